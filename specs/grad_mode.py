@@ -1,0 +1,612 @@
+"""no_grad, enable_grad, set_grad_enabled and the other switches of torch.autograd.grad_mode."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Callable, Generator
+
+from conformance import Torch, claim, expect, raises, warns
+
+
+@claim(
+    "grad-mode.no-grad",
+    docs="torch.no_grad",
+    cases={
+        "arithmetic": {"operation": lambda torch, x: x * 3 + x, "value": [8.0, 20.0]},
+        "reduction": {"operation": lambda torch, x: x.sum(), "value": 7.0},
+        "clone": {"operation": lambda torch, x: x.clone(), "value": [2.0, 5.0]},
+        "cat": {"operation": lambda torch, x: torch.cat([x, x]), "value": [2.0, 5.0, 2.0, 5.0]},
+        "in-place": {"operation": lambda torch, x: torch.ones(2).add_(x), "value": [3.0, 6.0]},
+    },
+)
+def no_grad_records_nothing(
+    torch: Torch, operation: Callable[[Torch, Any], Any], value: object
+) -> None:
+    """Under no_grad, a result has its usual value but no history, whatever its inputs require."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.no_grad():
+        y = operation(torch, x)
+        expect(x.requires_grad, True)
+    expect(y, value)
+    expect([y.requires_grad, y.is_leaf, y.grad_fn is None], [False, True, True])
+    expect(operation(torch, x).requires_grad, True)
+
+
+@claim("grad-mode.result-is-a-constant", docs="torch.no_grad")
+def no_grad_result_acts_as_a_constant(torch: Torch) -> None:
+    """What was computed under no_grad can be used later, and passes no gradient back."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.no_grad():
+        constant = x * 3
+    (x * constant).sum().backward()
+    expect(x.grad, [6.0, 15.0])
+
+
+@claim("grad-mode.nothing-is-saved", docs="torch.no_grad")
+def no_grad_keeps_no_tensors_for_backward(torch: Torch) -> None:
+    """An operation under no_grad saves none of the tensors that its derivative would need."""
+    saved = []
+
+    def pack(tensor: Any) -> Any:
+        saved.append(tensor.tolist())
+        return tensor.detach()
+
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        with torch.no_grad():
+            x.sin()
+        expect(saved, [])
+        x.sin()
+    expect(saved, [[2.0, 5.0]])
+
+
+@claim("grad-mode.view", docs="torch.no_grad")
+def view_under_no_grad_still_requires_grad(torch: Torch) -> None:
+    """A view taken under no_grad reports its base's requires_grad, but passes no gradient on."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.no_grad():
+        tail = x[1:]
+    expect(tail.requires_grad, True)
+    expect(tail.grad_fn is None, True)
+    ((tail * 3).sum() + (x * 4).sum()).backward()
+    expect(x.grad, [4.0, 4.0])
+
+
+@claim("grad-mode.parameter-update", docs="torch.no_grad")
+def in_place_update_keeps_the_flag(torch: Torch) -> None:
+    """An in-place update under no_grad returns the leaf itself, which still requires grad."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.no_grad():
+        result = x.mul_(3)
+    expect(result is x, True)
+    expect([result.requires_grad, result.is_leaf], [True, True])
+    (x * x).sum().backward()
+    expect(x.grad, [12.0, 30.0])
+
+
+@claim(
+    "grad-mode.factories",
+    docs="torch.no_grad",
+    cases={
+        "tensor": {"make": lambda torch, **options: torch.tensor([2.0, 5.0], **options)},
+        "zeros": {"make": lambda torch, **options: torch.zeros(2, **options)},
+        "ones-like": {"make": lambda torch, **options: torch.ones_like(torch.zeros(2), **options)},
+        "parameter": {
+            "make": lambda torch, **options: torch.nn.Parameter(torch.ones(2), **options)
+        },
+    },
+)
+def factories_ignore_no_grad(torch: Torch, make: Callable[..., Any]) -> None:
+    """A factory obeys its requires_grad argument even under no_grad."""
+    with torch.no_grad():
+        tracked = make(torch, requires_grad=True)
+        untracked = make(torch, requires_grad=False)
+        expect((tracked * 3).requires_grad, False)
+    expect([tracked.requires_grad, untracked.requires_grad], [True, False])
+    (tracked * 3).sum().backward()
+    expect(tracked.grad, [3.0, 3.0])
+
+
+@claim("grad-mode.backward-under-no-grad", docs="torch.no_grad")
+def recorded_graph_runs_under_no_grad(torch: Torch) -> None:
+    """no_grad stops recording only: a graph recorded earlier can run backward inside it."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    loss = (x * x).sum()
+    with torch.no_grad():
+        loss.backward()
+        expect(torch.is_grad_enabled(), False)
+    expect(x.grad, [4.0, 10.0])
+
+
+@claim(
+    "grad-mode.enable-grad",
+    docs="torch.enable_grad",
+    cases={
+        "in-no-grad": {"disable": lambda torch: torch.no_grad()},
+        "in-set-grad-enabled": {"disable": lambda torch: torch.set_grad_enabled(False)},
+    },
+)
+def enable_grad_resumes_recording(torch: Torch, disable: Callable[[Torch], Any]) -> None:
+    """enable_grad records again where no_grad or set_grad_enabled(False) had stopped it."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with disable(torch):
+        with torch.enable_grad():
+            loss = (x * x).sum()
+            expect((torch.ones(2) * 3).requires_grad, False)
+        expect((x * 3).requires_grad, False)
+    loss.backward()
+    expect(x.grad, [4.0, 10.0])
+
+
+@claim(
+    "grad-mode.nesting",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled", "torch.is_grad_enabled"),
+    cases={
+        "no-grad/from-on": {"outer": True, "mode": lambda torch: torch.no_grad(), "inner": False},
+        "no-grad/from-off": {"outer": False, "mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad/from-on": {
+            "outer": True,
+            "mode": lambda torch: torch.enable_grad(),
+            "inner": True,
+        },
+        "enable-grad/from-off": {
+            "outer": False,
+            "mode": lambda torch: torch.enable_grad(),
+            "inner": True,
+        },
+        "set-false/from-on": {
+            "outer": True,
+            "mode": lambda torch: torch.set_grad_enabled(False),
+            "inner": False,
+        },
+        "set-false/from-off": {
+            "outer": False,
+            "mode": lambda torch: torch.set_grad_enabled(False),
+            "inner": False,
+        },
+        "set-true/from-on": {
+            "outer": True,
+            "mode": lambda torch: torch.set_grad_enabled(True),
+            "inner": True,
+        },
+        "set-true/from-off": {
+            "outer": False,
+            "mode": lambda torch: torch.set_grad_enabled(True),
+            "inner": True,
+        },
+    },
+)
+def innermost_block_decides(
+    torch: Torch, outer: bool, mode: Callable[[Torch], Any], inner: bool
+) -> None:
+    """A block sets the mode whatever it was before, and puts the earlier mode back at its end."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.set_grad_enabled(outer):
+        with mode(torch):
+            expect([torch.is_grad_enabled(), (x * 3).requires_grad], [inner, inner])
+        expect([torch.is_grad_enabled(), (x * 4).requires_grad], [outer, outer])
+    expect(torch.is_grad_enabled(), True)
+
+
+@claim("grad-mode.deep-nesting", docs=("torch.no_grad", "torch.enable_grad"))
+def blocks_unwind_in_order(torch: Torch) -> None:
+    """Each of several nested blocks of the same kinds restores the mode that it found."""
+    seen = []
+    with torch.no_grad():
+        with torch.no_grad():
+            with torch.enable_grad():
+                with torch.enable_grad():
+                    with torch.no_grad():
+                        seen.append(torch.is_grad_enabled())
+                    seen.append(torch.is_grad_enabled())
+                seen.append(torch.is_grad_enabled())
+            seen.append(torch.is_grad_enabled())
+        seen.append(torch.is_grad_enabled())
+    seen.append(torch.is_grad_enabled())
+    expect(seen, [False, True, True, False, False, True])
+
+
+@claim(
+    "grad-mode.exception",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+        "set-false": {"mode": lambda torch: torch.set_grad_enabled(False), "inner": False},
+        "set-true": {"mode": lambda torch: torch.set_grad_enabled(True), "inner": True},
+    },
+)
+def exception_restores_the_mode(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """An exception leaves a block unchanged, and the earlier mode is put back."""
+
+    def fail() -> None:
+        with mode(torch):
+            expect(torch.is_grad_enabled(), inner)
+            raise ValueError("from the block")
+
+    with torch.set_grad_enabled(not inner):
+        with raises(ValueError, like="from the block"):
+            fail()
+        expect(torch.is_grad_enabled(), not inner)
+
+
+@claim(
+    "grad-mode.entered-later",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+    },
+)
+def mode_changes_on_entry(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """no_grad() and enable_grad() do nothing until entered, and restore what they find then."""
+    with torch.set_grad_enabled(not inner):
+        manager = mode(torch)
+        expect(torch.is_grad_enabled(), not inner)
+    for outer in (inner, not inner):
+        with torch.set_grad_enabled(outer):
+            with manager:
+                expect([torch.is_grad_enabled()], [inner])
+            expect(torch.is_grad_enabled(), outer)
+
+
+@claim("grad-mode.function", docs=("torch.set_grad_enabled", "torch.is_grad_enabled"))
+def plain_call_switches_the_mode(torch: Torch) -> None:
+    """Called as a function, set_grad_enabled switches the mode at once and until further notice."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    torch.set_grad_enabled(False)
+    off = [torch.is_grad_enabled(), (x * 3).requires_grad]
+    torch.set_grad_enabled(mode=True)
+    on = [torch.is_grad_enabled(), (x * 3).requires_grad]
+    expect(off, [False, False])
+    expect(on, [True, True])
+
+
+@claim(
+    "grad-mode.function-inside-block",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+        "set-false": {"mode": lambda torch: torch.set_grad_enabled(False), "inner": False},
+        "set-true": {"mode": lambda torch: torch.set_grad_enabled(True), "inner": True},
+    },
+)
+def block_undoes_a_plain_call(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """A set_grad_enabled() call inside a block lasts only until that block ends."""
+    with torch.set_grad_enabled(inner):
+        with mode(torch):
+            torch.set_grad_enabled(not inner)
+            expect(torch.is_grad_enabled(), not inner)
+        expect(torch.is_grad_enabled(), inner)
+
+
+@claim(
+    "grad-mode.decorator",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+        "set-false": {"mode": lambda torch: torch.set_grad_enabled(False), "inner": False},
+        "set-true": {"mode": lambda torch: torch.set_grad_enabled(True), "inner": True},
+    },
+)
+def decorator_covers_each_call(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """As a decorator, a mode applies during each call, and not when the function is defined."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.set_grad_enabled(not inner):
+
+        @mode(torch)
+        def scale(tensor: Any, factor: float) -> Any:
+            return tensor * factor
+
+        after_definition = torch.is_grad_enabled()
+        y = scale(x, factor=3)
+        after_call = torch.is_grad_enabled()
+        expect(scale(x, 4).requires_grad, inner)
+    expect(y, [6.0, 15.0])
+    expect(y.requires_grad, inner)
+    expect([after_definition, after_call], [not inner, not inner])
+
+
+@claim(
+    "grad-mode.bare-decorator",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad, "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad, "inner": True},
+    },
+)
+def decorator_needs_no_parentheses(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """no_grad and enable_grad also decorate a function without being called first."""
+    decorator = mode(torch)
+
+    @decorator
+    def triple(tensor: Any) -> Any:
+        return tensor * 3
+
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.set_grad_enabled(not inner):
+        expect(triple(x).requires_grad, inner)
+        expect(torch.is_grad_enabled(), not inner)
+
+
+@claim(
+    "grad-mode.recursive-decorator",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+    },
+)
+def decorated_function_may_call_itself(
+    torch: Torch, mode: Callable[[Torch], Any], inner: bool
+) -> None:
+    """A decorated function that calls itself still restores the mode of its first caller."""
+
+    @mode(torch)
+    def descend(depth: int) -> list[bool]:
+        below = descend(depth - 1) if depth else []
+        return [*below, torch.is_grad_enabled()]
+
+    with torch.set_grad_enabled(not inner):
+        expect(descend(2), [inner, inner, inner])
+        expect(torch.is_grad_enabled(), not inner)
+
+
+@claim(
+    "grad-mode.decorator-exception",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+    },
+)
+def failing_call_restores_the_mode(torch: Torch, mode: Callable[[Torch], Any], inner: bool) -> None:
+    """When a decorated function raises, its caller gets the exception and its own mode back."""
+
+    @mode(torch)
+    def fail() -> None:
+        expect(torch.is_grad_enabled(), inner)
+        raise ValueError("from the function")
+
+    with torch.set_grad_enabled(not inner):
+        with raises(ValueError, like="from the function"):
+            fail()
+        expect(torch.is_grad_enabled(), not inner)
+
+
+@claim(
+    "grad-mode.generator",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+        "set-false": {"mode": lambda torch: torch.set_grad_enabled(False), "inner": False},
+        "set-true": {"mode": lambda torch: torch.set_grad_enabled(True), "inner": True},
+    },
+)
+def decorated_generator_has_its_own_mode(
+    torch: Torch, mode: Callable[[Torch], Any], inner: bool
+) -> None:
+    """A decorated generator runs each step in its mode, and its consumer keeps its own."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.set_grad_enabled(not inner):
+
+        @mode(torch)
+        def multiples() -> Generator[Any, None, None]:
+            yield x * 3
+            yield x * 4
+
+        steps = [(y.requires_grad, torch.is_grad_enabled()) for y in multiples()]
+    expect(steps, [(inner, not inner), (inner, not inner)])
+
+
+@claim(
+    "grad-mode.generator-protocol",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+    },
+)
+def every_way_into_a_generator_sets_the_mode(
+    torch: Torch, mode: Callable[[Torch], Any], inner: bool
+) -> None:
+    """send(), throw() and close() all reach a decorated generator, and run it in its mode."""
+    seen = []
+
+    @mode(torch)
+    def listen() -> Generator[None, str, None]:
+        try:
+            message = yield
+            seen.append((message, torch.is_grad_enabled()))
+            yield
+        except ValueError:
+            seen.append(("thrown", torch.is_grad_enabled()))
+            yield
+        finally:
+            seen.append(("closed", torch.is_grad_enabled()))
+
+    with torch.set_grad_enabled(not inner):
+        generator = listen()
+        next(generator)
+        generator.send("sent")
+        generator.throw(ValueError())
+        generator.close()
+        expect(torch.is_grad_enabled(), not inner)
+    expect(seen, [("sent", inner), ("thrown", inner), ("closed", inner)])
+
+
+@claim("grad-mode.block-inside-generator", docs="torch.no_grad")
+def suspended_block_reaches_the_consumer(torch: Torch) -> None:
+    """A generator that yields from inside a no_grad block leaves its consumer in that mode."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+
+    def suspend() -> Generator[None, None, None]:
+        with torch.no_grad():
+            yield
+
+    expect([(x * 3).requires_grad for _ in suspend()], [False])
+    expect((x * 3).requires_grad, True)
+
+
+@claim(
+    "grad-mode.coroutine",
+    docs=("torch.no_grad", "torch.enable_grad"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad(), "inner": False},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad(), "inner": True},
+    },
+)
+def decorator_misses_a_coroutines_body(
+    torch: Torch, mode: Callable[[Torch], Any], inner: bool
+) -> None:
+    """The body of a decorated async function runs in the mode of whoever drives it."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    tracked = []
+
+    @mode(torch)
+    async def triple() -> None:
+        tracked.append((x * 3).requires_grad)
+
+    with torch.set_grad_enabled(not inner):
+        list(triple().__await__())
+    expect(tracked, [not inner])
+
+
+@claim(
+    "grad-mode.forward-ad",
+    docs=("torch.no_grad", "torch.enable_grad", "torch.set_grad_enabled"),
+    cases={
+        "no-grad": {"mode": lambda torch: torch.no_grad()},
+        "enable-grad": {"mode": lambda torch: torch.enable_grad()},
+        "set-false": {"mode": lambda torch: torch.set_grad_enabled(False)},
+    },
+)
+def tangents_ignore_grad_mode(torch: Torch, mode: Callable[[Torch], Any]) -> None:
+    """Tangents flow in either grad mode; computing with the unpacked primal is what drops them."""
+    forward_ad = torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.tensor([2.0, 5.0]), torch.tensor([3.0, 7.0]))
+        with mode(torch):
+            from_dual = dual * dual
+            from_primal = forward_ad.unpack_dual(dual)[0] * 4
+        expect(forward_ad.unpack_dual(from_dual)[1], [12.0, 70.0])
+        expect(forward_ad.unpack_dual(from_primal)[1], None)
+
+
+@claim("grad-mode.clone", docs="torch.set_grad_enabled")
+def clone_has_the_same_setting(torch: Torch) -> None:
+    """clone() of a set_grad_enabled object is another object that sets the same mode."""
+    with torch.enable_grad():
+        original = torch.set_grad_enabled(False)
+        torch.set_grad_enabled(True)
+        copy = original.clone()
+        with copy:
+            expect(torch.is_grad_enabled(), False)
+        expect(copy is original, False)
+
+
+@claim("grad-mode.multithreading-switch", docs="torch.autograd.set_multithreading_enabled")
+def multithreading_switch_has_two_forms(torch: Torch) -> None:
+    """Multithreaded backward starts on, and is switched for a block or by a plain call."""
+    autograd = torch.autograd
+    seen = [autograd.is_multithreading_enabled()]
+    with autograd.set_multithreading_enabled(False):
+        seen.append(autograd.is_multithreading_enabled())
+    seen.append(autograd.is_multithreading_enabled())
+    autograd.set_multithreading_enabled(False)
+    seen.append(autograd.is_multithreading_enabled())
+    autograd.set_multithreading_enabled(mode=True)
+    seen.append(autograd.is_multithreading_enabled())
+    expect(seen, [True, False, True, False, True])
+
+
+@claim("grad-mode.multithreading-forward-ad", docs="torch.autograd.set_multithreading_enabled")
+def forward_mode_stays_on_the_calling_thread(torch: Torch) -> None:
+    """A tangent is computed on the calling thread, with multithreading on or off."""
+    caller = threading.get_ident()
+    on_caller = []
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 3
+
+        @staticmethod
+        def jvp(ctx: Any, tangent: Any) -> Any:
+            on_caller.append(threading.get_ident() == caller)
+            return tangent * 3
+
+    forward_ad = torch.autograd.forward_ad
+    for enabled in (True, False):
+        with torch.autograd.set_multithreading_enabled(enabled), forward_ad.dual_level():
+            y = Triple.apply(forward_ad.make_dual(torch.ones(2), torch.tensor([2.0, 5.0])))
+            expect(forward_ad.unpack_dual(y)[1], [6.0, 15.0])
+    expect(on_caller, [True, True])
+
+
+@claim(
+    "grad-mode.multithreading-on-gpu",
+    docs="torch.autograd.set_multithreading_enabled",
+    needs="cuda",
+)
+def gpu_backward_uses_a_lasting_worker(torch: Torch) -> None:
+    """On a GPU, backward runs on one reused worker thread, or on the caller's when switched off."""
+    threads = []
+    x = torch.tensor([2.0, 5.0], device="cuda", requires_grad=True)
+    x.register_hook(lambda gradient: threads.append(threading.get_native_id()))
+    (x * x).sum().backward()
+    with torch.autograd.set_multithreading_enabled(False):
+        (x * x).sum().backward()
+        with torch.autograd.set_multithreading_enabled(True):
+            (x * x).sum().backward()
+    expect([thread == threading.get_native_id() for thread in threads], [False, True, False])
+    expect(len(set(threads)), 2)
+
+
+@claim("grad-mode.layout-policy", docs="torch.autograd.enforce_grad_layout_policy")
+def relaxed_policy_keeps_the_incoming_strides(torch: Torch) -> None:
+    """A fresh gradient takes its leaf's strides, unless a block or a call relaxes the policy."""
+
+    def gradient_strides() -> Any:
+        leaf = torch.zeros(2, 3, requires_grad=True)
+        (leaf * torch.ones(3, 2).t()).sum().backward()
+        return leaf.grad.stride()
+
+    seen = [gradient_strides()]
+    with torch.autograd.enforce_grad_layout_policy(False):
+        seen.append(gradient_strides())
+    seen.append(gradient_strides())
+    torch.autograd.enforce_grad_layout_policy(enable=False)
+    seen.append(gradient_strides())
+    torch.autograd.enforce_grad_layout_policy()
+    seen.append(gradient_strides())
+    expect(seen, [(3, 1), (1, 2), (3, 1), (1, 2), (3, 1)])
+
+
+@claim("grad-mode.layout-policy-copies", docs="torch.autograd.enforce_grad_layout_policy")
+def copied_gradient_still_follows_the_contract(torch: Torch) -> None:
+    """Under either policy, a copied gradient takes a dense leaf's strides, or else row-major."""
+    for enforced in (True, False):
+        dense = torch.zeros(3, 2).t().requires_grad_()
+        gapped = torch.zeros(3, 4).t()[::2].requires_grad_()
+        row_major, column_major = torch.ones(2, 3), torch.ones(3, 2).t()
+        with torch.autograd.enforce_grad_layout_policy(enforced):
+            dense.backward(row_major)
+            gapped.backward(column_major)
+        expect(dense.grad.stride(), (1, 2))
+        expect(gapped.grad.stride(), (3, 1))
+
+
+@claim("grad-mode.layout-policy-warning", docs="torch.autograd.enforce_grad_layout_policy")
+def relaxed_policy_does_not_warn(torch: Torch) -> None:
+    """Accumulating into a .grad with the wrong strides warns, unless the policy is relaxed."""
+    leaf = torch.zeros(2, 3, requires_grad=True)
+    leaf.grad = torch.zeros(3, 2).t()
+    with torch.autograd.enforce_grad_layout_policy(False):
+        with warns(None, like="layout"):
+            (leaf * 3).sum().backward()
+    with warns(UserWarning, like="layout"):
+        (leaf * 3).sum().backward()
