@@ -1,0 +1,782 @@
+"""Activation checkpointing: what is kept, what is recomputed, and how the two variants differ."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any, Iterator
+
+from conformance import Torch, claim, expect, raises, warns
+
+CHECKPOINT = "torch.utils.checkpoint.checkpoint"
+SEQUENTIAL = "torch.utils.checkpoint.checkpoint_sequential"
+EARLY_STOP = "torch.utils.checkpoint.set_checkpoint_early_stop"
+SELECTIVE = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
+POLICY = "torch.utils.checkpoint.CheckpointPolicy"
+GROUP = "torch.utils.checkpoint.GraphExecGroup"
+DEVICE_TYPE = "torch.utils.checkpoint.DefaultDeviceType"
+
+VARIANTS = {"reentrant": {"reentrant": True}, "non-reentrant": {"reentrant": False}}
+
+
+@claim("checkpoint.same-result", docs=CHECKPOINT, cases=VARIANTS)
+def checkpointing_changes_no_value(torch: Torch, reentrant: bool) -> None:
+    """A checkpointed part gets its arguments in order and keeps its values and gradients."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = torch.tensor([3.0], requires_grad=True)
+    weight = torch.tensor([5.0], requires_grad=True)
+
+    def part(a: Any, power: int, b: Any) -> Any:
+        return a**power * b, weight * b
+
+    first, second = torch.utils.checkpoint.checkpoint(part, x * 2, 3, y, use_reentrant=reentrant)
+    (first + 10 * second).sum().backward()
+    expect((first, second), ([192.0], [15.0]))
+    expect((x.grad, y.grad, weight.grad), ([288.0], [64.0 + 50], [30.0]))
+
+
+@claim("checkpoint.recomputes", docs=CHECKPOINT, cases=VARIANTS)
+def each_backward_runs_the_function_again(torch: Torch, reentrant: bool) -> None:
+    """The function runs once in forward, and once more, on the same values, in each backward."""
+    calls = []
+
+    def cube(x: Any) -> Any:
+        calls.append(x.item())
+        return x * x * x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(cube, x, use_reentrant=reentrant)
+    expect(calls, [2.0])
+    y.backward(retain_graph=True)
+    expect(calls, [2.0, 2.0])
+    y.backward()
+    expect(calls, [2.0, 2.0, 2.0])
+    expect(x.grad, 24.0)
+
+
+@claim("checkpoint.only-as-needed", docs=CHECKPOINT)
+def nothing_saved_means_nothing_recomputed(torch: Torch) -> None:
+    """The non-reentrant variant does not run a function again whose backward needs no tensor."""
+    calls = []
+
+    def twice(x: Any) -> Any:
+        calls.append(x.item())
+        return x + x
+
+    x = torch.tensor(3.0, requires_grad=True)
+    torch.utils.checkpoint.checkpoint(twice, x, use_reentrant=False).backward()
+    expect(calls, [3.0])
+    expect(x.grad, 2.0)
+
+
+@claim("checkpoint.keeps-only-arguments", docs=CHECKPOINT, cases=VARIANTS)
+def intermediates_are_not_saved(torch: Torch, reentrant: bool) -> None:
+    """Forward saves a checkpoint's arguments for backward, and none of its intermediates."""
+    saved = set()
+
+    def pack(tensor: Any) -> Any:
+        saved.update(tensor.tolist())
+        return tensor
+
+    x = torch.tensor([2.0], requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
+        y = torch.utils.checkpoint.checkpoint(lambda x: x * x * x, x, use_reentrant=reentrant)
+        expect(sorted(saved), [2.0])
+        x * x * x
+        expect(sorted(saved), [2.0, 4.0])
+    y.sum().backward()
+    expect(x.grad, [12.0])
+
+
+@claim("checkpoint.changed-global", docs=CHECKPOINT, cases=VARIANTS)
+def backward_believes_the_second_run(torch: Torch, reentrant: bool) -> None:
+    """If the function computes other values the second time, the gradient silently uses those."""
+    settings = {"scale": 3.0}
+
+    def scaled(x: Any) -> Any:
+        return x * torch.tensor(settings["scale"])
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(scaled, x, use_reentrant=reentrant)
+    settings["scale"] = 7.0
+    y.backward()
+    expect((y, x.grad), (6.0, 7.0))
+
+
+@claim("checkpoint.changed-argument", docs=CHECKPOINT, cases=VARIANTS)
+def an_argument_changed_in_place_is_caught(torch: Torch, reentrant: bool) -> None:
+    """Changing a checkpoint's argument in place before backward is an error."""
+    x = torch.tensor(2.0, requires_grad=True)
+    argument = x * 3
+    y = torch.utils.checkpoint.checkpoint(lambda a: a * a, argument, use_reentrant=reentrant)
+    y.backward(retain_graph=True)
+    expect(x.grad, 36.0)
+    argument.add_(1)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()
+
+
+@claim("checkpoint.changed-intermediate", docs=(CHECKPOINT, "notes/autograd"), cases=VARIANTS)
+def an_overwritten_intermediate_is_caught(torch: Torch, reentrant: bool) -> None:
+    """Overwriting a tensor that backward needs is an error inside a checkpoint too."""
+
+    def part(x: Any, in_place: bool) -> Any:
+        y = x.exp()
+        y = y.mul_(2) if in_place else y * 2
+        return y * y
+
+    x = torch.tensor(0.0, requires_grad=True)
+    torch.utils.checkpoint.checkpoint(part, x, False, use_reentrant=reentrant).backward()
+    expect(x.grad, 8.0)
+    x.grad = None
+    y = torch.utils.checkpoint.checkpoint(part, x, True, use_reentrant=reentrant)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()
+    expect(x.grad, None)
+
+
+@claim(
+    "checkpoint.variant-left-out",
+    docs=(CHECKPOINT, SEQUENTIAL),
+    cases={
+        "checkpoint": {"run": lambda api, f, x: api.checkpoint(f, x)},
+        "sequential": {"run": lambda api, f, x: api.checkpoint_sequential([f, abs], 2, x)},
+    },
+)
+def leaving_out_use_reentrant_only_warns(torch: Torch, run: Any) -> None:
+    """Without use_reentrant there is a warning, no error, and the reentrant variant runs."""
+    recording = []
+
+    def cube(x: Any) -> Any:
+        recording.append(torch.is_grad_enabled())
+        return x * x * x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    with warns(UserWarning, like="use_reentrant"):
+        y = run(torch.utils.checkpoint, cube, x)
+    y.backward()
+    expect(recording, [False, True])
+    expect(x.grad, 12.0)
+
+
+@claim(
+    "checkpoint.early-stop",
+    docs=(CHECKPOINT, EARLY_STOP),
+    cases={
+        "reentrant": {"reentrant": True, "second_run": ["start", "end"]},
+        "non-reentrant": {"reentrant": False, "second_run": ["start"]},
+    },
+)
+def only_non_reentrant_stops_early(torch: Torch, reentrant: bool, second_run: list[str]) -> None:
+    """Non-reentrant recomputation stops at the last saved tensor; reentrant runs to the end."""
+    events = []
+
+    def cube(x: Any) -> Any:
+        events.append("start")
+        y = x * x * x
+        events.append("end")
+        return y + 1
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(cube, x, use_reentrant=reentrant)
+    events.clear()
+    y.backward()
+    expect(events, second_run)
+    expect(x.grad, 12.0)
+
+
+@claim(
+    "checkpoint.early-stop-context",
+    docs=(CHECKPOINT, EARLY_STOP),
+    cases={
+        "off-in-forward": {"forward": False, "backward": True, "ends": 2},
+        "off-in-backward": {"forward": True, "backward": False, "ends": 1},
+    },
+)
+def early_stop_is_decided_in_forward(
+    torch: Torch, forward: bool, backward: bool, ends: int
+) -> None:
+    """set_checkpoint_early_stop() counts when the checkpoint is made, not when backward runs."""
+    events = []
+
+    def cube(x: Any) -> Any:
+        y = x * x * x
+        events.append("end")
+        return y + 1
+
+    x = torch.tensor(2.0, requires_grad=True)
+    with torch.utils.checkpoint.set_checkpoint_early_stop(forward):
+        y = torch.utils.checkpoint.checkpoint(cube, x, use_reentrant=False)
+    with torch.utils.checkpoint.set_checkpoint_early_stop(backward):
+        y.backward()
+    expect(len(events), ends)
+    expect(x.grad, 12.0)
+
+
+@claim("checkpoint.early-stop-argument", docs=(CHECKPOINT, EARLY_STOP))
+def early_stop_yields_to_the_context(torch: Torch) -> None:
+    """early_stop= switches only the non-reentrant variant, and the context overrides it."""
+
+    def finishes_again(**options: bool) -> bool:
+        ends: list[None] = []
+
+        def cube(x: Any) -> Any:
+            y = x * x * x
+            ends.append(None)
+            return y + 1
+
+        x = torch.tensor(2.0, requires_grad=True)
+        torch.utils.checkpoint.checkpoint(cube, x, **options).backward()
+        return len(ends) == 2
+
+    expect(finishes_again(use_reentrant=False, early_stop=False), True)
+    expect(finishes_again(use_reentrant=True, early_stop=True), True)
+    with torch.utils.checkpoint.set_checkpoint_early_stop(True):
+        expect(finishes_again(use_reentrant=False, early_stop=False), False)
+    with torch.utils.checkpoint.set_checkpoint_early_stop(False):
+        expect(finishes_again(use_reentrant=False, early_stop=True), True)
+    expect(finishes_again(use_reentrant=False, early_stop=True), False)
+
+
+@claim(
+    "checkpoint.forward-recording",
+    docs=CHECKPOINT,
+    cases={
+        "reentrant": {"reentrant": True, "recorded": False},
+        "non-reentrant": {"reentrant": False, "recorded": True},
+    },
+)
+def only_non_reentrant_records_in_forward(torch: Torch, reentrant: bool, recorded: bool) -> None:
+    """The reentrant variant runs forward without grad mode; the non-reentrant one records it."""
+    seen = []
+
+    def square(x: Any) -> Any:
+        y = x * x
+        seen.append((torch.is_grad_enabled(), y.requires_grad))
+        return y
+
+    x = torch.tensor(3.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(square, x, use_reentrant=reentrant)
+    expect(seen, [(recorded, recorded)])
+    expect(y.requires_grad, True)
+
+
+@claim("checkpoint.backward-inside", docs=CHECKPOINT)
+def a_non_reentrant_region_can_differentiate_itself(torch: Torch) -> None:
+    """A non-reentrant checkpoint may take a gradient inside, and be differentiated afterwards."""
+
+    def slope(x: Any) -> Any:
+        return torch.autograd.grad(x**5, x, create_graph=True)[0]
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(slope, x, use_reentrant=False)
+    y.backward()
+    expect((y, x.grad), (80.0, 160.0))
+
+
+@claim(
+    "checkpoint.reentrant-needs-full-backward",
+    docs=(CHECKPOINT, SEQUENTIAL),
+    cases={
+        "grad": {"partial": lambda torch, y, x: torch.autograd.grad(y, x)},
+        "inputs": {"partial": lambda torch, y, x: y.backward(inputs=[x])},
+    },
+)
+def reentrant_refuses_partial_backward(torch: Torch, partial: Any) -> None:
+    """A reentrant checkpoint refuses grad() and backward(inputs=), and accepts a plain backward."""
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(lambda x: x**3, x, use_reentrant=True)
+    torch.autograd.backward(y, retain_graph=True)
+    expect(x.grad, 12.0)
+    with raises(RuntimeError, like="reentrant|checkpoint"):
+        partial(torch, y, x)
+
+
+@claim("checkpoint.any-backward", docs=CHECKPOINT)
+def non_reentrant_allows_every_backward(torch: Torch) -> None:
+    """A non-reentrant checkpoint works with backward(inputs=), grad() and double backward."""
+    x = torch.tensor(2.0, requires_grad=True)
+    weight = torch.tensor(3.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(lambda x: weight * x**5, x, use_reentrant=False)
+    y.backward(inputs=[x], retain_graph=True)
+    (slope,) = torch.autograd.grad(y, x, create_graph=True)
+    expect(slope, 240.0)
+    expect(torch.autograd.grad(slope, (x, weight)), (480.0, 80.0))
+    expect((x.grad, weight.grad), (240.0, None))
+
+
+@claim(
+    "checkpoint.untracked-arguments",
+    docs=CHECKPOINT,
+    cases={
+        "reentrant": {"reentrant": True, "gradient": None},
+        "non-reentrant": {"reentrant": False, "gradient": 10.0},
+    },
+)
+def reentrant_needs_a_tracked_argument(torch: Torch, reentrant: bool, gradient: Any) -> None:
+    """If no argument requires grad, weights inside a reentrant checkpoint get no gradient."""
+    inside = torch.tensor(3.0, requires_grad=True)
+    outside = torch.tensor(5.0, requires_grad=True)
+    data = torch.tensor(2.0)
+    y = torch.utils.checkpoint.checkpoint(lambda x: x * inside, data, use_reentrant=reentrant)
+    (y * outside).backward()
+    expect((inside.grad, outside.grad), (gradient, 6.0))
+
+
+@claim(
+    "checkpoint.nested-structures",
+    docs=CHECKPOINT,
+    cases={
+        "reentrant": {"reentrant": True, "tracked": False},
+        "non-reentrant": {"reentrant": False, "tracked": True},
+    },
+)
+def reentrant_does_not_look_into_containers(torch: Torch, reentrant: bool, tracked: bool) -> None:
+    """Only a non-reentrant checkpoint tracks tensors in a list argument or a dict result."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(3.0, requires_grad=True)
+    from_list = checkpoint(lambda items: items[0] * items[0], [x], use_reentrant=reentrant)
+    in_dict = checkpoint(lambda x: {"square": x * x}, x, use_reentrant=reentrant)["square"]
+    expect((from_list, in_dict), (9.0, 9.0))
+    expect((from_list.requires_grad, in_dict.requires_grad), (tracked, tracked))
+
+
+@claim("checkpoint.nested-beside-tracked", docs=CHECKPOINT, cases=VARIANTS)
+def a_listed_tensor_gets_its_gradient_beside_a_tracked_one(torch: Torch, reentrant: bool) -> None:
+    """A tensor in a list argument gets its gradient when a plain argument requires grad too."""
+    x = torch.tensor(2.0, requires_grad=True)
+    listed = torch.tensor(3.0, requires_grad=True)
+    checkpoint = torch.utils.checkpoint.checkpoint
+    checkpoint(lambda x, items: x * items[0], x, [listed], use_reentrant=reentrant).backward()
+    expect((x.grad, listed.grad), (3.0, 2.0))
+
+
+@claim("checkpoint.all-detached", docs=CHECKPOINT)
+def reentrant_fails_when_every_output_is_detached(torch: Torch) -> None:
+    """A wholly detached result requires grad, and fails backward, only in the reentrant variant."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(3.0, requires_grad=True)
+    constant = checkpoint(lambda x: x.detach() * 2, x, use_reentrant=False)
+    expect(constant.requires_grad, False)
+    (constant * x).backward()
+    expect(x.grad, 6.0)
+    marked = checkpoint(lambda x: x.detach() * 2, x, use_reentrant=True)
+    expect(marked.requires_grad, True)
+    with raises(RuntimeError, like="requires?.grad"):
+        (marked * x).backward()
+
+
+@claim("checkpoint.partly-detached", docs=CHECKPOINT, cases=VARIANTS)
+def detaching_inside_is_fine_while_one_output_is_tracked(torch: Torch, reentrant: bool) -> None:
+    """Both variants allow detach() and no_grad() inside, while some output still requires grad."""
+
+    def part(x: Any) -> Any:
+        with torch.no_grad():
+            constant = x * 5
+        return x * x.detach(), constant
+
+    x = torch.tensor(3.0, requires_grad=True)
+    product, constant = torch.utils.checkpoint.checkpoint(part, x, use_reentrant=reentrant)
+    (product + constant).backward()
+    expect(x.grad, 3.0)
+
+
+@claim("checkpoint.nested", docs=CHECKPOINT, cases=VARIANTS)
+def checkpoints_nest(torch: Torch, reentrant: bool) -> None:
+    """A checkpoint inside another gives the gradient of the plain computation."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+
+    def outer(x: Any) -> Any:
+        return checkpoint(lambda y: y * y, x * x + 1, use_reentrant=reentrant) * x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = checkpoint(outer, x, use_reentrant=reentrant)
+    y.backward()
+    expect((y, x.grad), (50.0, 25.0 + 80))
+
+
+@claim("checkpoint.keywords", docs=CHECKPOINT)
+def only_non_reentrant_passes_keywords_on(torch: Torch) -> None:
+    """Only the non-reentrant variant hands keyword arguments to the function."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(2.0, requires_grad=True)
+    weight = torch.tensor(3.0, requires_grad=True)
+    checkpoint(lambda x, scale=1: x * x * scale, x, use_reentrant=False, scale=weight).backward()
+    expect((x.grad, weight.grad), (12.0, 4.0))
+    with raises(ValueError, like="keyword"):
+        checkpoint(lambda x, scale=1: x * x * scale, x, use_reentrant=True, scale=weight)
+
+
+@claim(
+    "checkpoint.rng-state",
+    docs=(CHECKPOINT, SEQUENTIAL),
+    cases={
+        "reentrant": {"reentrant": True, "run": lambda api, f, x, **k: api.checkpoint(f, x, **k)},
+        "non-reentrant": {
+            "reentrant": False,
+            "run": lambda api, f, x, **k: api.checkpoint(f, x, **k),
+        },
+        "sequential": {
+            "reentrant": False,
+            "run": lambda api, f, x, **k: api.checkpoint_sequential([f, abs], 2, x, **k),
+        },
+    },
+)
+def recomputation_replays_random_numbers(torch: Torch, reentrant: bool, run: Any) -> None:
+    """Recomputation replays forward's random numbers and uses none up, unless told not to."""
+    torch.manual_seed(0)
+    stream = [torch.rand(1).item() for _ in range(4)]
+
+    def places_drawn(**options: bool) -> list[int]:
+        draws = []
+
+        def noisy(x: Any) -> Any:
+            draws.append(torch.rand(1))
+            return x * draws[-1]
+
+        torch.manual_seed(0)
+        x = torch.tensor([2.0], requires_grad=True)
+        y = run(torch.utils.checkpoint, noisy, x, use_reentrant=reentrant, **options)
+        draws.append(torch.rand(1))
+        y.sum().backward()
+        draws.append(torch.rand(1))
+        return [stream.index(draw.item()) for draw in draws]
+
+    expect(places_drawn(), [0, 1, 0, 2])
+    expect(places_drawn(preserve_rng_state=True), [0, 1, 0, 2])
+    expect(places_drawn(preserve_rng_state=False), [0, 1, 2, 3])
+
+
+@claim("checkpoint.context-fn", docs=CHECKPOINT)
+def context_fn_wraps_each_run(torch: Torch) -> None:
+    """context_fn gives one context for forward and one for recomputation; reentrant refuses it."""
+    events = []
+
+    @contextlib.contextmanager
+    def labelled(label: str) -> Iterator[None]:
+        events.append(label)
+        try:
+            yield
+        finally:
+            events.append("left")
+
+    def contexts() -> Any:
+        return labelled("forward"), labelled("recomputation")
+
+    def square(x: Any) -> Any:
+        events.append("run")
+        return x * x
+
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(3.0, requires_grad=True)
+    checkpoint(square, x, use_reentrant=False, context_fn=contexts).backward()
+    expect(events, ["forward", "run", "left", "recomputation", "run", "left"])
+    expect(x.grad, 6.0)
+    with raises(ValueError, like="reentrant"):
+        checkpoint(square, x, use_reentrant=True, context_fn=contexts)
+
+
+@claim(
+    "checkpoint.determinism-check",
+    docs=CHECKPOINT,
+    cases={
+        "shape": {"change": lambda factor: factor[:1]},
+        "dtype": {"change": lambda factor: factor.double()},
+    },
+)
+def recomputed_tensors_must_look_the_same(torch: Torch, change: Any) -> None:
+    """A recomputed tensor of another shape or dtype is an error, unless the check is off."""
+
+    def gradient(**options: Any) -> Any:
+        x = torch.tensor([2.0, 5.0], requires_grad=True)
+        factors = [torch.tensor([3.0, 3.0])]
+        y = torch.utils.checkpoint.checkpoint(lambda x: x * factors[0], x, **options)
+        factors[0] = change(factors[0])
+        y.sum().backward()
+        return x.grad
+
+    expect(gradient(use_reentrant=False, determinism_check="none"), [3.0, 3.0])
+    expect(gradient(use_reentrant=True, determinism_check="default"), [3.0, 3.0])
+    with raises(RuntimeError, like="recomput"):
+        gradient(use_reentrant=False, determinism_check="default")
+    with raises(RuntimeError, like="recomput"):
+        gradient(use_reentrant=False)
+
+
+@claim("checkpoint.determinism-check-values", docs=CHECKPOINT)
+def there_are_two_determinism_checks(torch: Torch) -> None:
+    """determinism_check accepts "default" and "none", and refuses another name."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(3.0, requires_grad=True)
+    for name in ("default", "none"):
+        expect(checkpoint(lambda x: x * x, x, use_reentrant=False, determinism_check=name), 9.0)
+    with raises(ValueError, like="determinism"):
+        checkpoint(lambda x: x * x, x, use_reentrant=False, determinism_check="values")
+
+
+@claim(
+    "checkpoint.debug",
+    docs=(CHECKPOINT, "torch.utils.checkpoint.set_checkpoint_debug_enabled"),
+)
+def debug_adds_the_operators_to_the_error(torch: Torch) -> None:
+    """debug=True lists both runs' operators in an error; a context overrides it unless None."""
+    # Otherwise PyTorch starts addr2line to name C++ frames, and leaves it running.
+    os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")
+    api = torch.utils.checkpoint
+
+    def traced(override: bool | None, debug: bool) -> list[bool]:
+        steps = [lambda x: x.cosh()[:1], lambda x: x.sinh()]
+        x = torch.tensor([2.0, 5.0], requires_grad=True)
+        with api.set_checkpoint_debug_enabled(override):
+            y = api.checkpoint(lambda x: steps.pop()(x) ** 2, x, use_reentrant=False, debug=debug)
+        try:
+            y.sum().backward()
+        except api.CheckpointError as error:
+            return [name in str(error) for name in ("aten.sinh", "aten.cosh")]
+        return []
+
+    expect(traced(override=None, debug=True), [True, True])
+    expect(traced(override=None, debug=False), [False, False])
+    expect(traced(override=True, debug=False), [True, True])
+    expect(traced(override=False, debug=True), [False, False])
+    with raises(ValueError, like="reentrant"):
+        api.checkpoint(abs, torch.tensor(2.0, requires_grad=True), use_reentrant=True, debug=True)
+
+
+@claim(
+    "checkpoint.sequential",
+    docs=SEQUENTIAL,
+    cases={
+        "one-segment": {"segments": 1, "reentrant": False, "again": []},
+        "two-segments": {"segments": 2, "reentrant": False, "again": [1.0, 2.0]},
+        "four-segments": {"segments": 4, "reentrant": False, "again": [6.0, 2.0, 1.0]},
+        "reentrant": {"segments": 2, "reentrant": True, "again": [1.0, 2.0]},
+    },
+)
+def all_segments_but_the_last_are_recomputed(
+    torch: Torch, segments: int, reentrant: bool, again: list[float]
+) -> None:
+    """The functions run in order, and backward reruns each segment but the last from its input."""
+    inputs = []
+
+    def layer(x: Any) -> Any:
+        inputs.append(x.item())
+        return x * (x + 1)
+
+    x = torch.tensor(1.0, requires_grad=True)
+    layers = [layer, layer, layer, lambda x: layer(x) - 6]
+    y = torch.utils.checkpoint.checkpoint_sequential(layers, segments, x, use_reentrant=reentrant)
+    expect((y, inputs), (1800.0, [1.0, 2.0, 6.0, 42.0]))
+    inputs.clear()
+    y.backward()
+    expect(inputs, again)
+    expect(x.grad, 3.0 * 5 * 13 * 85)
+
+
+@claim("checkpoint.sequential-module", docs=SEQUENTIAL)
+def a_sequential_module_can_be_given(torch: Torch) -> None:
+    """checkpoint_sequential() takes an nn.Sequential as well as a list."""
+
+    class Square(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            return x * x + 1
+
+    x = torch.tensor(2.0, requires_grad=True)
+    model = torch.nn.Sequential(Square(), Square())
+    y = torch.utils.checkpoint.checkpoint_sequential(model, 2, x, use_reentrant=False)
+    y.backward()
+    expect((y, x.grad), (26.0, 40.0))
+
+
+@claim("checkpoint.sequential-variant", docs=SEQUENTIAL)
+def sequential_passes_the_variant_on(torch: Torch) -> None:
+    """checkpoint_sequential() works with grad() when non-reentrant, and not when reentrant."""
+    sequential = torch.utils.checkpoint.checkpoint_sequential
+    layers = [lambda x: x**3, lambda x: x * 5]
+    x = torch.tensor(2.0, requires_grad=True)
+    expect(torch.autograd.grad(sequential(layers, 2, x, use_reentrant=False), x), (60.0,))
+    y = sequential(layers, 2, x, use_reentrant=True)
+    with raises(RuntimeError, like="reentrant|checkpoint"):
+        torch.autograd.grad(y, x)
+
+
+@claim("checkpoint.sequential-keywords", docs=SEQUENTIAL)
+def sequential_passes_no_keywords_on(torch: Torch) -> None:
+    """checkpoint_sequential() refuses keyword arguments for its functions, even non-reentrant."""
+    sequential = torch.utils.checkpoint.checkpoint_sequential
+    layers = [lambda x, scale=3: x * scale] * 2
+    x = torch.tensor(2.0, requires_grad=True)
+    expect(sequential(layers, 2, x, use_reentrant=False), 18.0)
+    with raises((ValueError, TypeError), like="keyword"):
+        sequential(layers, 2, x, use_reentrant=False, scale=5)
+
+
+@claim("checkpoint.selective-policies", docs=(POLICY, SELECTIVE))
+def the_policy_decides_what_is_recomputed(torch: Torch) -> None:
+    """The save policies reuse forward's value of an operator; the recompute policies rerun it."""
+    api = torch.utils.checkpoint
+
+    def gradient(policy: Any) -> Any:
+        shifts = [8.0, 1.0]  # Forward takes the last, so a second run of the addition shows.
+        x = torch.tensor(2.0, requires_grad=True)
+        api.checkpoint(
+            lambda x: (x + shifts.pop()) ** 2,
+            x,
+            use_reentrant=False,
+            context_fn=lambda: api.create_selective_checkpoint_contexts(policy),
+        ).backward()
+        return x.grad
+
+    policies = api.CheckpointPolicy
+    expect(gradient(lambda *_, **__: policies.MUST_SAVE), 6.0)
+    expect(gradient(lambda *_, **__: policies.PREFER_SAVE), 6.0)
+    expect(gradient(lambda *_, **__: policies.MUST_RECOMPUTE), 20.0)
+    expect(gradient(lambda *_, **__: policies.PREFER_RECOMPUTE), 20.0)
+    expect(gradient([torch.ops.aten.add.Tensor]), 6.0)
+    expect(gradient([torch.ops.aten.mul.Tensor]), 20.0)
+
+
+@claim("checkpoint.selective-offload", docs=POLICY)
+def offload_policies_recompute_in_eager_mode(torch: Torch) -> None:
+    """In eager mode the CPU offload policies save nothing: the operator is recomputed."""
+    api = torch.utils.checkpoint
+
+    def gradient(policy: Any) -> Any:
+        shifts = [8.0, 1.0]  # Forward takes the last, so a second run of the addition shows.
+        x = torch.tensor(2.0, requires_grad=True)
+        api.checkpoint(
+            lambda x: (x + shifts.pop()) ** 2,
+            x,
+            use_reentrant=False,
+            context_fn=lambda: api.create_selective_checkpoint_contexts(lambda *_, **__: policy),
+        ).backward()
+        return x.grad
+
+    expect(gradient(api.CheckpointPolicy.MUST_SAVE), 6.0)
+    expect(gradient(api.CheckpointPolicy.MUST_CPU_OFFLOAD), 20.0)
+    expect(gradient(api.CheckpointPolicy.PREFER_CPU_OFFLOAD), 20.0)
+
+
+@claim(
+    "checkpoint.selective-context",
+    docs=("torch.utils.checkpoint.SelectiveCheckpointContext", SELECTIVE),
+)
+def the_policy_is_asked_in_forward_only(torch: Torch) -> None:
+    """A policy is called in forward alone, with a context, the operator and its arguments."""
+    api = torch.utils.checkpoint
+    calls = []
+
+    def policy(context: Any, operator: Any, *args: Any, **kwargs: Any) -> Any:
+        if operator == torch.ops.aten.add.Tensor:
+            is_context = isinstance(context, api.SelectiveCheckpointContext)
+            calls.append((is_context, context.is_recompute, args[0], kwargs))
+        return api.CheckpointPolicy.PREFER_RECOMPUTE
+
+    contexts = api.create_selective_checkpoint_contexts(policy)
+    expect((isinstance(contexts, tuple), len(contexts)), (True, 2))
+    x = torch.tensor(2.0, requires_grad=True)
+    api.checkpoint(
+        lambda x: x.add(x, alpha=3) ** 2, x, use_reentrant=False, context_fn=lambda: contexts
+    ).backward()
+    expect(calls, [(True, False, 2.0, {"alpha": 3})])
+    expect(x.grad, 64.0)
+
+
+@claim("checkpoint.selective-mutation", docs=(SELECTIVE, POLICY))
+def a_cached_value_must_not_change(torch: Torch) -> None:
+    """A saving policy caches even what backward never needs, and by default forbids changes."""
+    api = torch.utils.checkpoint
+
+    def gradient(**options: bool) -> Any:
+        def save_all(*_: Any, **__: Any) -> Any:
+            return api.CheckpointPolicy.PREFER_SAVE
+
+        def part(x: Any) -> Any:
+            (x + 1).detach().zero_()
+            return x**3
+
+        x = torch.tensor(2.0, requires_grad=True)
+        contexts = api.create_selective_checkpoint_contexts(save_all, **options)
+        api.checkpoint(part, x, use_reentrant=False, context_fn=lambda: contexts).backward()
+        return x.grad
+
+    expect(gradient(allow_cache_entry_mutation=True), 12.0)
+    with raises(RuntimeError, like="mutated|in-?place"):
+        gradient()
+
+
+@claim("checkpoint.group", docs=GROUP)
+def a_group_shares_one_recomputation(torch: Torch) -> None:
+    """Backward calls in one GraphExecGroup share a recomputation, if it is non-reentrant."""
+    api = torch.utils.checkpoint
+
+    def recomputations(context: Any, reentrant: bool) -> int:
+        calls: list[None] = []
+
+        def part(x: Any, y: Any) -> Any:
+            calls.append(None)
+            return x**3, y**2
+
+        x = torch.tensor(2.0, requires_grad=True)
+        y = torch.tensor(5.0, requires_grad=True)
+        first, second = api.checkpoint(part, x, y, use_reentrant=reentrant)
+        with context:
+            first.backward(retain_graph=True)
+            second.backward()
+        expect((x.grad, y.grad), (12.0, 10.0))
+        return len(calls) - 1
+
+    expect(recomputations(api.GraphExecGroup(), reentrant=False), 1)
+    expect(recomputations(contextlib.nullcontext(), reentrant=False), 2)
+    expect(recomputations(api.GraphExecGroup(), reentrant=True), 2)
+
+
+@claim("checkpoint.group-overlap", docs=GROUP)
+def a_group_uses_each_activation_once(torch: Torch) -> None:
+    """Two backward calls in one GraphExecGroup cannot use the same recomputed activation."""
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(lambda x: x**3, x, use_reentrant=False)
+    with torch.utils.checkpoint.GraphExecGroup():
+        y.backward(retain_graph=True)
+        expect(x.grad, 12.0)
+        with raises(RuntimeError, like="unpack|overlap"):
+            y.backward(retain_graph=True)
+
+
+@claim("checkpoint.default-device-type", docs=DEVICE_TYPE)
+def the_default_device_type_follows_the_machine(torch: Torch) -> None:
+    """Checkpointing's default device type is "cuda" only on a machine where CUDA is available."""
+    is_cuda = torch.utils.checkpoint.DefaultDeviceType.get_device_type() == "cuda"
+    expect(is_cuda == torch.cuda.is_available(), True)
+
+
+@claim("checkpoint.set-device-type", docs=DEVICE_TYPE, needs="cpu")
+def the_default_device_type_can_be_set(torch: Torch) -> None:
+    """set_device_type() sets the type ("cuda" if none is named) that CPU arguments fall back on."""
+    default = torch.utils.checkpoint.DefaultDeviceType
+    before = default.get_device_type()
+    x = torch.tensor(2.0, requires_grad=True)
+    try:
+        default.set_device_type()
+        expect(default.get_device_type(), "cuda")
+        default.set_device_type("no_such_device")
+        expect(default.get_device_type(), "no_such_device")
+        with raises((AttributeError, RuntimeError), like="no_such_device"):
+            torch.utils.checkpoint.checkpoint(lambda x: x**3, x, use_reentrant=False)
+    finally:
+        default.set_device_type(before)
+    expect(torch.utils.checkpoint.checkpoint(lambda x: x**3, x, use_reentrant=False), 8.0)
+
+
+@claim(
+    "checkpoint.set-device-states", docs="torch.utils.checkpoint.set_device_states", needs="cuda"
+)
+def device_random_states_can_be_restored(torch: Torch) -> None:
+    """set_device_states() rewinds the random numbers of the listed devices to the given states."""
+    torch.manual_seed(0)
+    device = torch.cuda.current_device()
+    state = torch.cuda.get_rng_state()
+    stream = [torch.rand(1, device="cuda").item() for _ in range(2)]
+    for options in ({}, {"device_type": "cuda"}):
+        torch.utils.checkpoint.set_device_states([device], [state], **options)
+        expect([stream.index(torch.rand(1, device="cuda").item()) for _ in range(2)], [0, 1])
