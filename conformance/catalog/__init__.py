@@ -1,0 +1,97 @@
+"""Find every claim and known fault, ours and the user's."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.catalog.claims import Claim, load_claims
+from conformance.catalog.faults import Fault, load_faults
+from conformance.errors import UsageError
+from conformance.results import Result, case_name
+
+__all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "Fault", "cases_of", "load_catalog"]
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the specs inside the package; a checkout has them beside it.
+BUILT_IN = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
+
+Case = tuple[Claim, str]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    claims: Mapping[str, Claim]
+    faults: tuple[Fault, ...]
+    folders: tuple[Path, ...]
+
+    def claim(self, id: str) -> Claim:
+        if id not in self.claims:
+            raise UsageError(f"no claim is called {id!r}{self._suggestion(id)}")
+        return self.claims[id]
+
+    def select(self, texts: Sequence[str]) -> list[Case]:
+        """The cases whose name holds any of the texts; all of them where there is no text."""
+        named = {
+            case_name(c.id, case).lower(): (c, case) for c, case in cases_of(self.claims.values())
+        }
+        for text in texts:
+            if not any(text.lower() in name for name in named):
+                raise UsageError(f"no claim matches {text!r}{self._suggestion(text)}")
+        wanted = [text.lower() for text in texts] or [""]
+        return [case for name, case in named.items() if any(text in name for text in wanted)]
+
+    def fault_for(self, result: Result) -> Fault | None:
+        return next((fault for fault in self.faults if fault.explains(result)), None)
+
+    def _suggestion(self, text: str) -> str:
+        names = {*self.claims, *(claim.topic for claim in self.claims.values())}
+        close = difflib.get_close_matches(text, names, n=1)
+        return f"; did you mean {close[0]}?" if close else "; `conformance show` lists them"
+
+
+def cases_of(claims: Iterable[Claim]) -> list[Case]:
+    return [(claim, case) for claim in claims for case in claim.cases]
+
+
+def load_catalog(extra_folders: Iterable[Path] = ()) -> Catalog:
+    folders = {BUILT_IN: BUILT_IN}
+    for folder in extra_folders:
+        if not folder.is_dir():
+            raise UsageError(f"{folder}: no such folder of specs")
+        folders.setdefault(folder.resolve(), folder)
+    claims: dict[str, Claim] = {}
+    for path, name in _spec_files(folders).items():
+        for claim in load_claims(path, name):
+            first = claims.setdefault(claim.id, claim)
+            if first is not claim:
+                raise UsageError(
+                    f"{path}:{claim.line}: duplicate id {claim.id}, first used at {first.location}"
+                )
+    faults = [
+        fault
+        for folder in folders.values()
+        for path in sorted(folder.glob("faults/*.toml"))
+        for fault in load_faults(path)
+    ]
+    return Catalog(claims, tuple(faults), tuple(folders.values()))
+
+
+def _spec_files(folders: Mapping[Path, Path]) -> dict[Path, str]:
+    """Each file once, with the name that results give it."""
+    found: dict[Path, tuple[Path, str]] = {}
+    for resolved, folder in folders.items():
+        paths = [
+            path for path in sorted(folder.rglob("*.py")) if _is_spec(path.relative_to(folder))
+        ]
+        if not paths and not any(folder.rglob("*.toml")):
+            raise UsageError(f"{folder}: holds no spec file")
+        for path in paths:
+            name = (resolved.name / path.relative_to(folder)).as_posix()
+            found.setdefault(path.resolve(), (path, name))
+    return dict(found.values())
+
+
+def _is_spec(relative: Path) -> bool:
+    hidden = any(part.startswith((".", "_")) for part in relative.parts)
+    return not hidden and relative.name != "conftest.py"

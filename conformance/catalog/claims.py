@@ -1,0 +1,133 @@
+"""Load the claims of one spec file, and refuse the ones that could not be trusted."""
+
+import ast
+import hashlib
+import inspect
+import re
+import traceback
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from conformance import files
+from conformance.catalog.source import Part, SpecFile
+from conformance.errors import UsageError
+from conformance.probe.claims import Declaration, execute_spec
+from conformance.results import topic_of
+
+GENERATED = "generated"
+INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
+_ID = re.compile(r"\w[\w.-]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    id: str
+    statement: str
+    docs: tuple[str, ...]
+    cases: tuple[str, ...]
+    given: Mapping[str, str]
+    needs: str | None
+    file: SpecFile
+    part: Part
+
+    @property
+    def topic(self) -> str:
+        return topic_of(self.id)
+
+    @property
+    def line(self) -> int:
+        return self.part.first_line
+
+    @property
+    def location(self) -> str:
+        return f"{self.file.name}:{self.line}"
+
+    @cached_property
+    def source(self) -> str:
+        """The claim with the constants and helpers that it uses."""
+        parts = [*self.file.dependencies(self.part), self.part]
+        code = (part for part in parts if not isinstance(part.node, ast.Import | ast.ImportFrom))
+        return "\n\n".join(self.file.text_of(part) for part in code)
+
+    @cached_property
+    def source_hash(self) -> str:
+        lines = (line.rstrip() for line in self.source.splitlines())
+        code = "\n".join(line for line in lines if line and not line.lstrip().startswith("#"))
+        return hashlib.sha256(code.encode()).hexdigest()[:12]
+
+
+def load_claims(path: Path, name: str) -> list[Claim]:
+    text = files.read_text(path)
+    try:
+        file = SpecFile(path.resolve(), name, text)
+        declarations = execute_spec(compile(text, str(path), "exec", dont_inherit=True))
+    except SyntaxError as error:
+        raise UsageError(f"{path}:{error.lineno}: syntax error: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        raise UsageError(_import_problem(path, error)) from error
+    return [_claim(declaration, file, path) for declaration in declarations]
+
+
+def _import_problem(path: Path, error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.lineno for frame in reversed(frames) if frame.filename == str(path)), 1)
+    hint = "; import it inside the claim's function" if isinstance(error, ImportError) else ""
+    return f"{path}:{line}: {type(error).__name__}: {error}{hint}"
+
+
+def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
+    code = getattr(inspect.unwrap(declaration.check), "__code__", None)
+    if code is None or code.co_filename != str(path):
+        raise UsageError(f"{path}: claim {declaration.id} must be a function of this file")
+    part = file.part_at(code.co_firstlineno)
+    for problem in _problems(declaration):
+        raise UsageError(f"{path}:{part.first_line}: claim {declaration.id} {problem}")
+    for line in part.asserts:
+        raise UsageError(f"{path}:{line}: use expect(observed, documented) in place of assert")
+    docs = [declaration.docs] if isinstance(declaration.docs, str) else declaration.docs
+    cases = [*(declaration.cases or ()), *([GENERATED] if declaration.given else [])]
+    return Claim(
+        id=declaration.id,
+        statement=" ".join((declaration.check.__doc__ or "").split()),
+        docs=tuple(docs),
+        cases=tuple(cases) or ("",),
+        given=declaration.given or {},
+        needs=declaration.needs,
+        file=file,
+        part=part,
+    )
+
+
+def _problems(declaration: Declaration) -> Iterator[str]:
+    id, docs, cases, given, needs, check = declaration
+    if not _ID.fullmatch(id):
+        yield "needs an id of letters, digits, dots and hyphens, such as topic.name"
+    if not (check.__doc__ or "").strip():
+        yield "needs a docstring that states the behaviour"
+    if not isinstance(docs, str | list | tuple) or not all(isinstance(d, str) for d in docs):
+        yield "needs the names of documents in docs="
+    if needs not in (None, "cpu", "cuda"):
+        yield 'can only need "cpu" or "cuda"'
+    if cases is not None and not _is_table(cases):
+        yield 'needs cases={"name": {"argument": value}}, with at least one case'
+    if given is not None:
+        if not isinstance(given, Mapping) or not all(k in INPUT_KINDS for k in given.values()):
+            yield f"can only be given these kinds of input: {', '.join(INPUT_KINDS)}"
+        if not cases or GENERATED in cases:
+            yield f"is a law, and needs a fixed case that is not called {GENERATED!r}"
+    signature = inspect.signature(check)
+    for arguments in [*(cases or {"": {}}).values(), *([given] if given else [])]:
+        try:
+            signature.bind(None, **arguments)
+        except TypeError as error:
+            yield f"cannot be called with the target and its case's arguments: {error}"
+
+
+def _is_table(cases: object) -> bool:
+    return (
+        isinstance(cases, Mapping)
+        and bool(cases)
+        and all(isinstance(k, str) and isinstance(v, Mapping) for k, v in cases.items())
+    )

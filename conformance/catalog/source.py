@@ -1,0 +1,122 @@
+"""Read a spec file's syntax: the labels of its observations, and what each claim consists of."""
+
+import ast
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+OBSERVERS = ("expect", "raises", "warns")
+_MAX_LABEL = 200
+
+
+@dataclass
+class Part:
+    """A top-level statement, with what one walk over it found."""
+
+    node: ast.stmt
+    uses: set[str] = field(default_factory=set)
+    observers: list[tuple[str, ast.Call, ast.AST]] = field(default_factory=list)
+    """Each observer's name, its call, and the code that it observes."""
+    asserts: list[int] = field(default_factory=list)
+
+    @property
+    def first_line(self) -> int:
+        decorators = getattr(self.node, "decorator_list", [])
+        return int(min(each.lineno for each in [self.node, *decorators]))
+
+    @property
+    def last_line(self) -> int:
+        return self.node.end_lineno or self.node.lineno
+
+    @cached_property
+    def defines(self) -> set[str]:
+        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
+            return {self.node.name}
+        if isinstance(self.node, ast.Import | ast.ImportFrom):
+            return {(name.asname or name.name).partition(".")[0] for name in self.node.names}
+        names = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
+        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        # A statement such as TABLE.update(...) is part of the definition of what it names.
+        return stored if isinstance(self.node, ast.Assign | ast.AnnAssign) and stored else self.uses
+
+
+class SpecFile:
+    def __init__(self, path: Path, name: str, text: str) -> None:
+        self.path = path
+        self.name = name
+        self.lines = text.split("\n")
+        self.parts = [_survey(node) for node in ast.parse(text, str(path)).body]
+        self._labels: dict[tuple[str, int], str] = {}
+
+    def part_at(self, line: int) -> Part:
+        return next(part for part in self.parts if line <= part.last_line)
+
+    def dependencies(self, part: Part) -> list[Part]:
+        """The imports, constants and helpers that `part` needs, in the file's order."""
+        needed, pending = {id(part): part}, [part]
+        while pending:
+            for name in pending.pop().uses:
+                fresh = [each for each in self._definers.get(name, ()) if id(each) not in needed]
+                needed.update((id(each), each) for each in fresh)
+                pending += fresh
+        del needed[id(part)]
+        return sorted(needed.values(), key=lambda each: each.first_line)
+
+    @cached_property
+    def _definers(self) -> dict[str, list[Part]]:
+        definers: dict[str, list[Part]] = {}
+        for part in self.parts:
+            for name in part.defines:
+                definers.setdefault(name, []).append(part)
+        return definers
+
+    def text_of(self, part: Part) -> str:
+        return "\n".join(self.lines[part.first_line - 1 : part.last_line])
+
+    def label(self, observer: str, line: int | None) -> str:
+        """The observed code. Old Pythons report any line of a call, so this matches by range."""
+        if line is None:
+            return observer
+        if (observer, line) not in self._labels:
+            self._labels[observer, line] = self._find_label(observer, line)
+        return self._labels[observer, line]
+
+    def _find_label(self, observer: str, line: int) -> str:
+        for name, call, observed in reversed(self.part_at(line).observers):
+            if name == observer and call.lineno <= line <= (call.end_lineno or line):
+                return self._one_line(observed)
+        return self.statement_at(line)
+
+    def statement_at(self, line: int) -> str:
+        nodes = ast.walk(self.part_at(line).node)
+        statements = [node for node in nodes if isinstance(node, ast.stmt)]
+        around = [each for each in statements if each.lineno <= line <= (each.end_lineno or line)]
+        return self._one_line(around[-1]) if around else self.lines[line - 1].strip()
+
+    def _one_line(self, node: ast.AST) -> str:
+        if isinstance(node, ast.expr | ast.stmt) and node.lineno == node.end_lineno:
+            line = self.lines[node.lineno - 1].encode()
+            return line[node.col_offset : node.end_col_offset].decode()[:_MAX_LABEL]
+        return ast.unparse(node).partition("\n")[0][:_MAX_LABEL]
+
+
+def _survey(statement: ast.stmt) -> Part:
+    part = Part(statement)
+    for node in ast.walk(statement):
+        if type(node) is ast.Name:
+            part.uses.add(node.id)
+        elif type(node) is ast.Call and _called(node) == "expect":
+            arguments = [*node.args, *(k.value for k in node.keywords if k.arg == "observed")]
+            part.observers.append(("expect", node, arguments[0] if arguments else node))
+        elif type(node) is ast.With:
+            calls = [i.context_expr for i in node.items if isinstance(i.context_expr, ast.Call)]
+            part.observers += [
+                (_called(call), call, node.body[-1]) for call in calls if _called(call) in OBSERVERS
+            ]
+        elif type(node) is ast.Assert:
+            part.asserts.append(node.lineno)
+    return part
+
+
+def _called(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))

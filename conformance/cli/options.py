@@ -1,0 +1,74 @@
+"""Options that several commands share. Where one is not given, the settings decide."""
+
+import argparse
+import math
+from pathlib import Path
+
+from conformance import files
+from conformance.runner.worker import DEFAULT_TIMEOUT
+from conformance.settings import load_settings
+
+TARGET_HELP = "reference, torch, torch:cuda, paddle, module:NAME or adapter.py; add @PATH for another environment"
+
+
+def add_specs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--specs", action="append", type=Path, metavar="DIR", help="add a folder of your own claims"
+    )
+
+
+def add_docs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--docs",
+        action="append",
+        type=Path,
+        metavar="PATH",
+        help="add the pages of a checkout, a folder or one file",
+    )
+
+
+def add_filter(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-k",
+        action="append",
+        default=[],
+        dest="filters",
+        metavar="TEXT",
+        help="only the cases whose name holds this text; repeat it to add more",
+    )
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=_seconds,
+        metavar="SECONDS",
+        help=f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})",
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", type=output_file, metavar="FILE", help="also write JSON here")
+
+
+def apply_settings(arguments: argparse.Namespace) -> None:
+    """Fill in each option that the command has, under a setting's name, and was not given."""
+    for name, value in vars(load_settings()).items():
+        if name in arguments and getattr(arguments, name) is None:
+            setattr(arguments, name, list(value) if isinstance(value, tuple) else value)
+    if "timeout" in arguments and arguments.timeout is None:
+        arguments.timeout = DEFAULT_TIMEOUT
+
+
+def output_file(text: str) -> Path:
+    files.check_writable(Path(text))
+    return Path(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")

@@ -1,0 +1,50 @@
+"""The worker's job of running one case of a claim."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import threading
+import traceback
+import warnings
+from typing import Any
+
+from conformance.probe import threads
+from conformance.probe.claims import Declaration, execute_spec
+from conformance.probe.observing import Recording
+
+
+def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
+    declaration = _declarations(item["file"])[item["claim"]]
+    arguments = item.get("inputs") or (declaration.cases or {}).get(item["case"], {})
+    recording = Recording.current = Recording(torch, item["file"])
+
+    def fail(error: BaseException) -> None:
+        recording.fail(error)
+        _release_barriers(error)
+
+    with warnings.catch_warnings(), threads.reporting_to(fail):
+        warnings.simplefilter("ignore")
+        try:
+            # Cases often share a list, and must not see each other's changes to it.
+            declaration.check(torch, **copy.deepcopy(dict(arguments)))
+        except BaseException as error:
+            fail(error)
+    Recording.current = None
+    return {"observations": recording.observations, "failure": recording.failure}
+
+
+@functools.lru_cache(maxsize=None)
+def _declarations(path: str) -> dict[str, Declaration]:
+    # Never from cached bytecode, which misses an edit of equal length within one second.
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec", dont_inherit=True)
+    return {declaration.id: declaration for declaration in execute_spec(code)}
+
+
+def _release_barriers(error: BaseException) -> None:
+    """A thread that failed never arrives, and the others would wait for it."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for value in list(frame.f_locals.values()):
+            if type(value) is threading.Barrier:
+                value.abort()

@@ -1,0 +1,51 @@
+"""Declare claims, and collect the ones that a spec file declares."""
+
+from __future__ import annotations
+
+import sys
+from types import CodeType, ModuleType
+from typing import Any, Callable, Mapping, NamedTuple, Sequence, TypeVar
+
+Torch = Any
+Check = TypeVar("Check", bound=Callable[..., None])
+
+
+class Declaration(NamedTuple):
+    id: str
+    docs: str | Sequence[str]
+    cases: Mapping[str, Mapping[str, Any]] | None
+    given: Mapping[str, str] | None
+    needs: str | None
+    check: Callable[..., None]
+
+
+def claim(
+    id: str,
+    *,
+    docs: str | Sequence[str] = (),
+    cases: Mapping[str, Mapping[str, Any]] | None = None,
+    given: Mapping[str, str] | None = None,
+    needs: str | None = None,
+) -> Callable[[Check], Check]:
+    """Mark a function as the check of one behaviour, which its docstring states.
+
+    `cases` maps a case's name to keyword arguments. `given` maps arguments to kinds of generated
+    input, which makes the claim a law. `needs` names the only device where the claim applies.
+    """
+    if not isinstance(id, str):
+        raise TypeError('claim needs an id, as in @claim("topic.name")')
+    declared = sys._getframe(1).f_globals.setdefault("__claims__", [])
+
+    def declare(check: Check) -> Check:
+        declared.append(Declaration(id, docs, cases, given, needs, check))
+        return check
+
+    return declare
+
+
+def execute_spec(code: CodeType) -> list[Declaration]:
+    module = ModuleType(f"<spec {code.co_filename}>".replace(".", "_"))
+    module.__file__ = code.co_filename
+    sys.modules[module.__name__] = module  # Dataclasses and pickle look a class's module up.
+    exec(code, vars(module))
+    return list(vars(module).get("__claims__", []))

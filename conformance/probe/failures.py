@@ -1,0 +1,82 @@
+"""Say what an exception means: a missing feature, a broken run, or the target's behaviour."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from typing import Any
+
+from conformance.probe.values import UnrecordableError
+
+LACKING = "lacking"  # The target itself says that it does not implement this.
+MISSING = "missing"
+BROKEN = "broken"
+BEHAVIOUR = "behaviour"
+
+MAX_MESSAGE = 2000
+
+_SPEC_MISTAKES = (NameError, ImportError, SyntaxError, AssertionError, ZeroDivisionError)
+_OUT_OF_MEMORY = re.compile(r"out of memory|(can't|cannot) allocate memory|bad_alloc", re.I)
+_UNKNOWN_KEYWORD = re.compile(
+    r"(unexpected|invalid|unrecognized|unknown) keyword|takes no keyword|keywords were incorrect"
+)
+_READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
+_PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|complex|str|list|tuple|dict|set)' object")
+_LOOKUPS = ("__getattr__", "__getattribute__")
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error)[:MAX_MESSAGE]
+    except Exception:
+        return ""
+
+
+def standard_name(kind: type) -> str:
+    """The nearest built-in class, since every framework names its own subclasses differently."""
+    return next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
+
+
+def meaning(error: BaseException, spec_file: str) -> str:
+    message = message_of(error)
+    calls = _calls_below_spec(error, spec_file)
+    if not isinstance(error, Exception) or isinstance(error, (MemoryError, UnrecordableError)):
+        return BROKEN
+    if _OUT_OF_MEMORY.search(message) or (isinstance(error, _SPEC_MISTAKES) and not calls):
+        return BROKEN
+    if isinstance(error, NotImplementedError):
+        return LACKING
+    if isinstance(error, TypeError) and _UNKNOWN_KEYWORD.search(message):
+        return MISSING
+    if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
+        return MISSING
+    return BEHAVIOUR
+
+
+def _is_missing_attribute(message: str, calls: list[str]) -> bool:
+    # Raised inside any other call, it is a bug of the target and no missing feature.
+    asked_by_spec = not calls or calls[0] in _LOOKUPS
+    return asked_by_spec and not _PLAIN_VALUE.match(message) and not _READ_ONLY.search(message)
+
+
+def _calls_below_spec(error: BaseException, spec_file: str) -> list[str]:
+    calls: list[str] = []
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        in_spec = frame.f_code.co_filename == spec_file
+        calls = [] if in_spec else [*calls, frame.f_code.co_name]
+    return calls
+
+
+def describe(error: BaseException, spec_file: str) -> dict[str, Any]:
+    lines = [
+        line
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename == spec_file
+    ]
+    return {
+        "meaning": meaning(error, spec_file),
+        "type": standard_name(type(error)),
+        "message": message_of(error),
+        "unrecordable": isinstance(error, UnrecordableError),
+        "line": lines[-1] if lines else None,
+    }

@@ -1,0 +1,124 @@
+"""Import a target, and describe it."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import platform
+import sys
+import threading
+from contextlib import suppress
+from types import ModuleType
+from typing import Any, Callable
+
+from conformance.probe import threads
+
+_SUBMODULES = (
+    "autograd",
+    "autograd.forward_ad",
+    "autograd.function",
+    "autograd.functional",
+    "autograd.graph",
+    "nn",
+    "utils",
+    "utils.checkpoint",
+)
+# PyTorch imports these on first use, which would cost seconds after every crash.
+_LATE_IMPORTS = ("torch.fx.experimental.symbolic_shapes", "torch._dynamo")
+
+
+def import_target(kind: str, source: str) -> Any:
+    """Import, and compute nothing: the children of a parent that has computed can hang."""
+    if kind == "adapter":
+        target = _execute_adapter(source)
+    elif kind == "reference":
+        target = _import_package(source)
+    else:
+        if kind == "module":
+            sys.path.append(os.getcwd())
+        target = importlib.import_module(source)
+    for path in _SUBMODULES:
+        _import_submodule(target, path)
+    if "torch._C" in sys.modules:
+        for name in _LATE_IMPORTS:
+            with suppress(Exception):
+                importlib.import_module(name)
+    return target
+
+
+def _execute_adapter(path: str) -> ModuleType:
+    module = sys.modules["conformance_adapter"] = ModuleType("conformance_adapter")
+    module.__file__ = path
+    sys.path.append(os.path.dirname(path))  # Last, so that paddle.py can import paddle.
+    with open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _import_package(folder: str) -> ModuleType:
+    """By location, because the folder above it may be the host's site-packages."""
+    name = os.path.basename(folder)
+    spec = importlib.util.spec_from_file_location(name, os.path.join(folder, "__init__.py"))
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{name} is not a package")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _import_submodule(target: Any, path: str) -> None:
+    """Specs reach submodules as attributes, which exist only once someone has imported them."""
+    *parents, name = path.split(".")
+    with suppress(Exception):
+        for parent in parents:
+            target = getattr(target, parent)
+        if not hasattr(target, name):
+            importlib.import_module(f"{target.__name__}.{name}")
+
+
+def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
+    """Set up the process that computes, and say what it runs."""
+    with suppress(Exception):
+        torch.set_num_threads(1)
+    select_device = _device_selector(torch, device)
+    threads.watch_new_threads(select_device)
+    module = getattr(torch, "__name__", "")
+    return {
+        "version": _text_attribute(torch, "__version__"),
+        "python": platform.python_version(),
+        "platform": f"{sys.platform}-{platform.machine()}",
+        "device": _device_in_use(torch),
+        "checks_wording": module == "reference_impl"
+        or (module == "torch" and "torch._C" in sys.modules),
+    }
+
+
+def _device_selector(torch: Any, device: str | None) -> Callable[[], None]:
+    if device is None:
+        return lambda: None
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise RuntimeError("this PyTorch finds no CUDA GPU")
+    torch.ones(1, device=device)
+    # The default device is thread-local, so every new thread must select it again.
+    return lambda: torch.set_default_device(device)
+
+
+def _device_in_use(torch: Any) -> str:
+    found = ["cpu"]
+
+    def look() -> None:
+        with suppress(Exception):
+            found.append(str(torch.empty(0).device.type))
+
+    thread = threading.Thread(target=look)
+    thread.start()
+    thread.join()
+    return found[-1]
+
+
+def _text_attribute(torch: Any, name: str) -> str:
+    try:
+        return str(getattr(torch, name))
+    except Exception:
+        return "unknown"

@@ -1,0 +1,166 @@
+"""Record observations. Nothing is compared here: the host does that."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from contextlib import contextmanager
+from types import FrameType, TracebackType
+from typing import Any, Iterator
+
+from conformance.probe import failures
+from conformance.probe.values import Snapshot, UnrecordableError
+
+MAX_OBSERVATIONS = 1000
+
+
+class Recording:
+    """What the running case has observed so far, in any of its threads."""
+
+    current: Recording | None = None
+
+    def __init__(self, torch: Any, spec_file: str) -> None:
+        self.torch = torch
+        self.spec_file = spec_file
+        self.observations: list[dict[str, Any]] = []
+        self.failure: dict[str, Any] | None = None
+
+    def add(self, **observation: Any) -> None:
+        if len(self.observations) >= MAX_OBSERVATIONS:
+            raise self.refuse(f"the case has more than {MAX_OBSERVATIONS:,} observations")
+        self.observations.append(observation)
+
+    def fail(self, error: BaseException) -> None:
+        if self.failure is None:  # Later exceptions are only consequences.
+            self.failure = failures.describe(error, self.spec_file)
+
+    def refuse(self, reason: str) -> UnrecordableError:
+        """Note the refusal at once: inside a hook, the target may swallow or rewrap it."""
+        error = UnrecordableError(reason)
+        self.fail(error)
+        return error
+
+    def spec_line(self) -> int | None:
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None and frame.f_code.co_filename != self.spec_file:
+            frame = frame.f_back
+        return None if frame is None else frame.f_lineno
+
+
+def _recording() -> Recording:
+    if Recording.current is None:
+        raise RuntimeError("expect, raises and warns work only inside a running claim")
+    return Recording.current
+
+
+def expect(observed: object, documented: object) -> None:
+    """Record a value beside the documented one, and go on."""
+    recording = _recording()
+    try:
+        seen, promised = Snapshot(observed), Snapshot(documented)
+    except UnrecordableError as error:
+        raise recording.refuse(str(error)) from error
+    if promised.opaque:
+        raise recording.refuse("the documented value is not plain data")
+    recording.add(
+        kind="expect",
+        line=recording.spec_line(),
+        observed=seen.value,
+        documented=promised.value,
+        tensors=seen.tensors,
+    )
+
+
+def _is_like(message: str, like: str | None) -> bool:
+    return like is None or re.search(like, message, re.IGNORECASE | re.DOTALL) is not None
+
+
+class raises:
+    """Record whether the one statement in the block raises `expected`, with a message `like`."""
+
+    def __init__(
+        self, expected: type[Exception] | tuple[type[Exception], ...], like: str | None = None
+    ) -> None:
+        self._expected = expected if isinstance(expected, tuple) else (expected,)
+        self._like = like
+        self._recording = _recording()
+        self._line = self._recording.spec_line()
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
+        if error is not None and not self._is_behaviour(error):
+            return False
+        message = "" if error is None else failures.message_of(error)
+        self._recording.add(
+            kind="raises",
+            line=self._line,
+            observed={"raises": None if error is None else failures.standard_name(type(error))},
+            documented={"raises": " or ".join(kind.__name__ for kind in self._expected)},
+            satisfied=isinstance(error, self._expected),
+            like=self._like,
+            is_like=_is_like(message, self._like),
+            message=message,
+        )
+        return True
+
+    def _is_behaviour(self, error: BaseException) -> bool:
+        meaning = failures.meaning(error, self._recording.spec_file)
+        if meaning in (failures.LACKING, failures.MISSING):
+            # A missing feature counts only where the claim is about that very absence.
+            named = self._like is not None and _is_like(failures.message_of(error), self._like)
+            return named and failures.standard_name(type(error)) in (
+                kind.__name__ for kind in self._expected
+            )
+        return meaning == failures.BEHAVIOUR
+
+
+@contextmanager
+def warns(
+    expected: type[Warning] | tuple[type[Warning], ...] | None, like: str | None = None
+) -> Iterator[None]:
+    """Record whether the block warns. With `None`, it is documented to give no such warning."""
+    recording = _recording()
+    line = recording.spec_line()
+    with warnings.catch_warnings(record=True) as caught, _warning_always(recording.torch):
+        warnings.simplefilter("always")
+        yield
+    kinds = expected if isinstance(expected, tuple) else (expected or Warning,)
+    if expected is None:
+        caught = [each for each in caught if _is_like(str(each.message), like)]
+    best = max(
+        caught,
+        key=lambda each: (issubclass(each.category, kinds), _is_like(str(each.message), like)),
+        default=None,
+    )
+    warned = best is not None and issubclass(best.category, kinds)
+    message = "" if best is None else str(best.message)[: failures.MAX_MESSAGE]
+    recording.add(
+        kind="warns",
+        line=line,
+        observed={"warns": None if best is None else failures.standard_name(best.category)},
+        documented={"warns": expected and " or ".join(kind.__name__ for kind in kinds)},
+        satisfied=warned != (expected is None),
+        like=like,
+        is_like=expected is None or _is_like(message, like),
+        message=message,
+    )
+
+
+@contextmanager
+def _warning_always(torch: Any) -> Iterator[None]:
+    """Several of PyTorch's warnings otherwise fire once a process."""
+    try:
+        before = torch.is_warn_always_enabled()
+        torch.set_warn_always(True)
+    except (AttributeError, NotImplementedError):
+        before = None
+    try:
+        yield
+    finally:
+        if before is not None:
+            torch.set_warn_always(before)

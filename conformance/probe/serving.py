@@ -1,0 +1,110 @@
+"""Answer the host's requests, in a worker that is forked anew whenever it is lost.
+
+Requests and messages are lines of JSON. Every message is preceded by `MARK` on the output pipe,
+so that the host knows exactly which output belongs to it.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from conformance.probe import failures, loading
+from conformance.probe.isolation import Isolation
+
+MARK = b"\0conformance-mark\0"
+PREFIX = b"conformance "
+FORK = b"fork\n"
+
+
+class Channel:
+    """Private copies of the standard descriptors, out of reach of the target's print and input."""
+
+    def __init__(self) -> None:
+        self.requests = os.fdopen(os.dup(0), "rb")
+        self._messages = os.fdopen(os.dup(1), "wb")
+        self._output = os.dup(2)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def send(self, **message: Any) -> None:
+        line = json.dumps(message, allow_nan=False).encode()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        os.write(self._output, MARK)
+        # The first newline ends whatever a dying worker or a start-up script left unfinished.
+        self._messages.write(b"\n" + PREFIX + line + b"\n")
+        self._messages.flush()
+
+
+def main(settings: dict[str, Any]) -> NoReturn:
+    channel = Channel()
+    _forbid_core_files()
+    gc.disable()  # Importing makes no garbage worth the many collections that it triggers.
+    try:
+        torch = loading.import_target(settings["kind"], settings["source"])
+    except BaseException as error:
+        _refuse(channel, error)
+    gc.freeze()
+    gc.enable()
+    if not settings["fork"]:
+        _serve(channel, torch, settings["device"])
+    while True:
+        worker = os.fork()
+        if worker == 0:
+            os.setpgid(0, 0)
+            _serve(channel, torch, settings["device"])
+        status = os.waitpid(worker, 0)[1]
+        with suppress(OSError):
+            os.killpg(worker, signal.SIGKILL)
+        channel.send(
+            ended=-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        )
+        if FORK not in channel.requests:  # Skips whatever was meant for the lost worker.
+            os._exit(0)
+
+
+def _serve(channel: Channel, torch: Any, device: str | None) -> NoReturn:
+    try:
+        description = loading.prepare_worker(torch, device)
+        isolation = Isolation(torch)
+    except BaseException as error:
+        _refuse(channel, error)
+    faulthandler.disable()  # Its dump would bury the target's own last words.
+    worker = os.getpid()
+    channel.send(ready=description, pid=worker)
+    for line in channel.requests:
+        request = json.loads(line)
+        module, _, name = request["job"].partition(":")
+        job = getattr(importlib.import_module(f"conformance.probe.{module}"), name)
+        for item in request["items"]:
+            reply = isolation.run(job, item)
+            if os.getpid() != worker:  # A child that the target forked must not answer too.
+                os._exit(0)
+            try:
+                channel.send(**reply)
+            except (TypeError, ValueError) as error:
+                channel.send(failed=f"the answer is not JSON: {error}", leak=reply["leak"])
+            if reply["leak"]:
+                os._exit(0)
+    os._exit(0)
+
+
+def _refuse(channel: Channel, error: BaseException) -> NoReturn:
+    channel.send(refused=f"{type(error).__name__}: {failures.message_of(error)}")
+    os._exit(1)
+
+
+def _forbid_core_files() -> None:
+    with suppress(ImportError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

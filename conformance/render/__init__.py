@@ -1,0 +1,1 @@
+"""Turn results into text for terminals, files and CI. Nothing here runs a target."""

@@ -1,0 +1,144 @@
+"""What a run found, as plain data. Every table and diff is a pure function of these."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+REFERENCE = "reference"
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    REFUTED = "refuted"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    label: str
+    observed: Any
+    documented: Any
+    matches: bool
+    tensors: tuple[str, ...] = ()
+    """The dtype and shape of each tensor in `observed`, as in `float32[2, 3]`."""
+    message: str = ""
+    """The wording of an exception or a warning."""
+    unlike: str = ""
+    """The pattern that `message` lacks, where the wording alone is the mismatch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    claim: str
+    case: str
+    verdict: Verdict
+    observations: tuple[Observation, ...] = ()
+    reason: str = ""
+    """One line on why the case is unsupported, skipped or an error."""
+    output: str = ""
+    """The end of what a case that does not hold printed."""
+    known: bool = False
+    """A known fault of PyTorch, or something that the reference declares that it lacks."""
+    source: str = ""
+    """A hash of the claim's source."""
+    inputs: Mapping[str, Any] | None = None
+    """The shrunk input that breaks a law."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.claim, self.case
+
+    @property
+    def name(self) -> str:
+        return case_name(self.claim, self.case)
+
+    @property
+    def topic(self) -> str:
+        return topic_of(self.claim)
+
+    @property
+    def mismatches(self) -> tuple[Observation, ...]:
+        return tuple(each for each in self.observations if not each.matches)
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in (Verdict.REFUTED, Verdict.ERROR)
+
+    @property
+    def unexpected(self) -> bool:
+        return self.failed and not self.known
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    name: str
+    version: str
+    python: str
+    device: str
+    platform: str = ""
+
+    @property
+    def family(self) -> str:
+        """The name without its environment, which differs from machine to machine."""
+        return self.name.partition("@")[0]
+
+    @property
+    def title(self) -> str:
+        return self.name if self.version == "unknown" else f"{self.family} {self.version}"
+
+
+@dataclass(frozen=True)
+class Run:
+    target: TargetInfo
+    results: tuple[Result, ...]
+    suite: str = ""
+    seed: int = 0
+
+    @property
+    def checked_nothing(self) -> bool:
+        return not any(each.verdict is Verdict.HOLDS or each.failed for each in self.results)
+
+
+@dataclass(frozen=True)
+class ClaimInfo:
+    """What a report tells about a claim, kept in the results so that it needs no catalog."""
+
+    statement: str
+    docs: tuple[str, ...] = ()
+    file: str = ""
+    line: int = 0
+    source: str = ""
+    reproducer: str = ""
+
+
+@dataclass(frozen=True)
+class Results:
+    runs: tuple[Run, ...]
+    claims: Mapping[str, ClaimInfo] = field(default_factory=dict)
+
+    @property
+    def titles(self) -> list[str]:
+        """A distinct heading for each run."""
+        titles = [run.target.title for run in self.runs]
+        titles = _distinct(titles, [f"{r.target.name} {r.target.version}" for r in self.runs])
+        return _distinct(titles, [f"{title} #{n}" for n, title in enumerate(titles, 1)])
+
+
+def _distinct(titles: list[str], longer: list[str]) -> list[str]:
+    return [a if titles.count(a) == 1 else b for a, b in zip(titles, longer, strict=True)]
+
+
+def case_name(claim: str, case: str) -> str:
+    return f"{claim} [{case}]" if case else claim
+
+
+def topic_of(claim: str) -> str:
+    return claim.partition(".")[0]
+
+
+def count_verdicts(results: Iterable[Result]) -> Counter[Verdict]:
+    return Counter(result.verdict for result in results)

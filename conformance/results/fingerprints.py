@@ -1,0 +1,45 @@
+"""Identify one particular failure, so that a different wrong value is never taken for it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from conformance.results import Observation, Result, Verdict
+from conformance.results.values import show
+
+_FLOAT = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?|-?\d+e[-+]?\d+)")
+
+
+def by_label(observations: Iterable[Observation]) -> dict[str, Observation]:
+    """Keyed by label, with a number on each repetition of one."""
+    seen: Counter[str] = Counter()
+    keyed = {}
+    for observation in observations:
+        seen[observation.label] += 1
+        count = seen[observation.label]
+        keyed[observation.label + (f" #{count}" if count > 1 else "")] = observation
+    return keyed
+
+
+def fingerprint(result: Result) -> tuple[str, ...]:
+    """A line for each mismatch, or the cause of an error. It holds no wording of the target's."""
+    if result.verdict is Verdict.ERROR:
+        return (result.reason.partition(": ")[0],)
+    return tuple(
+        f"{label} = {show(observation.observed)}"
+        for label, observation in by_label(result.observations).items()
+        if not observation.matches
+    )
+
+
+def same_fingerprint(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    return len(ours) == len(theirs) and all(map(_same_line, sorted(ours), sorted(theirs)))
+
+
+def _same_line(ours: str, theirs: str) -> bool:
+    a, b = (_FLOAT.split(" ".join(line.split())) for line in (ours, theirs))
+    return a[::2] == b[::2] and all(
+        math.isclose(float(x), float(y), rel_tol=1e-5, abs_tol=1e-12)
+        for x, y in zip(a[1::2], b[1::2], strict=True)
+    )

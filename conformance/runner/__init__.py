@@ -1,0 +1,1 @@
+"""Start workers for targets, send them cases, and judge what comes back."""

@@ -1,0 +1,95 @@
+"""Decide the verdict of a case from what the worker recorded."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from conformance.catalog import Claim
+from conformance.probe import failures
+from conformance.results import Observation, Result, Verdict
+from conformance.results.values import agrees, tolerance_for
+from conformance.runner.worker import Lost, Reply
+
+_FOLDERS = re.compile(
+    r"""(?<=["'])(?:[A-Za-z]:\\|/)[^"'\n]*[\\/](?=[^"'\n]+["'])"""
+    r"""|(?<![\w/:.)\]])(?:[A-Za-z]:\\|/)(?:[^\s\\/"']+[\\/])+"""
+)
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
+
+
+def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
+    if isinstance(outcome, Lost):
+        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(outcome.cause))
+    else:
+        result = _judge_reply(claim, case, outcome, checks_wording)
+    output = _portable(outcome.output) if result.failed else ""
+    return replace(result, output=output, source=claim.source_hash)
+
+
+def is_declared_lack(outcome: Reply | Lost) -> bool:
+    failure = outcome.value["failure"] if isinstance(outcome, Reply) else None
+    return failure is not None and failure["meaning"] == failures.LACKING
+
+
+def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) -> Result:
+    observations = [_observation(claim, raw, checks_wording) for raw in reply.value["observations"]]
+    failure = reply.value["failure"]
+    if failure and failure["meaning"] == failures.BEHAVIOUR:
+        observations.append(_unexpected_exception(claim, failure))
+    verdict, reason = _verdict(claim, observations, failure, reply.leak)
+    return Result(claim.id, case, verdict, tuple(observations), reason)
+
+
+def _verdict(
+    claim: Claim, observations: list[Observation], failure: dict[str, Any] | None, leak: str | None
+) -> tuple[Verdict, str]:
+    if not all(observation.matches for observation in observations):
+        return Verdict.REFUTED, ""
+    if failure and failure["unrecordable"]:
+        return Verdict.ERROR, f"a value cannot be recorded: {failure['message']}"
+    if failure:
+        reason = _first_line(f"{failure['type']}: {failure['message']}")
+        if failure["meaning"] != failures.BROKEN:
+            return Verdict.UNSUPPORTED, reason
+        return Verdict.ERROR, f"{reason} ({claim.file.name}:{failure['line'] or claim.line})"
+    if leak:
+        return Verdict.ERROR, leak
+    if not observations:
+        return Verdict.ERROR, f"no observation: {claim.location} reached no expect, raises or warns"
+    return Verdict.HOLDS, ""
+
+
+def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Observation:
+    label = claim.file.label(raw["kind"], raw["line"])
+    observed, documented = raw["observed"], raw["documented"]
+    if raw["kind"] == "expect":
+        matches = agrees(observed, documented, tolerance_for(raw["tensors"]))
+        return Observation(label, observed, documented, matches, tuple(raw["tensors"]))
+    misworded = raw["satisfied"] and checks_wording and not raw["is_like"]
+    return Observation(
+        label,
+        observed,
+        documented,
+        matches=raw["satisfied"] and not misworded,
+        message=_first_line(raw["message"]),
+        unlike=raw["like"] if misworded else "",
+    )
+
+
+def _unexpected_exception(claim: Claim, failure: dict[str, Any]) -> Observation:
+    return Observation(
+        label=claim.file.statement_at(failure["line"]) if failure["line"] else "a thread",
+        observed={"raises": failure["type"]},
+        documented={"raises": None},
+        matches=False,
+        message=_first_line(failure["message"]),
+    )
+
+
+def _first_line(message: str) -> str:
+    return _portable(message.strip().partition("\n")[0])[:300]
+
+
+def _portable(text: str) -> str:
+    """Without folders and addresses, which differ from run to run and reveal the machine."""
+    return _ADDRESS.sub("0x...", _FOLDERS.sub("", text))

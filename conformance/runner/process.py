@@ -1,0 +1,177 @@
+"""One started interpreter: its pipes, its deadlines and its limits."""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from conformance.files import MEGABYTE
+from conformance.probe import boot
+from conformance.probe.serving import MARK, PREFIX
+from conformance.runner.targets import Target
+from conformance.runner.warden import SCRATCH_VARIABLE
+
+MAX_OUTPUT_BYTES = 1 * MEGABYTE
+MAX_REPLY_BYTES = 32 * MEGABYTE
+MAX_GROWTH_BYTES = 2000 * MEGABYTE
+
+_KEPT_OUTPUT_BYTES = 2000
+_TICK_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Message:
+    """What the worker said, or as `interrupted` why we stopped waiting, with what it printed."""
+
+    content: dict[str, Any]
+    output: str = ""
+
+
+class Process:
+    def __init__(self, target: Target, scratch: Path, fork: bool) -> None:
+        settings = {
+            "kind": target.kind,
+            "source": target.source,
+            "device": target.device,
+            "fork": fork,
+        }
+        self._popen = subprocess.Popen(
+            [target.python, boot.__file__, json.dumps(settings)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=_environment(scratch),
+            start_new_session=True,
+        )
+        self._worker = self._popen.pid
+        self._memory_limit: int | None = None
+        self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._outputs: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
+        self._unfinished_output = (0, b"")
+        threading.Thread(target=self._read_messages, args=[self._popen.stdout], daemon=True).start()
+        threading.Thread(target=self._read_output, args=[self._popen.stderr], daemon=True).start()
+
+    @property
+    def alive(self) -> bool:
+        return self._popen.poll() is None
+
+    def adopt(self, worker: int) -> None:
+        """From now on, limits apply to this process, which may be a fork of the started one."""
+        self._worker = worker
+        self._memory_limit = self._memory() + MAX_GROWTH_BYTES
+
+    def send(self, data: bytes) -> None:
+        # From a thread: a worker that is stuck reads nothing, and our deadline must still run.
+        threading.Thread(target=self._write, args=[self._popen.stdin, data], daemon=True).start()
+
+    def receive(self, timeout: float) -> Message:
+        deadline = time.monotonic() + timeout
+        while True:
+            ended = not self.alive
+            with suppress(queue.Empty):
+                return self._with_output(self._messages.get(timeout=_TICK_SECONDS))
+            if ended:
+                return Message({"ended": self._popen.returncode}, _text(self._unfinished_output[1]))
+            if cause := self._broken_limit(deadline, timeout):
+                return Message({"interrupted": cause}, _text(self._unfinished_output[1]))
+
+    def kill_worker(self) -> None:
+        _kill_group(self._worker)
+
+    def close(self) -> None:
+        self.kill_worker()
+        if self.alive:
+            _kill_group(self._popen.pid)
+        self._popen.wait()
+        if self._popen.stdin:
+            with suppress(OSError):
+                self._popen.stdin.close()
+
+    def _with_output(self, content: dict[str, Any]) -> Message:
+        try:
+            size, tail = self._outputs.get(timeout=5)
+        except queue.Empty:  # The target closed our copy of the output pipe.
+            size, tail = 0, b""
+        if size > MAX_OUTPUT_BYTES and "leak" in content:
+            content = {"failed": _FLOODED, "leak": content["leak"]}
+        return Message(content, _text(tail))
+
+    def _broken_limit(self, deadline: float, timeout: float) -> str | None:
+        if self._memory_limit is not None:
+            if self._unfinished_output[0] > MAX_OUTPUT_BYTES and self._outputs.empty():
+                return _FLOODED
+            if self._memory() > self._memory_limit:
+                return f"took more than {MAX_GROWTH_BYTES // MEGABYTE:,} MB of memory"
+        elif self._memory() > 4 * MAX_GROWTH_BYTES:
+            return f"took more than {4 * MAX_GROWTH_BYTES // MEGABYTE:,} MB of memory"
+        return f"timed out: no answer in {timeout:g} s" if time.monotonic() > deadline else None
+
+    def _memory(self) -> int:
+        try:
+            return psutil.Process(self._worker).memory_info().rss
+        except psutil.Error:
+            return 0
+
+    @staticmethod
+    def _write(pipe: IO[bytes], data: bytes) -> None:
+        with suppress(OSError, ValueError):
+            pipe.write(data)
+            pipe.flush()
+
+    def _read_messages(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while line := pipe.readline(MAX_REPLY_BYTES):
+                if not line.startswith(PREFIX):
+                    continue
+                if len(line) == MAX_REPLY_BYTES:
+                    self._messages.put({"interrupted": _OVERSIZED})
+                with suppress(ValueError):  # A worker that dies can leave half a line.
+                    self._messages.put(json.loads(line[len(PREFIX) :]))
+
+    def _read_output(self, pipe: IO[bytes]) -> None:
+        size, tail = 0, b""
+        with pipe:
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                size -= len(tail)
+                *finished, tail = (tail + chunk).split(MARK)
+                for piece in finished:
+                    self._outputs.put((size + len(piece), piece[-_KEPT_OUTPUT_BYTES:]))
+                    size = 0
+                size, tail = size + len(tail), tail[-_KEPT_OUTPUT_BYTES:]
+                self._unfinished_output = (size, tail)
+
+
+_FLOODED = f"flooded stdout or stderr with more than {MAX_OUTPUT_BYTES // MEGABYTE} MB of output"
+_OVERSIZED = f"answered with more than {MAX_REPLY_BYTES // MEGABYTE} MB"
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    return {
+        **os.environ,
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP", SCRATCH_VARIABLE), str(scratch)),
+        **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+        "PYTHONHASHSEED": "0",
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def _kill_group(pid: int) -> None:
+    with suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(pid, signal.SIGKILL)
+        else:
+            os.kill(pid, signal.SIGTERM)
+
+
+def _text(output: bytes) -> str:
+    return output.decode("utf-8", "replace")

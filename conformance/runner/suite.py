@@ -1,0 +1,121 @@
+"""Run cases on workers, side by side."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from conformance import __version__
+from conformance.catalog import Case, Catalog, Claim, cases_of
+from conformance.catalog.claims import GENERATED
+from conformance.results import Observation, Result, Run, Verdict
+from conformance.runner.judge import is_declared_lack, judge
+from conformance.runner.targets import parse_target
+from conformance.runner.worker import DEFAULT_TIMEOUT, Lost, Reply, Worker
+
+SEED = 0
+_JOB = "cases:run_case"
+
+Answer = TypeVar("Answer")
+
+
+@contextmanager
+def started(targets: Iterable[str]) -> Iterator[list[Worker]]:
+    parsed = [parse_target(text) for text in targets]
+    with ExitStack() as stack:
+        yield [stack.enter_context(Worker(target)) for target in parsed]
+
+
+def side_by_side(task: Callable[[Worker], Answer], workers: Sequence[Worker]) -> list[Answer]:
+    pool = ThreadPoolExecutor(max(len(workers), 1))
+    try:
+        futures = [pool.submit(task, worker) for worker in workers]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False)  # After a failure or Ctrl-C, closing the workers ends the rest.
+
+
+def run_claims(
+    worker: Worker, catalog: Catalog, claims: Iterable[Claim], timeout: float = DEFAULT_TIMEOUT
+) -> Run:
+    return run_cases(worker, catalog, cases_of(claims), timeout)
+
+
+def run_cases(
+    worker: Worker,
+    catalog: Catalog,
+    cases: Sequence[Case],
+    timeout: float = DEFAULT_TIMEOUT,
+    advance: Callable[[], None] = lambda: None,
+) -> Run:
+    results = {}
+    for result in _Session(worker, catalog, timeout).results(cases):
+        results[result.key] = result
+        advance()
+    ordered = tuple(results[claim.id, case] for claim, case in cases)
+    return Run(worker.info, ordered, __version__, SEED)
+
+
+@dataclass(frozen=True)
+class _Session:
+    worker: Worker
+    catalog: Catalog
+    timeout: float
+
+    def results(self, cases: Sequence[Case]) -> Iterator[Result]:
+        fixed, laws = [], []
+        for claim, case in cases:
+            if claim.needs not in (None, self.worker.info.device):
+                reason = f"needs the {claim.needs} device"
+                yield Result(claim.id, case, Verdict.SKIPPED, (), reason, source=claim.source_hash)
+            elif claim.given and case == GENERATED:
+                laws.append(claim)
+            else:
+                fixed.append((claim, case))
+        wording = self.worker.checks_wording
+        outcomes = self.worker.map(_JOB, [_item(*case) for case in fixed], self.timeout)
+        for (claim, case), outcome in zip(fixed, outcomes, strict=True):
+            yield self._result(claim, case, outcome, wording)
+        yield from map(self._law, laws)
+
+    def _result(self, claim: Claim, case: str, outcome: Reply | Lost, wording: bool) -> Result:
+        result = judge(claim, case, outcome, wording)
+        if self.worker.target.kind == "reference":
+            known = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
+        else:
+            known = result.failed and self.catalog.fault_for(result) is not None
+        return replace(result, known=True) if known else result
+
+    def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:
+        wording = self.worker.checks_wording
+        items = [_item(claim, GENERATED) | {"inputs": each} for each in inputs]
+        for each, outcome in zip(inputs, self.worker.map(_JOB, items, self.timeout), strict=True):
+            yield replace(self._result(claim, GENERATED, outcome, wording), inputs=each)
+
+    def _law(self, claim: Claim) -> Result:
+        from conformance.runner import laws  # Importing Hypothesis takes a while.
+
+        tried = []
+        for result in self._tries(claim, laws.examples(claim.given, SEED)):
+            tried.append(result)
+            if result.verdict is Verdict.ERROR:  # More tries could cost a time-out each.
+                break
+        by_verdict = {result.verdict: result for result in reversed(tried)}
+        if Verdict.REFUTED in by_verdict:
+            smallest = laws.shrink(claim.given, SEED, lambda each: self._refutes(claim, each))
+            shrunk = self._tries(claim, [smallest] if smallest else [])
+            refuted = (result for result in shrunk if result.verdict is Verdict.REFUTED)
+            return next(refuted, by_verdict[Verdict.REFUTED])
+        summary = Observation("generated inputs that break the law", 0, 0, matches=True)
+        holds = replace(tried[0], observations=(summary,), inputs=None)
+        return by_verdict.get(Verdict.ERROR) or by_verdict.get(Verdict.UNSUPPORTED) or holds
+
+    def _refutes(self, claim: Claim, inputs: dict[str, Any]) -> bool:
+        return next(self._tries(claim, [inputs])).verdict is Verdict.REFUTED
+
+
+def _item(claim: Claim, case: str) -> dict[str, Any]:
+    return {"file": str(claim.file.path), "claim": claim.id, "case": case}

@@ -1,0 +1,179 @@
+"""A target's long-lived worker, which restarts by itself whenever a job loses it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from conformance.errors import UsageError
+from conformance.probe.serving import FORK
+from conformance.results import TargetInfo
+from conformance.runner import warden
+from conformance.runner.process import Message, Process
+from conformance.runner.targets import Target
+
+DEFAULT_TIMEOUT = 20.0
+_LOAD_TIMEOUT = 60.0
+_END_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any
+    output: str = ""
+    leak: str | None = None
+    """What the job left behind. The worker is replaced before the next item."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    cause: str
+    output: str = ""
+
+
+class Worker:
+    """Entering starts the import and returns at once; the first use waits for it."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        # On macOS, system libraries are not safe to use in a forked child.
+        self._forks = sys.platform == "linux" and not os.environ.get("CONFORMANCE_NO_FORK")
+        self._description: dict[str, Any] | None = None
+        self._busy = False
+        self._closed = False
+        self._lifecycle = threading.Lock()
+
+    def __enter__(self) -> Self:
+        try:
+            self._scratch = Path(tempfile.mkdtemp(prefix="conformance-"))
+        except OSError as error:
+            raise UsageError(f"cannot make a temporary folder: {error.strerror}") from error
+        self._warden = subprocess.Popen(
+            [sys.executable, "-P", warden.__file__, self._scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            self._start()
+        except BaseException:
+            self._sweep()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lifecycle:
+            self._closed = True
+            self._process.close()
+            self._sweep()
+
+    @cached_property
+    def info(self) -> TargetInfo:
+        found = self._ready()
+        details = (found[key] for key in ("version", "python", "device", "platform"))
+        return TargetInfo(self.target.name, *details)
+
+    @cached_property
+    def checks_wording(self) -> bool:
+        """Whether this is PyTorch or the reference, whose messages the specs know."""
+        return bool(self._ready()["checks_wording"])
+
+    def map(
+        self, job: str, items: Sequence[Any], timeout: float = DEFAULT_TIMEOUT
+    ) -> Iterator[Reply | Lost]:
+        """Answer each item with `job`, a "module:function" of the probe package."""
+        if self._busy:  # The last caller stopped reading, and its answers are still coming.
+            self._replace(ended=False)
+        done = 0
+        while done < len(items):
+            self._ready()
+            self._process.send(json.dumps({"job": job, "items": items[done:]}).encode() + b"\n")
+            lost = False
+            while done < len(items) and not lost:
+                self._busy = True
+                message = self._process.receive(timeout)
+                done += 1
+                lost = message.content.get("leak", True) is not None
+                self._busy = done < len(items)
+                if lost:
+                    self._replace(ended="ended" in message.content)
+                yield _outcome(message)
+
+    def _start(self) -> None:
+        try:
+            self._process = Process(self.target, self._scratch, self._forks)
+        except OSError as error:
+            raise UsageError(f"{self.target.python}: cannot be run: {error.strerror}") from error
+
+    def _ready(self) -> dict[str, Any]:
+        if self._description is None:
+            message = self._process.receive(_load_timeout())
+            if "ready" not in message.content:
+                raise UsageError(f"target {self.target.name} does not load: {_refusal(message)}")
+            self._process.adopt(message.content["pid"])
+            self._description = message.content["ready"]
+        return self._description
+
+    def _replace(self, ended: bool) -> None:
+        self._description, self._busy = None, False
+        if self._forks and (ended or self._end_worker()) and self._process.alive:
+            self._process.send(b"\n" + FORK)
+            return
+        with self._lifecycle:
+            if self._closed:
+                raise UsageError(f"the worker of {self.target.name} was stopped")
+            self._process.close()
+            self._start()
+
+    def _end_worker(self) -> bool:
+        """Kill the worker, and drop its last answers up to its parent's word that it has ended."""
+        self._process.kill_worker()
+        while True:
+            content = self._process.receive(_END_TIMEOUT).content
+            if "ended" in content:
+                return True
+            if content.get("interrupted", "").startswith("timed out"):
+                return False
+
+    def _sweep(self) -> None:
+        warden.sweep(str(self._scratch))
+        self._warden.kill()
+        self._warden.communicate()
+
+
+def _load_timeout() -> float:
+    text = os.environ.get("CONFORMANCE_LOAD_TIMEOUT") or str(_LOAD_TIMEOUT)
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"CONFORMANCE_LOAD_TIMEOUT is {text!r}, not a number") from None
+
+
+def _outcome(message: Message) -> Reply | Lost:
+    if "value" in message.content:
+        return Reply(message.content["value"], message.output, message.content["leak"])
+    return Lost(_cause(message.content), message.output)
+
+
+def _cause(content: dict[str, Any]) -> str:
+    if "ended" not in content:
+        return str(content.get("refused") or content.get("interrupted") or content.get("failed"))
+    code = content["ended"]
+    if code >= 0:
+        return f"crashed by exiting with code {code}"
+    name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
+    return f"crashed with {name}"
+
+
+def _refusal(message: Message) -> str:
+    last_words = message.output.strip().splitlines()[-1:] if "ended" in message.content else []
+    return ": ".join([_cause(message.content), *last_words])
