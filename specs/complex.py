@@ -14,7 +14,7 @@ def the_gradient_is_twice_the_conjugate_derivative(torch: Torch) -> None:
     """For a real loss L of z = x + iy, z.grad is dL/dx + i dL/dy, which is twice dL/dz*."""
     z = torch.tensor(1 - 3j, requires_grad=True)
     (z.abs() ** 2).backward()  # L = z z*, so dL/dz* is z itself
-    expect(torch.view_as_real(z.grad), [2.0, -6.0])
+    expect([z.grad.real, z.grad.imag], [2.0, -6.0])
 
 
 @claim("complex.descent", docs=NOTE)
@@ -22,10 +22,10 @@ def the_negative_gradient_points_downhill(torch: Torch) -> None:
     """A plain optimiser step moves each part of a complex parameter against its own slope."""
     z = torch.tensor(1 - 3j, requires_grad=True)
     (2 * z.real + 5 * z.imag).backward()
-    expect(torch.view_as_real(z.grad), [2.0, 5.0])
+    expect([z.grad.real, z.grad.imag], [2.0, 5.0])
     with torch.no_grad():
         z -= 0.5 * z.grad
-    expect(torch.view_as_real(z), [0.0, -5.5])
+    expect([z.real, z.imag], [0.0, -5.5])
 
 
 @claim("complex.real-to-real", docs=NOTE)
@@ -51,7 +51,7 @@ def backward_combines_both_wirtinger_derivatives(torch: Torch, f: Any, gradient:
     """For s = f(z) and an incoming g, z gets conj(g) ds/dz* + g conj(ds/dz)."""
     z = torch.tensor(1 - 3j, requires_grad=True)
     f(z).backward(torch.tensor(2 + 5j))
-    expect(torch.view_as_real(z.grad), gradient)
+    expect([z.grad.real, z.grad.imag], gradient)
 
 
 @claim("complex.incoming-gradient", docs=NOTE)
@@ -59,7 +59,7 @@ def an_intermediate_gets_the_same_convention(torch: Torch) -> None:
     """The gradient that arrives at a complex s = u + iv is dL/du + i dL/dv: twice dL/ds*."""
     s = torch.tensor(1 - 3j, requires_grad=True) * 7
     (incoming,) = torch.autograd.grad(2 * s.real + 5 * s.imag, s)
-    expect(torch.view_as_real(incoming), [2.0, 5.0])
+    expect([incoming.real, incoming.imag], [2.0, 5.0])
 
 
 @claim("complex.no-default-gradient", docs=NOTE)
@@ -67,7 +67,7 @@ def a_complex_scalar_needs_an_explicit_gradient(torch: Torch) -> None:
     """backward() supplies a 1 only for a real scalar; for a complex one it must be passed."""
     z = torch.tensor(1 - 3j, requires_grad=True)
     (3 * z).backward(torch.tensor(1 + 0j))
-    expect(torch.view_as_real(z.grad), [3.0, 0.0])
+    expect([z.grad.real, z.grad.imag], [3.0, 0.0])
     with raises(RuntimeError, like="real|complex"):
         (3 * z).backward()
 
@@ -77,7 +77,7 @@ def a_real_output_doubles_the_conjugate_derivative(torch: Torch) -> None:
     """For a real s = f(z) and an incoming g, z gets 2 g ds/dz*."""
     z = torch.tensor(3 - 4j, requires_grad=True)
     z.abs().backward(torch.tensor(10.0))  # ds/dz* = z / (2 |z|)
-    expect(torch.view_as_real(z.grad), [6.0, -8.0])
+    expect([z.grad.real, z.grad.imag], [6.0, -8.0])
 
 
 @claim("complex.from-real", docs=NOTE)

@@ -107,11 +107,11 @@ def discrete_results_are_not_recorded(torch: Torch, f: Any) -> None:
 @claim("graph-recording.default-flag", docs=NOTE)
 def only_parameters_require_grad_by_default(torch: Torch) -> None:
     """A new tensor needs no gradient; a Parameter made from it does, and is a leaf."""
-    plain = torch.tensor([2.0])
-    parameter = torch.nn.Parameter(plain)
-    expect([plain.requires_grad, parameter.requires_grad], [False, True])
+    tensor = torch.tensor([2.0])
+    parameter = torch.nn.Parameter(tensor)
+    expect([tensor.requires_grad, parameter.requires_grad], [False, True])
     expect([parameter.is_leaf, parameter.grad_fn is None], [True, True])
-    expect(torch.nn.Parameter(plain, requires_grad=False).requires_grad, False)
+    expect(torch.nn.Parameter(tensor, requires_grad=False).requires_grad, False)
 
 
 @claim("graph-recording.who-accumulates", docs=NOTE)

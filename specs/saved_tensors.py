@@ -199,10 +199,10 @@ def keeping_a_live_output_leaks_it(torch: Torch, pack: Any, then: Any, freed: bo
 def hooks_unpack_into_new_objects(torch: Torch) -> None:
     """Under hooks each saved input comes back as a new object on the same storage."""
     x = torch.tensor([3.0], requires_grad=True)
-    plain = (x * x).grad_fn
+    unhooked = (x * x).grad_fn
     with torch.autograd.graph.saved_tensors_hooks(lambda t: t.detach(), lambda t: t):
         hooked = (x * x).grad_fn
-    expect([plain._saved_self is x, plain._saved_other is x], [True, True])
+    expect([unhooked._saved_self is x, unhooked._saved_other is x], [True, True])
     left, right = hooked._saved_self, hooked._saved_other
     expect([left is x, right is x, left is right], [False, False, False])
     x.data.fill_(7.0)

@@ -263,13 +263,20 @@ def a_nan_input_need_not_reach_the_gradient(torch: Torch) -> None:
         "where": {"f": lambda x: x.where(x > 0, x.detach())},
         "masked-fill": {"f": lambda x: x.masked_fill(x < 0, 0.0)},
         "index": {"f": lambda x: x[1]},
-        "amax": {"f": lambda x: x.amax(0)},
     },
 )
 def an_incoming_nan_reaches_only_the_active_input(torch: Torch, f: Any) -> None:
     """A NaN that arrives in backward goes to the element that was selected, and to no other."""
     x = torch.tensor([-1.0, 2.0], requires_grad=True)
     (f(x) * nan).sum().backward()
+    expect(x.grad, [0.0, nan])
+
+
+@claim("subgradient.incoming-nan-amax", docs=NOTE)
+def an_incoming_nan_reaches_only_the_maximum(torch: Torch) -> None:
+    """A NaN that arrives at amax in backward goes to the largest element, and to no other."""
+    x = torch.tensor([-1.0, 2.0], requires_grad=True)
+    (x.amax(0) * nan).backward()
     expect(x.grad, [0.0, nan])
 
 
