@@ -6,10 +6,12 @@ from typing import Any, Callable
 
 from conformance import Torch, claim, expect, raises
 
+TUTORIAL = "beginner_source/understanding_leaf_vs_nonleaf_tutorial"
+
 
 @claim(
     "leaf.kinds",
-    docs=("torch.Tensor.is_leaf", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
+    docs=("torch.Tensor.is_leaf", TUTORIAL),
     cases={
         "created": {"make": lambda x, c: c, "is_leaf": True, "tracked": False},
         "created-tracked": {"make": lambda x, c: x, "is_leaf": True, "tracked": True},
@@ -41,7 +43,7 @@ def recorded_results_are_the_only_non_leaves(
 
 @claim(
     "leaf.non-differentiable-result",
-    docs=("torch.Tensor.is_leaf", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
+    docs=("torch.Tensor.is_leaf", TUTORIAL),
     cases={
         "comparison": {"operation": lambda torch, x: x > 3},
         "integer-cast": {"operation": lambda torch, x: x.long()},
@@ -67,14 +69,7 @@ def moving_a_tracked_tensor_is_an_operation(torch: Torch) -> None:
     expect(torch.ones(2, device="cuda", requires_grad=True).is_leaf, True)
 
 
-@claim(
-    "leaf.network",
-    docs=(
-        "torch.Tensor.is_leaf",
-        "torch.Tensor.requires_grad",
-        "beginner_source/understanding_leaf_vs_nonleaf_tutorial",
-    ),
-)
+@claim("leaf.network", docs=("torch.Tensor.is_leaf", "torch.Tensor.requires_grad", TUTORIAL))
 def only_tracked_leaves_receive_gradients(torch: Torch) -> None:
     """In a small network, backward() applies the chain rule and fills only the weights' .grad."""
     data = torch.tensor([[1.0, 2.0]])
@@ -95,10 +90,7 @@ def only_tracked_leaves_receive_gradients(torch: Torch) -> None:
     expect([hidden.grad, prediction.grad, loss.grad], [None, None, None])
 
 
-@claim(
-    "leaf.untracked-by-default",
-    docs=("torch.Tensor.requires_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("leaf.untracked-by-default", docs=("torch.Tensor.requires_grad", TUTORIAL))
 def backward_needs_a_tracked_tensor(torch: Torch) -> None:
     """New tensors do not require grad, so backward() on a result made of them raises."""
     x = torch.tensor([2.0, 5.0])
@@ -111,10 +103,7 @@ def backward_needs_a_tracked_tensor(torch: Torch) -> None:
     expect(x.grad, [4.0, 10.0])
 
 
-@claim(
-    "leaf.unused",
-    docs=("torch.Tensor.grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("leaf.unused", docs=("torch.Tensor.grad", TUTORIAL))
 def unused_leaf_keeps_none(torch: Torch) -> None:
     """backward() leaves .grad at None for a tracked leaf that the loss does not depend on."""
     used = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -180,10 +169,7 @@ def leaves_do_not_share_a_gradient(torch: Torch) -> None:
     expect(b.grad, [4.0, 6.0])
 
 
-@claim(
-    "leaf.start-tracking",
-    docs=("torch.Tensor.requires_grad_", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("leaf.start-tracking", docs=("torch.Tensor.requires_grad_", TUTORIAL))
 def recording_starts_at_the_call(torch: Torch) -> None:
     """requires_grad_() returns the same tensor, on which only later operations are recorded."""
     x = torch.tensor([2.0, 5.0])
@@ -229,7 +215,7 @@ def flag_is_read_again_during_backward(torch: Torch) -> None:
 
 @claim(
     "leaf.non-leaf-cannot-freeze",
-    docs=("torch.Tensor.requires_grad_", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
+    docs=("torch.Tensor.requires_grad_", TUTORIAL),
     cases={
         "method": {"freeze": lambda t: t.requires_grad_(False)},
         "attribute": {"freeze": lambda t: setattr(t, "requires_grad", False)},
@@ -262,10 +248,7 @@ def integer_tensor_cannot_require_grad(torch: Torch, track: Callable[[Torch, Any
     expect(track(torch, [2.0, 5.0]).requires_grad, True)
 
 
-@claim(
-    "leaf.view-of-later-tracked-base",
-    docs=("torch.Tensor.is_leaf", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("leaf.view-of-later-tracked-base", docs=("torch.Tensor.is_leaf", TUTORIAL))
 def view_inherits_the_flag_but_no_history(torch: Torch) -> None:
     """A view taken before its base required grad is a leaf that requires grad yet gets none."""
     base = torch.tensor([2.0, 5.0])
@@ -276,7 +259,7 @@ def view_inherits_the_flag_but_no_history(torch: Torch) -> None:
     expect([tail.grad, base.grad], [None, None])
 
 
-@claim("leaf.parameter", docs="beginner_source/understanding_leaf_vs_nonleaf_tutorial")
+@claim("leaf.parameter", docs=TUTORIAL)
 def parameters_are_tracked_by_default(torch: Torch) -> None:
     """A module's parameter is a leaf that requires grad without being asked to."""
     module = torch.nn.Module()
@@ -286,7 +269,7 @@ def parameters_are_tracked_by_default(torch: Torch) -> None:
     expect(module.weight.grad, [4.0, 10.0])
 
 
-@claim("leaf.frozen-parameter", docs="beginner_source/understanding_leaf_vs_nonleaf_tutorial")
+@claim("leaf.frozen-parameter", docs=TUTORIAL)
 def parameter_may_be_untracked(torch: Torch) -> None:
     """A parameter made with requires_grad=False stays untracked inside a module."""
     module = torch.nn.Module()

@@ -6,11 +6,13 @@ from typing import Any, Callable
 
 from conformance import Torch, claim, expect, raises, warns
 
+TUTORIAL = "beginner_source/understanding_leaf_vs_nonleaf_tutorial"
+
 
 @claim(
     "retain-grad.table",
     docs=(
-        "beginner_source/understanding_leaf_vs_nonleaf_tutorial",
+        TUTORIAL,
         "torch.Tensor.retain_grad",
         "torch.Tensor.retains_grad",
         "torch.Tensor.requires_grad_",
@@ -114,10 +116,7 @@ def each_call_has_one_effect_on_each_kind_of_tensor(
     expect((t.is_leaf, t.requires_grad, t.retains_grad), after)
 
 
-@claim(
-    "retain-grad.non-leaf",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.non-leaf", docs=("torch.Tensor.retain_grad", TUTORIAL))
 def non_leaf_keeps_its_gradient(torch: Torch) -> None:
     """After retain_grad(), backward() fills in the .grad of a non-leaf tensor."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -129,10 +128,7 @@ def non_leaf_keeps_its_gradient(torch: Torch) -> None:
     expect(x.grad, [36.0, 90.0])
 
 
-@claim(
-    "retain-grad.off-by-default",
-    docs=("torch.Tensor.is_leaf", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.off-by-default", docs=("torch.Tensor.is_leaf", TUTORIAL))
 def non_leaf_drops_its_gradient(torch: Torch) -> None:
     """Without retain_grad(), the gradient passes through a non-leaf and its .grad stays None."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -144,7 +140,7 @@ def non_leaf_drops_its_gradient(torch: Torch) -> None:
     expect(x.grad, [36.0, 90.0])
 
 
-@claim("retain-grad.warning", docs="beginner_source/understanding_leaf_vs_nonleaf_tutorial")
+@claim("retain-grad.warning", docs=TUTORIAL)
 def reading_a_dropped_gradient_warns(torch: Torch) -> None:
     """Reading .grad warns on a non-leaf that does not retain it, and on no other tensor."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -159,10 +155,7 @@ def reading_a_dropped_gradient_warns(torch: Torch) -> None:
         expect([x.grad, kept.grad], [[7.0, 7.0], [1.0, 1.0]])
 
 
-@claim(
-    "retain-grad.tracked-leaf",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.tracked-leaf", docs=("torch.Tensor.retain_grad", TUTORIAL))
 def tracked_leaf_is_unaffected(torch: Torch) -> None:
     """On a leaf that requires grad, retain_grad() does nothing: the gradient is stored once."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -174,7 +167,7 @@ def tracked_leaf_is_unaffected(torch: Torch) -> None:
 
 @claim(
     "retain-grad.untracked",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
+    docs=("torch.Tensor.retain_grad", TUTORIAL),
     cases={
         "created": {"make": lambda torch: torch.tensor([2.0, 5.0])},
         "computed": {"make": lambda torch: torch.tensor([2.0, 5.0]) * 3},
@@ -192,10 +185,7 @@ def untracked_tensor_refuses(torch: Torch, make: Callable[[Torch], Any]) -> None
     expect(t.retain_grad(), None)
 
 
-@claim(
-    "retain-grad.flag",
-    docs=("torch.Tensor.retains_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.flag", docs=("torch.Tensor.retains_grad", TUTORIAL))
 def flag_marks_retaining_non_leaves(torch: Torch) -> None:
     """retains_grad is True for a non-leaf on which retain_grad() was called, and for no other."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -209,10 +199,7 @@ def flag_marks_retaining_non_leaves(torch: Torch) -> None:
     expect(torch.ones(2).retains_grad, False)
 
 
-@claim(
-    "retain-grad.flag-after-detach",
-    docs=("torch.Tensor.retains_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.flag-after-detach", docs=("torch.Tensor.retains_grad", TUTORIAL))
 def tensor_turned_leaf_stops_retaining(torch: Torch) -> None:
     """A retaining tensor that detach_() turns into a leaf reports retains_grad False."""
     y = torch.tensor([2.0, 5.0], requires_grad=True) * 3
@@ -222,10 +209,7 @@ def tensor_turned_leaf_stops_retaining(torch: Torch) -> None:
     expect(y.retains_grad, False)
 
 
-@claim(
-    "retain-grad.twice",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.twice", docs=("torch.Tensor.retain_grad", TUTORIAL))
 def second_call_changes_nothing(torch: Torch) -> None:
     """Calling retain_grad() twice does not store the gradient twice."""
     y = torch.tensor([2.0, 5.0], requires_grad=True) * 3
@@ -259,10 +243,7 @@ def retained_gradient_sums_every_use(torch: Torch) -> None:
     expect(y.grad, [17.0, 34.0])
 
 
-@claim(
-    "retain-grad.root",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.root", docs=("torch.Tensor.retain_grad", TUTORIAL))
 def loss_retains_a_gradient_of_one(torch: Torch) -> None:
     """The scalar on which backward() is called retains a gradient of 1."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
@@ -294,10 +275,7 @@ def each_output_retains_its_own_gradient(torch: Torch) -> None:
     expect([first.grad, second.grad, third.grad], [None, 4.0, 6.0])
 
 
-@claim(
-    "retain-grad.timing",
-    docs=("torch.Tensor.retain_grad", "beginner_source/understanding_leaf_vs_nonleaf_tutorial"),
-)
+@claim("retain-grad.timing", docs=("torch.Tensor.retain_grad", TUTORIAL))
 def only_later_backward_calls_are_retained(torch: Torch) -> None:
     """retain_grad() may follow the forward pass, but does not recover an earlier gradient."""
     y = torch.tensor([2.0, 5.0], requires_grad=True) * 3

@@ -230,18 +230,22 @@ def each_caller_gets_its_own_mode_back(
     entered, observed = threading.Barrier(2, timeout=5), threading.Barrier(2, timeout=5)
 
     @mode(torch)
-    def meet() -> Any:
+    def run(pause: bool) -> Any:
+        if pause:
+            entered.wait()
+            observed.wait()
+        return torch.is_grad_enabled()
+
+    def work() -> list[bool]:
+        with torch.set_grad_enabled(False):
+            return [run(pause=True), torch.is_grad_enabled()]
+
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        worker = pool.submit(work)
         entered.wait()
-        inside = torch.is_grad_enabled()
+        expect([run(pause=False), torch.is_grad_enabled()], [inner, True])
         observed.wait()
-        return inside
-
-    def call_from(outer: bool) -> list[bool]:
-        with torch.set_grad_enabled(outer):
-            return [meet(), torch.is_grad_enabled()]
-
-    with ThreadPoolExecutor(max_workers=2) as pool:
-        expect(list(pool.map(call_from, [True, False])), [[inner, True], [inner, False]])
+        expect(worker.result(), [inner, False])
 
 
 @claim("threads.generator", docs="torch.no_grad")
