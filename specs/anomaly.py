@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import sys
+import tempfile
+import warnings
 from math import inf, nan
 from typing import Any
 
-from conformance import Torch, claim, expect, raises, warns
+from conformance import Torch, claim, expect, raises
 
 DETECT = "torch.autograd.detect_anomaly"
 SET_DETECT = "torch.autograd.set_detect_anomaly"
@@ -119,7 +123,7 @@ def check_nan_switches_the_nan_check(torch: Torch, name: str, arguments: Any) ->
     cases={"recorded-inside": {"recorded": True}, "recorded-outside": {"recorded": False}},
 )
 def a_failing_backward_names_its_forward_call(torch: Torch, recorded: bool) -> None:
-    """A failing backward step warns with its forward traceback, if forward ran in anomaly mode."""
+    """A failing backward step shows its forward traceback, if forward ran in anomaly mode."""
 
     class Broken(torch.autograd.Function):
         @staticmethod
@@ -135,10 +139,21 @@ def a_failing_backward_names_its_forward_call(torch: Torch, recorded: bool) -> N
 
     with torch.autograd.set_detect_anomaly(recorded):
         y = guilty_layer(torch.tensor(2.0, requires_grad=True)) * 3
-    with torch.autograd.detect_anomaly():
-        with warns(UserWarning if recorded else None, like="guilty_layer"):
-            with raises(RuntimeError, like="no derivative today"):
+    # The docs name no channel, so a warning counts, and so does standard error.
+    with tempfile.TemporaryFile("w+") as log, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        stderr = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            with torch.autograd.detect_anomaly(), raises(RuntimeError, like="no derivative today"):
                 y.backward()
+        finally:
+            sys.stderr.flush()
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        log.seek(0)
+        shown = log.read() + "".join(str(warning.message) for warning in caught)
+    expect("guilty_layer" in shown, recorded)
 
 
 @claim("anomaly.switch-as-context", docs=SET_DETECT)

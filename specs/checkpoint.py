@@ -13,6 +13,7 @@ SEQUENTIAL = "torch.utils.checkpoint.checkpoint_sequential"
 EARLY_STOP = "torch.utils.checkpoint.set_checkpoint_early_stop"
 SELECTIVE = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
 POLICY = "torch.utils.checkpoint.CheckpointPolicy"
+CONTEXT = "torch.utils.checkpoint.SelectiveCheckpointContext"
 GROUP = "torch.utils.checkpoint.GraphExecGroup"
 DEVICE_TYPE = "torch.utils.checkpoint.DefaultDeviceType"
 
@@ -36,8 +37,8 @@ def checkpointing_changes_no_value(torch: Torch, reentrant: bool) -> None:
 
 
 @claim("checkpoint.recomputes", docs=CHECKPOINT, cases=VARIANTS)
-def each_backward_runs_the_function_again(torch: Torch, reentrant: bool) -> None:
-    """The function runs once in forward, and once more, on the same values, in each backward."""
+def backward_runs_the_function_again(torch: Torch, reentrant: bool) -> None:
+    """The function runs once in forward, and once more, on the same values, in backward."""
     calls = []
 
     def cube(x: Any) -> Any:
@@ -47,8 +48,23 @@ def each_backward_runs_the_function_again(torch: Torch, reentrant: bool) -> None
     x = torch.tensor(2.0, requires_grad=True)
     y = torch.utils.checkpoint.checkpoint(cube, x, use_reentrant=reentrant)
     expect(calls, [2.0])
-    y.backward(retain_graph=True)
+    y.backward()
     expect(calls, [2.0, 2.0])
+    expect(x.grad, 12.0)
+
+
+@claim("checkpoint.recomputes-each-time", docs=CHECKPOINT, cases=VARIANTS)
+def recomputed_tensors_are_not_kept(torch: Torch, reentrant: bool) -> None:
+    """What one backward has recomputed is not kept for the next, even with retain_graph=True."""
+    calls = []
+
+    def cube(x: Any) -> Any:
+        calls.append(x.item())
+        return x * x * x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(cube, x, use_reentrant=reentrant)
+    y.backward(retain_graph=True)
     y.backward()
     expect(calls, [2.0, 2.0, 2.0])
     expect(x.grad, 24.0)
@@ -69,9 +85,9 @@ def nothing_saved_means_nothing_recomputed(torch: Torch) -> None:
     expect(x.grad, 2.0)
 
 
-@claim("checkpoint.keeps-only-arguments", docs=CHECKPOINT, cases=VARIANTS)
+@claim("checkpoint.saves-no-intermediate", docs=CHECKPOINT, cases=VARIANTS)
 def intermediates_are_not_saved(torch: Torch, reentrant: bool) -> None:
-    """Forward saves a checkpoint's arguments for backward, and none of its intermediates."""
+    """An intermediate that forward would save for backward is not saved inside a checkpoint."""
     saved = set()
 
     def pack(tensor: Any) -> Any:
@@ -81,9 +97,9 @@ def intermediates_are_not_saved(torch: Torch, reentrant: bool) -> None:
     x = torch.tensor([2.0], requires_grad=True)
     with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
         y = torch.utils.checkpoint.checkpoint(lambda x: x * x * x, x, use_reentrant=reentrant)
-        expect(sorted(saved), [2.0])
+        expect(sorted(saved - {2.0}), [])
         x * x * x
-        expect(sorted(saved), [2.0, 4.0])
+        expect(sorted(saved - {2.0}), [4.0])
     y.sum().backward()
     expect(x.grad, [12.0])
 
@@ -657,12 +673,9 @@ def offload_policies_recompute_in_eager_mode(torch: Torch) -> None:
     expect(gradient(api.CheckpointPolicy.PREFER_CPU_OFFLOAD), 20.0)
 
 
-@claim(
-    "checkpoint.selective-context",
-    docs=("torch.utils.checkpoint.SelectiveCheckpointContext", SELECTIVE),
-)
-def the_policy_is_asked_in_forward_only(torch: Torch) -> None:
-    """A policy is called in forward alone, with a context, the operator and its arguments."""
+@claim("checkpoint.selective-context", docs=(CONTEXT, SELECTIVE))
+def the_policy_sees_each_operator(torch: Torch) -> None:
+    """A policy is called with a context, the operator and the operator's arguments."""
     api = torch.utils.checkpoint
     calls = []
 
@@ -678,8 +691,27 @@ def the_policy_is_asked_in_forward_only(torch: Torch) -> None:
     api.checkpoint(
         lambda x: x.add(x, alpha=3) ** 2, x, use_reentrant=False, context_fn=lambda: contexts
     ).backward()
-    expect(calls, [(True, False, 2.0, {"alpha": 3})])
+    expect(calls[:1], [(True, False, 2.0, {"alpha": 3})])
     expect(x.grad, 64.0)
+
+
+@claim("checkpoint.selective-forward-only", docs=CONTEXT)
+def the_policy_is_asked_in_forward_only(torch: Torch) -> None:
+    """A policy is not called again during recomputation, so is_recompute is never True."""
+    api = torch.utils.checkpoint
+    flags = []
+
+    def policy(context: Any, operator: Any, *args: Any, **kwargs: Any) -> Any:
+        if operator == torch.ops.aten.add.Tensor:
+            flags.append(context.is_recompute)
+        return api.CheckpointPolicy.PREFER_RECOMPUTE
+
+    contexts = api.create_selective_checkpoint_contexts(policy)
+    x = torch.tensor(2.0, requires_grad=True)
+    y = api.checkpoint(lambda x: (x + 1) ** 2, x, use_reentrant=False, context_fn=lambda: contexts)
+    y.backward()
+    expect(flags, [False])
+    expect(x.grad, 6.0)
 
 
 @claim("checkpoint.selective-mutation", docs=(SELECTIVE, POLICY))

@@ -439,7 +439,8 @@ def fast_mode_covers_complex_functions(torch: Torch) -> None:
         calls.append(None)
         return z * z
 
-    z = torch.ones(20, dtype=torch.complex128, requires_grad=True)
+    part = torch.ones(20, dtype=torch.float64)
+    z = torch.complex(part, 2 * part).requires_grad_()
     expect(torch.autograd.gradcheck(square, (z,), fast_mode=True), True)
     expect(len(calls) < 20, True)
 
@@ -447,7 +448,8 @@ def fast_mode_covers_complex_functions(torch: Torch) -> None:
 @claim("gradcheck.complex", docs=GRADCHECK)
 def complex_outputs_are_checked_in_both_parts(torch: Torch) -> None:
     """A complex function passes without being holomorphic, and fails on a fault in either part."""
-    z = torch.tensor([2.0 + 3.0j], dtype=torch.complex128, requires_grad=True)
+    part = torch.ones(1, dtype=torch.float64)
+    z = torch.complex(2 * part, 3 * part).requires_grad_()
 
     def passes(function: Any) -> Any:
         return torch.autograd.gradcheck(function, (z,), raise_exception=False)
