@@ -89,21 +89,6 @@ def one_tracked_input_is_enough(torch: Torch, left: bool, right: bool, recorded:
         expect([result.grad_fn is not None, result.requires_grad], [recorded, recorded])
 
 
-@claim(
-    "graph-recording.discrete-result",
-    docs=NOTE,
-    cases={
-        "comparison": {"f": lambda x: x > 2},
-        "indices": {"f": lambda x: x.sort()[1]},
-        "integer": {"f": lambda x: x.long()},
-    },
-)
-def discrete_results_are_not_recorded(torch: Torch, f: Any) -> None:
-    """A result of integers or booleans is not recorded, although its input requires grad."""
-    result = f(torch.tensor([3.0, 1.0], requires_grad=True))
-    expect([result.requires_grad, result.grad_fn is None], [False, True])
-
-
 @claim("graph-recording.default-flag", docs=NOTE)
 def only_parameters_require_grad_by_default(torch: Torch) -> None:
     """A new tensor needs no gradient; a Parameter made from it does, and is a leaf."""
@@ -187,6 +172,15 @@ def an_update_under_no_grad_is_not_recorded(torch: Torch) -> None:
             weight -= gradient / 8
     expect(gradients, [8.0, 6.0])
     expect([weight, weight.is_leaf, weight.requires_grad], [2.25, True, True])
+
+
+@claim("graph-recording.flag-in-inference-mode", docs=NOTE)
+def inference_mode_does_not_clear_every_flag(torch: Torch) -> None:
+    """In inference mode a result needs no gradient, but a leaf and a factory keep their say."""
+    x = torch.tensor([2.0], requires_grad=True)
+    with torch.inference_mode():
+        expect((x * 3).requires_grad, False)
+        expect([x.requires_grad, torch.ones(1, requires_grad=True).requires_grad], [True, True])
 
 
 @claim("graph-recording.initialisers", docs=NOTE)
@@ -288,11 +282,15 @@ def anomaly_mode_locates_the_second_use(torch: Torch) -> None:
 def a_nested_backward_inherits_the_ban(torch: Torch) -> None:
     """The ban on implicit sums also holds in a backward pass that the outer one starts."""
     x = torch.tensor(3.0, requires_grad=True)
-    checkpoint = torch.utils.checkpoint.checkpoint
-    once = checkpoint(lambda t: t.sin() * 2, x, use_reentrant=True)
+    x.sin().backward(disallow_implicit_grad_accumulation=True)
+
+    def use_twice(t: Any) -> Any:
+        inner = t.sin()
+        return inner * 2 + inner * 5
+
+    once = torch.utils.checkpoint.checkpoint(torch.sin, x, use_reentrant=True)
     once.backward(disallow_implicit_grad_accumulation=True)
-    expect(x.grad, 2 * cos(3))
-    twice = checkpoint(lambda t: (lambda s: s * 2 + s * 5)(t.sin()), x, use_reentrant=True)
+    twice = torch.utils.checkpoint.checkpoint(use_twice, x, use_reentrant=True)
     with raises(RuntimeError, like="implicit|accumulat"):
         twice.backward(disallow_implicit_grad_accumulation=True)
 

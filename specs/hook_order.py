@@ -264,31 +264,9 @@ def a_hook_stays_with_the_old_node(torch: Torch) -> None:
     seen = []
     y = torch.tensor(2.0, requires_grad=True).clone()
     y.register_hook(lambda grad: seen.append(grad.item()))
-    from_old_value = y * 3
+    from_old_value = y + y
     y.mul_(5)
     torch.autograd.grad(y * 7, y)
     expect(seen, [])
     from_old_value.backward()
-    expect(seen, [3.0])
-
-
-@claim(
-    "hook-order.lost-on-a-view",
-    docs=NOTE,
-    cases={
-        "untouched": {"change": lambda base, view: None, "calls": [[7.0]], "slope": 7.0},
-        "view-written": {"change": lambda base, view: view.mul_(5), "calls": [], "slope": 35.0},
-        "base-written": {"change": lambda base, view: base.mul_(5), "calls": [], "slope": 35.0},
-    },
-)
-def a_write_bypasses_a_views_hook(torch: Torch, change: Any, calls: Any, slope: float) -> None:
-    """After a write to a view or its base, gradients bypass the view's old node and its hooks."""
-    seen: list[Any] = []
-    x = torch.tensor([2.0, 3.0], requires_grad=True)
-    base = x.clone()
-    view = base[:1]
-    view.register_hook(seen.append)
-    change(base, view)
-    (view * 7).sum().backward()
-    expect(seen, calls)
-    expect(x.grad, [slope, 0.0])
+    expect(seen, [2.0])

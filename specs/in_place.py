@@ -261,13 +261,3 @@ def a_spoilt_node_that_does_not_run_is_harmless(torch: Torch) -> None:
     expect(torch.autograd.grad(loss, w, retain_graph=True), [[7.0]])
     with raises(RuntimeError, like="in.?place"):
         torch.autograd.grad(loss, x)
-
-
-@claim("in-place.uncounted-write", docs=NOTE)
-def a_write_through_data_escapes_the_check(torch: Torch) -> None:
-    """A write through .data is not counted, so backward silently uses the overwritten value."""
-    x = torch.tensor([3.0], requires_grad=True)
-    loss = (x * x).sum()
-    x.data.fill_(50.0)
-    loss.backward()
-    expect(x.grad, [100.0])

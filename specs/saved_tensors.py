@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import threading
 import weakref
 from math import exp
 from typing import Any
@@ -207,3 +208,52 @@ def hooks_unpack_into_new_objects(torch: Torch) -> None:
     expect([left is x, right is x, left is right], [False, False, False])
     x.data.fill_(7.0)
     expect([left, right], [[7.0], [7.0]])
+
+
+@claim("saved-tensors.unpack-may-write", docs=NOTE)
+def a_write_in_an_unpack_hook_goes_unnoticed(torch: Torch) -> None:
+    """An unpack hook that changes its argument raises nothing, and spoils each later gradient."""
+    x = torch.tensor(3.0, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.clone(), lambda t: t.mul_(10)):
+        y = x**2
+    expect(torch.autograd.grad(y, x, retain_graph=True), [60.0])
+    expect(torch.autograd.grad(y, x), [600.0])
+
+
+@claim("saved-tensors.default-hooks-stay-in-their-thread", docs=NOTE)
+def default_hooks_do_not_reach_other_threads(torch: Torch) -> None:
+    """Default hooks pack what their own thread saves, and nothing that another thread saves."""
+    packed = []
+
+    def pack(tensor: Any) -> Any:
+        packed.append(tensor.item())
+        return tensor.detach()
+
+    here = torch.tensor(3.0, requires_grad=True)
+    there = torch.tensor(5.0, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda t: t):
+        thread = threading.Thread(target=lambda: (there**2).backward())
+        thread.start()
+        thread.join()
+        here**2
+    expect(packed, [3.0])
+    expect(there.grad, 10.0)
+
+
+@claim("saved-tensors.data-parallel-on-one-device", docs=NOTE)
+def default_hooks_reach_into_data_parallel_on_one_device(torch: Torch) -> None:
+    """On a single device DataParallel starts no thread, so hooks set around it do apply."""
+    packed = []
+
+    def pack(tensor: Any) -> Any:
+        packed.append(tensor.tolist())
+        return tensor.detach()
+
+    class Square(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            return x**2
+
+    model = torch.nn.DataParallel(Square(), device_ids=[0])
+    with torch.autograd.graph.saved_tensors_hooks(pack, lambda t: t):
+        model(torch.tensor([3.0], requires_grad=True))
+    expect(packed, [[3.0]])
