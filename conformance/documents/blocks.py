@@ -1,0 +1,130 @@
+"""What every markup is reduced to before it is split: prose, code, formulas and tables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+MAX_NESTING = 30
+# Both parsers search a paragraph again for each unclosed delimiter in it.
+MAX_PARAGRAPH = 10_000
+
+CODE_DIRECTIVES = frozenset(
+    {"code", "code-block", "code-cell", "doctest", "parsed-literal", "sourcecode", "testcode"}
+)
+# Their first line is already prose; that of any other directive is an argument.
+ADMONITIONS = frozenset(
+    {"attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip"}
+    | {"todo", "warning"}
+)
+VERSION_NOTES = frozenset({"deprecated", "versionadded", "versionchanged", "versionremoved"})
+# These hold no prose. Nothing that they point to is ever opened.
+SILENT_DIRECTIVES = frozenset(
+    {"autosummary", "contents", "graphviz", "image", "include", "index", "literalinclude"}
+    | {"mermaid", "meta", "raw", "role", "testcleanup", "testsetup", "toctree"}
+)
+DIRECTIVE_OPTION = re.compile(r":[\w-]+:(\s|$)")
+
+
+class TooComplex(Exception):
+    """The text is beyond a limit that keeps parsing quick."""
+
+    @classmethod
+    def nesting(cls) -> TooComplex:
+        return cls(f"its markup is nested more than {MAX_NESTING} levels deep")
+
+    @classmethod
+    def paragraph(cls, line: int) -> TooComplex:
+        return cls(f"the paragraph at line {line} has more than {MAX_PARAGRAPH:,} characters")
+
+
+@dataclass(frozen=True)
+class Span:
+    text: str
+    verbatim: bool = False  # code or mathematics, inside which no sentence ends
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    title: str
+
+
+@dataclass(frozen=True)
+class Prose:
+    line: int
+    spans: tuple[Span, ...]
+    source: str
+    scope: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Formula:
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first row is the header."""
+
+    rows: tuple[tuple[Cell, ...], ...]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    line: int
+    name: str
+
+
+@dataclass(frozen=True)
+class SignatureLine:
+    """The `name(arguments) -> result` with which the docstring of a C function opens."""
+
+    line: int
+    text: str
+
+
+Block = Heading | Prose | Code | Formula | Table | Parameter | SignatureLine
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return " ".join("".join(span.text for span in spans).split())
+
+
+def text_of(blocks: Iterable[Block]) -> str:
+    """The words of a table cell, which may hold several blocks."""
+    return " ".join(
+        plain(block.spans) if isinstance(block, Prose) else " ".join(block.text.split())
+        for block in blocks
+        if isinstance(block, Prose | Code | Formula)
+    )
+
+
+def render_role(role: str, content: str) -> Span:
+    """What Sphinx shows for a role, as far as that can be known without the rest of the site."""
+    role = role.rpartition(":")[2]
+    if role in ("math", "code", "literal"):
+        return Span(content, verbatim=True)
+    title, bracket, _ = content.rpartition("<")
+    if bracket and title.strip() and content.endswith(">"):
+        return Span(title.strip(), verbatim=True)
+    name = content.removeprefix("!")
+    if name.startswith("~"):
+        name = name[1:].rpartition(".")[2]
+    if role in ("func", "meth") and not name.endswith(")"):
+        name += "()"
+    return Span(name, verbatim=True)

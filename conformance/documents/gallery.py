@@ -1,0 +1,34 @@
+"""Take the reStructuredText out of a sphinx-gallery script, leaving each line where it is."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+_DOCSTRING = re.compile(r"""\A((?:[ \t]*(?:#.*)?\n)*)[rRuU]?(\"\"\"|''')((?s:.*?))\2""")
+_SEPARATOR = re.compile(r"#{20,}|# ?%%")
+_UNDERLINE = re.compile(r"^([=#*~^-])\1{2,}$", re.MULTILINE)
+
+
+def is_gallery(script: str) -> bool:
+    """sphinx-gallery asks for a docstring that holds a title."""
+    docstring = _DOCSTRING.match(script)
+    return bool(docstring and _UNDERLINE.search(docstring[3]))
+
+
+def gallery_text(script: str) -> str:
+    """Code cells become blank lines: the gallery's own build runs them."""
+    docstring = _DOCSTRING.match(script)
+    opening = "\n" * docstring[1].count("\n") + docstring[3] if docstring else ""
+    rest = script[docstring.end() :] if docstring else script
+    lines: list[str] = []
+    cell: list[str] | None = None
+    for line in [*rest.split("\n"), ""]:
+        if cell is not None and line.startswith("#") and not _SEPARATOR.match(line):
+            cell.append(line[1:])
+            continue
+        if cell:
+            lines += textwrap.dedent("\n".join(cell)).split("\n")
+        cell = [] if _SEPARATOR.match(line) else None
+        lines.append("")
+    return opening + "\n".join(lines)

@@ -1,0 +1,91 @@
+"""Reduce a docstring in PyTorch's Google style to blocks.
+
+sphinx.ext.napoleon does the same rewriting, but it moves lines, so that no statement could be
+located, and importing it takes longer than reading every docstring.
+"""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+from conformance.documents import blocks
+from conformance.documents.rst import read_rst
+from conformance.documents.rst_parser import PARAMETERS, RETURNS
+
+_SECTIONS = {
+    **dict.fromkeys(("args", "arguments", "parameters", "other parameters"), PARAMETERS),
+    **dict.fromkeys(("keyword args", "keyword arguments"), PARAMETERS),
+    **dict.fromkeys(("return", "returns", "yield", "yields"), RETURNS),
+    **dict.fromkeys(("example", "examples", "note", "notes", "warning", "warnings"), "note"),
+    **dict.fromkeys(("attributes", "raises", "see also", "shape", "warns"), "note"),
+}
+_HEADER = re.compile(r"( *)([A-Za-z ]+)(::?)")
+# With one colon it is a comment to Sphinx, but help() shows it all the same.
+_MISTYPED_ADMONITION = re.compile(r"^( *\.\. (?:note|warning)):(?!:)")
+
+
+def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
+    first, _, rest = docstring.expandtabs().partition("\n")
+    lines = [line.rstrip() for line in [first.strip(), *textwrap.dedent(rest).split("\n")]]
+    signature = _take_signature(name.rpartition(".")[2], lines)
+    examples = _take_examples(lines)
+    text = "\n".join(_rewritten(lines, examples))
+    return [*signature, *read_rst(text), *examples]
+
+
+def _take_signature(name: str, lines: list[str]) -> list[blocks.Block]:
+    index = next((index for index, line in enumerate(lines) if line), 0)
+    line = lines[index]
+    if not re.fullmatch(rf"{re.escape(name)}\(.*\)( *->.*)?", line):
+        return []
+    lines[index] = ""
+    return [blocks.SignatureLine(index + 1, line)]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _take_examples(lines: list[str]) -> list[blocks.Code]:
+    """Blank out the doctests, which often lack the empty line that docutils needs before them."""
+    examples = []
+    start = 0
+    while start < len(lines):
+        if lines[start].lstrip().startswith(">>>"):
+            end = _end_of_example(lines, start)
+            examples.append(blocks.Code(start + 1, "\n".join(lines[start:end])))
+            lines[start:end] = [""] * (end - start)
+            start = end
+        else:
+            start += 1
+    return examples
+
+
+def _end_of_example(lines: list[str], start: int) -> int:
+    end = start + 1
+    for index in range(end, len(lines)):
+        line = lines[index]
+        if not line:
+            continue
+        deeper = _indent(line) - _indent(lines[start])
+        is_prose = index > end and not deeper and not line.lstrip().startswith((">>>", "#"))
+        if deeper < 0 or is_prose:
+            break
+        end = index + 1
+    return end
+
+
+def _rewritten(lines: list[str], examples: list[blocks.Code]) -> list[str]:
+    example_lines = {example.line - 1 for example in examples}
+    rewritten = []
+    before_doctest = False
+    for index in reversed(range(len(lines))):
+        line = _MISTYPED_ADMONITION.sub(r"\1::", lines[index])
+        header = _HEADER.fullmatch(line)
+        if header and (directive := _SECTIONS.get(header[2].lower())):
+            introduces_literal = header[3] == "::" and not before_doctest
+            line = f"{header[1]}::" if introduces_literal else f"{header[1]}.. {directive}::"
+        rewritten.append(line)
+        before_doctest = index in example_lines or (before_doctest and not line)
+    return rewritten[::-1]

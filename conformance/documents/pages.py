@@ -1,0 +1,138 @@
+"""Find the known pages in a checkout, a folder or a file, and split them into statements."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from conformance.documents.blocks import Block, TooComplex
+from conformance.documents.gallery import gallery_text, is_gallery
+from conformance.documents.statements import Statement, split_blocks
+from conformance.errors import UsageError
+from conformance.files import read_text
+
+MAX_PAGE = 500_000
+SUFFIXES = (".md", ".rst", ".py")
+
+_SOURCE_FOLDERS = ("source", "docs", "doc")
+_NEVER_SEARCHED = ("node_modules", "site-packages", "third_party")
+
+# The name of each page that can be read -> the hashes of its reviewed statements.
+KnownPages = Mapping[str, Collection[str]]
+
+
+def read_pages(paths: Iterable[Path], known: KnownPages) -> list[Statement]:
+    """The statements of every known page under `paths`. A file that is named twice is read once."""
+    pages: dict[Path, list[Statement]] = {}
+    for path in paths:
+        if path.is_dir():
+            found = dict(_pages_in(path, known))
+            if not found:
+                raise UsageError(f"{path} holds no known page; {_listing(known)}")
+        else:
+            found = {path: _lone_page(path, known)}
+        for file, statements in found.items():
+            pages.setdefault(file.resolve(), statements)
+    return [statement for statements in pages.values() for statement in statements]
+
+
+def parse_page(text: str, suffix: str) -> list[Block]:
+    if len(text) > MAX_PAGE:
+        raise TooComplex(f"it has more than {MAX_PAGE:,} characters")
+    # str.splitlines(), which docutils uses, breaks lines where an editor does not.
+    text = text.translate(dict.fromkeys(map(ord, "\v\f\x1c\x1d\x1e\x85\u2028\u2029"), " "))
+    text = "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n") + "\n"
+    if suffix == ".md":
+        from conformance.documents.myst import read_myst
+
+        return read_myst(text)
+    from conformance.documents.rst import read_rst
+
+    return read_rst(gallery_text(text) if suffix == ".py" else text)
+
+
+def _listing(known: KnownPages) -> str:
+    return f"the known pages are {', '.join(sorted(known))} (as {', '.join(SUFFIXES)})"
+
+
+def _parse_file(file: Path) -> list[Block]:
+    try:
+        return parse_page(read_text(file), file.suffix.lower())
+    except TooComplex as cause:
+        raise UsageError(f"cannot read {file}: {cause}") from None
+
+
+def _lone_page(file: Path, known: KnownPages) -> list[Statement]:
+    if not file.exists():
+        raise UsageError(f"{file}: no such file or folder")
+    if file.suffix.lower() not in SUFFIXES:
+        raise UsageError(f"{file} is not a page: its name must end in {', '.join(SUFFIXES)}")
+    names = _names_for(file, known)
+    statements = _best_reading(file, names or list(known), known)
+    if not names and 2 * _reviewed(statements, known) <= len(statements):
+        raise UsageError(f"{file} is no known page, by its name or its text; {_listing(known)}")
+    return statements
+
+
+def _pages_in(folder: Path, known: KnownPages) -> Iterator[tuple[Path, list[Statement]]]:
+    for file in _candidates(folder, known):
+        names = _names_for(file, known)
+        if names and (file.suffix != ".py" or _is_gallery_page(file, names)):
+            yield file, _best_reading(file, names, known)
+
+
+def _is_gallery_page(file: Path, names: list[str]) -> bool:
+    """A module that merely shares its name with a page is not that page."""
+    return any("/" in name and _ends_with(file, name) for name in names) or is_gallery(
+        read_text(file)
+    )
+
+
+def _candidates(folder: Path, known: KnownPages) -> Iterator[Path]:
+    sources = folder / "docs" / "source"
+    if sources.is_dir():
+        # A checkout has other files of the same names: the C++ manual, and PyTorch's own modules.
+        for root in (sources, folder):
+            files = (root / f"{name}{suffix}" for name in sorted(known) for suffix in SUFFIXES)
+            yield from filter(Path.is_file, files)
+        return
+    stems = {name.rpartition("/")[2] for name in known}
+    for directory, subfolders, files_here in os.walk(folder):
+        subfolders[:] = sorted(
+            name for name in subfolders if name[0] != "." and name not in _NEVER_SEARCHED
+        )
+        for file in (Path(directory, name) for name in sorted(files_here)):
+            if file.stem in stems and file.suffix in SUFFIXES and _is_placed(file, folder, known):
+                yield file
+
+
+def _is_placed(file: Path, folder: Path, known: KnownPages) -> bool:
+    """Whether a file with a page's name stands where that page would."""
+    if file.parent == folder or any("/" in name and _ends_with(file, name) for name in known):
+        return True
+    in_sources = file.parent.name in _SOURCE_FOLDERS and file.parent.parent.name != "cpp"
+    return in_sources and file.stem in known
+
+
+def _ends_with(file: Path, name: str) -> bool:
+    return Path(os.path.abspath(file)).with_suffix("").as_posix().endswith(f"/{name}")
+
+
+def _names_for(file: Path, known: KnownPages) -> list[str]:
+    """The pages that a file could be: by the tail of its path, or else by its name alone."""
+    tails = [name for name in known if "/" in name and _ends_with(file, name)]
+    if tails:
+        return [max(tails, key=len)]
+    return sorted((name for name in known if name.rpartition("/")[2] == file.stem), key=len)
+
+
+def _best_reading(file: Path, names: list[str], known: KnownPages) -> list[Statement]:
+    """A copy called autograd.md may be either of two pages; its reviewed statements tell which."""
+    parsed = _parse_file(file)
+    readings = [split_blocks(name, parsed, str(file)) for name in names]
+    return max(readings, key=lambda statements: _reviewed(statements, known), default=[])
+
+
+def _reviewed(statements: list[Statement], known: KnownPages) -> int:
+    return sum(statement.hash in known[statement.document] for statement in statements)

@@ -1,0 +1,87 @@
+"""Choose the statements that a review is about, and check it before it is recorded."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from conformance.catalog import Catalog
+from conformance.documents.reviews import Review, dangling
+from conformance.documents.statements import HEADER_SCOPE, Kind, Statement, is_page
+from conformance.errors import UsageError
+
+SHORTEST_PREFIX = 6
+# A pointer to the place, too short to be a quotation.
+_WORDS_OF_HEADING = 8
+
+
+def needs_review(statement: Statement) -> bool:
+    """Signatures and the examples of docstrings are decided without one."""
+    if statement.kind is Kind.EXAMPLE:
+        return is_page(statement.document)
+    return statement.kind is not Kind.SIGNATURE
+
+
+def in_documents(statements: Sequence[Statement], names: Sequence[str]) -> list[Statement]:
+    """A name stands for its document and for every docstring beneath it."""
+
+    def is_under(document: str, name: str) -> bool:
+        return document == name or document.startswith(f"{name}.")
+
+    documents = {statement.document for statement in statements}
+    for name in names:
+        if not any(is_under(document, name) for document in documents):
+            close = difflib.get_close_matches(name, documents, n=1)
+            hint = f"did you mean {close[0]}?" if close else "a page needs --docs"
+            raise UsageError(f"no document called {name!r} was read; {hint}")
+    chosen = {each for each in documents if any(is_under(each, name) for name in names)}
+    return [each for each in statements if not names or each.document in chosen]
+
+
+def in_section(statements: Sequence[Statement], title: str) -> list[Statement]:
+    """The statements under a heading, those of its subsections too."""
+    found = [each for each in statements if title in each.sections]
+    if not found:
+        titles = {heading for each in statements for heading in each.sections}
+        close = difflib.get_close_matches(title, titles, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "a page needs --docs"
+        raise UsageError(f"no section is called {title!r}; {hint}")
+    documents = sorted({each.document for each in found})
+    if len(documents) > 1:
+        raise UsageError(f"{' and '.join(documents)} have a section {title!r}; add --document")
+    return found
+
+
+def with_hash(by_hash: dict[str, Statement], prefix: str) -> Statement:
+    if prefix in by_hash:
+        return by_hash[prefix]
+    if len(prefix) < SHORTEST_PREFIX:
+        raise UsageError(f"{prefix!r} is not a hash: give at least {SHORTEST_PREFIX} of its digits")
+    found = [statement for hash, statement in by_hash.items() if hash.startswith(prefix)]
+    if not found:
+        raise UsageError(f"no statement that was read has the hash {prefix}; a page needs --docs")
+    if len(found) > 1:
+        raise UsageError(f"several hashes start with {prefix}; give more digits")
+    return found[0]
+
+
+def checked(review: Review, statement: Statement, catalog: Catalog) -> Review:
+    """The review as it is stored, or a refusal."""
+    for citation in review.citations:
+        if problem := dangling(citation, catalog):
+            raise UsageError(f"{statement.hash}: {problem}")
+    if statement.kind is Kind.SENTENCE and review.correction and not review.citations:
+        raise UsageError(f"{statement.hash}: name the claim that it contradicts or overstates")
+    if not review.correction or review.where:
+        return review
+    return replace(review, where=_place(statement))
+
+
+def _place(statement: Statement) -> str:
+    if statement.kind is Kind.CELL:
+        detail = HEADER_SCOPE if statement.place is None else "table cell"
+    else:
+        detail = statement.scope or ("example" if statement.kind is Kind.EXAMPLE else "")
+    heading = " ".join(statement.section.split()[:_WORDS_OF_HEADING])
+    return ", ".join(filter(None, (heading, detail)))

@@ -1,0 +1,151 @@
+"""Run docutils with stand-ins for every role and directive, so that parsing opens no file."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from docutils import frontend, nodes, utils
+from docutils.parsers import rst
+from docutils.parsers.rst import directives, roles, states
+from docutils.parsers.rst.directives.tables import ListTable
+from docutils.statemachine import StringList
+
+from conformance.documents import blocks
+
+# The directives into which a docstring's "Args:" and "Returns:" are rewritten.
+PARAMETERS = "docstring-parameters"
+RETURNS = "docstring-returns"
+
+_ENTRY = re.compile(r"((?:\\?\*){0,2}\w+(?:, ?\*{0,2}\w+)*) ?(?:\(.*?\))? ?(?::(?!\w+:`)\s*|$)")
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def parse_rst(text: str) -> nodes.document:
+    document = utils.new_document("<document>", _settings())
+    with _ONE_AT_A_TIME, _stand_ins():
+        try:
+            _parser().parse(text, document)
+        except RecursionError:
+            raise blocks.TooComplex.nesting() from None
+    return document
+
+
+@cache
+def _settings() -> Any:
+    settings = frontend.get_default_settings(rst.Parser)
+    settings.report_level = settings.halt_level = 5
+    settings.file_insertion_enabled = settings.raw_enabled = False
+    # Beyond its own limit docutils drops the whole text; ours is on paragraphs, and refuses aloud.
+    settings.line_length_limit = 10**9
+    return settings
+
+
+@cache
+def _parser() -> rst.Parser:
+    return rst.Parser()
+
+
+@contextmanager
+def _stand_ins() -> Iterator[None]:
+    """Replace the look-ups, as Sphinx does: registering would change docutils for other users."""
+    patches: list[tuple[object, str, object]] = [
+        (directives, "directive", _find_directive),
+        (roles, "role", _find_role),
+        (states.Inliner, "parse", _bounded(states.Inliner.parse)),
+    ]
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in patches]
+    try:
+        for owner, name, replacement in patches:
+            setattr(owner, name, replacement)
+        yield
+    finally:
+        for owner, name, original in originals:
+            setattr(owner, name, original)
+
+
+def _bounded(parse_inline: Any) -> Any:
+    def parse(inliner: states.Inliner, text: str, line: int, *context: object) -> Any:
+        if len(text) > blocks.MAX_PARAGRAPH:
+            raise blocks.TooComplex.paragraph(line)
+        return parse_inline(inliner, text, line, *context)
+
+    return parse
+
+
+def _find_role(*_: object) -> tuple[object, list[nodes.system_message]]:
+    return _role, []
+
+
+def _role(name: str, source: str, text: str, *_: object) -> tuple[list[nodes.Node], list[str]]:
+    verbatim = name in ("math", "code", "")
+    content = utils.unescape(text, restore_backslashes=verbatim)
+    shown = blocks.render_role(name or "code", content)
+    return [nodes.literal(source, shown.text)], []
+
+
+def _find_directive(name: str, *_: object) -> tuple[type[rst.Directive], list[str]]:
+    special: dict[str, type[rst.Directive]] = {"list-table": ListTable, PARAMETERS: _Parameters}
+    return special.get(name.lower(), _AnyDirective), []
+
+
+class _AnyDirective(rst.Directive):
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        name = self.name.lower()
+        if name in blocks.SILENT_DIRECTIVES:
+            return []
+        start = self._start_of_body(name)
+        body = self.content[start:]
+        offset = self.content_offset + start
+        if name == "math" or name in blocks.CODE_DIRECTIVES:
+            text = "\n".join(body)
+            leaf = (nodes.math_block if name == "math" else nodes.literal_block)(text, text)
+            leaf.line = offset + 1
+            return [leaf]
+        container = nodes.container(scope="returns" if name == RETURNS else "")
+        self.state.nested_parse(body, offset, container)
+        return [container]
+
+    def _start_of_body(self, name: str) -> int:
+        lines = self.content
+        start = 0
+        if lines and self.content_offset < self.lineno:
+            if name in blocks.VERSION_NOTES:
+                lines[0] = lines[0].partition(" ")[2].lstrip()
+            elif name != "math" and name not in blocks.ADMONITIONS:
+                start = 1
+        while start < len(lines) and blocks.DIRECTIVE_OPTION.match(lines[start]):
+            start += 1
+        while start < len(lines) and not lines[start]:
+            start += 1
+        return start
+
+
+class _Parameters(rst.Directive):
+    """Entries of the form `name (type): description`, continued on indented lines."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        lines = self.content
+        starts = [index for index, line in enumerate(lines) if index == 0 or _ENTRY.match(line)]
+        ends = [*starts[1:], len(lines)]
+        return [self._entry(start, end) for start, end in zip(starts, ends, strict=False)]
+
+    def _entry(self, start: int, end: int) -> nodes.Node:
+        first, *rest = self.content.data[start:end]
+        entry = _ENTRY.match(first)
+        names = entry[1].replace("\\", "") if entry else ""
+        margin = min((len(line) - len(line.lstrip()) for line in rest if line), default=0)
+        description = [first[entry.end() :] if entry else first, *(line[margin:] for line in rest)]
+        container = nodes.container(scope=names, parameters=names)
+        container.line = self.content_offset + start + 1
+        body = StringList(description, items=self.content.items[start:end])
+        self.state.nested_parse(body, self.content_offset + start, container)
+        return container
