@@ -1,0 +1,263 @@
+"""Operations whose derivative the user writes. The `ctx` of such a call is its node."""
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from ..graph import Form, Gradients, Node, refuse_second_pass
+from ..in_place import rebase, require_changeable
+from ..lacks import module_getattr
+from ..modes import modes, override
+from ..ops.factories import zeros
+from ..saved import SavedTensor
+from ..tensors import Origin, Tensor
+
+__getattr__ = module_getattr(__name__)
+
+
+def _among(tensor: object, others: Sequence[object]) -> bool:
+    return any(tensor is other for other in others)
+
+
+def _as_tuple(value: object) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+class FunctionCtx:
+    """What `forward` may tell autograd about its call."""
+
+    to_save: tuple[Tensor | None, ...] = ()
+    dirty_tensors: tuple[Tensor, ...] = ()
+    non_differentiable: tuple[Tensor, ...] = ()
+    materialize_grads = True
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        self.to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Only `jvp` would read these, and nothing calls it: there is no forward mode."""
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        self.dirty_tensors = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        self.non_differentiable = args
+
+    def mark_shared_storage(self, *pairs: object) -> None:
+        warnings.warn("mark_shared_storage is deprecated and ignored", FutureWarning, stacklevel=2)
+
+    def set_materialize_grads(self, value: bool) -> None:
+        self.materialize_grads = value
+
+
+class BackwardCFunction(FunctionCtx, Node):
+    _forward_cls: ClassVar[type["Function"]]
+
+    def __init__(self, args: Sequence[object]) -> None:
+        edges = [arg.gradient_edge() for arg in args if isinstance(arg, Tensor) and modes.grad]
+        super().__init__()
+        self.next_edges = edges
+        self.needs_input_grad = tuple(isinstance(a, Tensor) and a.requires_grad for a in args)
+        self._takes_tensor = [isinstance(arg, Tensor) for arg in args]
+        self._returned_forms: list[Form | None] = []
+        self._raw_saved_tensors: tuple[SavedTensor | None, ...] = ()
+        self._released = False
+
+    @property
+    def saved_tensors(self) -> Gradients:
+        if self._released:
+            raise refuse_second_pass()
+        tensors = tuple(saved.unpack() if saved else None for saved in self._raw_saved_tensors)
+        if self._forward_cls.clear_saved_tensors_on_access:
+            self.release_saved()
+        return tensors
+
+    @property
+    def saved_variables(self) -> Gradients:
+        message = "saved_variables is deprecated; use saved_tensors"
+        warnings.warn(message, DeprecationWarning, stacklevel=2)
+        return self.saved_tensors
+
+    def release_saved(self) -> None:
+        self._released = True
+        for saved in filter(None, self._raw_saved_tensors):
+            saved.release()
+
+    def apply(self, *grads: Tensor | None) -> Any:
+        function = self._forward_cls
+        if function.backward is not Function.backward and function.vjp is not Function.vjp:
+            raise RuntimeError("a Function must define only one of backward and vjp, not both")
+        rule = function.backward if function.vjp is Function.vjp else function.vjp
+        return rule(self, list(grads)) if function.boxed_grads_call else rule(self, *grads)
+
+    def propagate(self, grads: Gradients, needed: Sequence[bool]) -> Gradients:
+        if self.materialize_grads:
+            grads = tuple(
+                zeros(form.shape, dtype=form.dtype) if grad is None and form else grad
+                for grad, form in zip(grads, self._returned_forms, strict=True)
+            )
+        return self._gradients_of_tensors(_as_tuple(self.apply(*grads)))
+
+    def _gradients_of_tensors(self, results: tuple[Any, ...]) -> Gradients:
+        name, count = type(self).__name__, len(self._takes_tensor)
+        if len(results) < count or any(extra is not None for extra in results[count:]):
+            raise RuntimeError(
+                f"{name} returned an incorrect number of gradients: {len(results)} for {count}"
+            )
+        pairs = list(zip(results, self._takes_tensor, strict=False))
+        for result, is_tensor in pairs:
+            if result is not None and not is_tensor:
+                raise RuntimeError(f"{name} returned a gradient, not None, for a non-Tensor input")
+            if not isinstance(result, Tensor | None):
+                raise TypeError(f"{name} returned {type(result).__name__}; expected Tensor or None")
+        return tuple(result for result, is_tensor in pairs if is_tensor)
+
+
+class Function:
+    generate_vmap_rule = False
+    boxed_grads_call = False
+    clear_saved_tensors_on_access = False
+    _backward_cls: ClassVar[type[BackwardCFunction]]
+
+    def __init_subclass__(cls) -> None:
+        members = {"_forward_cls": cls}
+        cls._backward_cls = type(f"{cls.__name__}Backward", (BackwardCFunction,), members)
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        message = "instantiating a Function is deprecated; its methods are static"
+        warnings.warn(message, DeprecationWarning, stacklevel=2)
+
+    def __call__(self, *args: object, **kwargs: object) -> None:
+        raise RuntimeError("calling a Function is the legacy style; use apply and a static forward")
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a custom Function must implement forward")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> Any:
+        raise NotImplementedError("this Function does not implement setup_context")
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise NotImplementedError("a custom Function must implement backward or vjp")
+
+    vjp = backward
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        separate_setup = cls.setup_context is not Function.setup_context
+        if separate_setup:
+            bound = inspect.signature(cls.forward).bind(*args, **kwargs)
+            bound.apply_defaults()
+            args, kwargs = bound.args, bound.kwargs
+        elif kwargs:
+            bound = inspect.signature(cls.forward).bind(None, *args, **kwargs)
+            args, kwargs = bound.args[1:], bound.kwargs
+        ctx = cls._backward_cls(args)
+        recorded = modes.grad and any(ctx.needs_input_grad)
+        with override(grad=False):
+            if separate_setup:
+                returned = cls.forward(*args, **kwargs)
+                cls.setup_context(ctx, args, returned)
+            else:
+                returned = cls.forward(ctx, *args, **kwargs)
+        outputs = _adopt_outputs(ctx, args, _as_tuple(returned), recorded)
+        if recorded:
+            _save(ctx)
+        ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
+        return outputs if isinstance(returned, tuple) else outputs[0]
+
+
+def _adopt_outputs(
+    ctx: BackwardCFunction, args: Sequence[object], returned: tuple[Any, ...], recorded: bool
+) -> tuple[Any, ...]:
+    for dirty in ctx.dirty_tensors:
+        if not _among(dirty, returned):
+            raise RuntimeError("a tensor marked dirty must also be returned as an output")
+        dirty.bump_version()
+    ctx.output_count = len(returned)
+    ctx._returned_forms = [each.form if isinstance(each, Tensor) else None for each in returned]
+    return tuple(
+        _adopt(ctx, output, number, _among(output, args), recorded)
+        if isinstance(output, Tensor)
+        else output
+        for number, output in enumerate(returned)
+    )
+
+
+def _adopt(
+    ctx: BackwardCFunction, output: Tensor, number: int, is_input: bool, recorded: bool
+) -> Tensor:
+    """Make one output the work of `ctx`, whatever `forward` did to compute it."""
+    is_dirty = _among(output, ctx.dirty_tensors)
+    differentiable = (
+        recorded and output.dtype.is_floating_point and not _among(output, ctx.non_differentiable)
+    )
+    if not differentiable and output.requires_grad:
+        if is_input:
+            output = output.detach()
+        elif not output.view_of:
+            output.detach_()
+    elif is_input and not is_dirty:
+        # The input keeps its own history, so the output has to be another tensor.
+        with override(grad=False):
+            output = output.view_as(output)
+    if differentiable and is_dirty:
+        _adopt_dirty(ctx, output, number, is_input)
+    elif differentiable:
+        output.set_history(ctx, number)
+    if output.view_of and not (is_input and is_dirty):
+        # Replaying this view would bypass the user's backward.
+        output.view_of.origin = Origin.CUSTOM_FUNCTION
+    return output
+
+
+def _adopt_dirty(ctx: BackwardCFunction, output: Tensor, number: int, is_input: bool) -> None:
+    require_changeable(output)
+    if not is_input:
+        warnings.warn("only input tensors should be given to mark_dirty", stacklevel=2)
+    if output.view_of and ctx.output_count > 1:
+        raise RuntimeError("a Function that modifies a view in-place can return only one tensor")
+    output.stored_grad = None
+    rebase(output, ctx, number)
+
+
+def _save(ctx: BackwardCFunction) -> None:
+    for value in ctx.to_save:
+        if not isinstance(value, Tensor | None):
+            raise TypeError(f"save_for_backward can only save tensors, not {type(value).__name__}")
+    ctx._raw_saved_tensors = tuple(
+        None if tensor is None else SavedTensor(tensor, ctx, is_output=tensor.grad_fn is ctx)
+        for tensor in ctx.to_save
+    )
+
+
+class Error(Node):
+    """Stands where the derivative of a `once_differentiable` backward would be."""
+
+    def propagate(self, grads: Gradients, needed: Sequence[bool]) -> Gradients:
+        raise RuntimeError("a function marked once_differentiable cannot be differentiated twice")
+
+
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(fn)
+    def backward(ctx: BackwardCFunction, *grads: Any) -> Any:
+        with override(grad=False):
+            returned = fn(ctx, *grads)
+        if not modes.grad:
+            return returned
+        # The results may depend on the inputs of forward as well as on the incoming gradients.
+        error = Error()
+        incoming = [grad.gradient_edge() for grad in grads if isinstance(grad, Tensor)]
+        error.next_edges = [*ctx.next_edges, *incoming]
+        results = [r.detach() if isinstance(r, Tensor) else r for r in _as_tuple(returned)]
+        error.output_count = len(results)
+        for number, result in enumerate(results):
+            if isinstance(result, Tensor):
+                result.set_history(error, number)
+        return tuple(results) if isinstance(returned, tuple) else results[0]
+
+    return backward

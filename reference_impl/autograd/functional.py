@@ -1,0 +1,187 @@
+"""Jacobians, Hessians and their products with vectors, from repeated backward passes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..graph import Gradients
+from ..lacks import Lack
+from ..ops.factories import ones_like
+from ..ops.shapes import stack
+from ..tensors import Tensor
+from .differentiate import grad
+from .grad_mode import enable_grad
+
+Tensors = tuple[Tensor, ...]
+Func = Callable[..., Any]
+
+
+def _tensors(value: object, role: str) -> Tensors:
+    values = value if isinstance(value, tuple) else (value,)
+    if not all(isinstance(each, Tensor) for each in values):
+        raise TypeError(f"the {role} must be a Tensor or a tuple of Tensors")
+    return values
+
+
+def _shaped_like(model: object, values: Sequence[Any]) -> Any:
+    return tuple(values) if isinstance(model, tuple) else values[0]
+
+
+def _vector(v: object, models: Tensors) -> Tensors:
+    if v is None:
+        if len(models) != 1 or models[0].array.size != 1:
+            raise RuntimeError("v can be None only where it stands for a single element")
+        return (ones_like(models[0]),)
+    vector = _tensors(v, "vector v")
+    if [each.shape for each in vector] != [model.shape for model in models]:
+        raise RuntimeError("v has an invalid length or size")
+    return vector
+
+
+@dataclass(frozen=True)
+class _Options:
+    create_graph: bool
+    strict: bool
+
+    def call(self, func: Func, inputs: object) -> tuple[Tensors, Any, Tensors]:
+        """Run `func` on stand-ins of the inputs, so that each argument has its own gradient."""
+        points = tuple(
+            x.view_as(x) if self.create_graph and x.requires_grad else x.detach().requires_grad_()
+            for x in _tensors(inputs, "inputs")
+        )
+        returned = func(*points)
+        outputs = _tensors(returned, "outputs")
+        self.require_dependent(outputs)
+        return points, returned, outputs
+
+    def require_dependent(self, values: Gradients) -> None:
+        if self.strict and not all(each is not None and each.requires_grad for each in values):
+            raise RuntimeError("a result is independent of the inputs, which strict mode forbids")
+
+    def pull(
+        self, outputs: Gradients, points: Tensors, seeds: Gradients, again: bool = False
+    ) -> Tensors:
+        """A vector-Jacobian product, with zeros where nothing flows. `again` keeps its graph."""
+        live = [
+            (output, seed)
+            for output, seed in zip(outputs, seeds, strict=True)
+            if output is not None and output.requires_grad
+        ]
+        create_graph = self.create_graph or again
+        results: Gradients = (None,) * len(points)
+        if live:
+            roots, grads = zip(*live, strict=True)
+            results = grad(roots, points, grads, True, create_graph, allow_unused=True)
+        if self.strict and (create_graph or any(each is None for each in results)):
+            self.require_dependent(results)
+        return tuple(
+            point.zeros_like(requires_grad=self.create_graph) if result is None else result
+            for result, point in zip(results, points, strict=True)
+        )
+
+    def push(self, outputs: Tensors, points: Tensors, vector: Tensors) -> Tensors:
+        """A Jacobian-vector product: `pull` is linear in its seeds, so differentiate it by them."""
+        seeds = tuple(output.zeros_like(requires_grad=True) for output in outputs)
+        return self.pull(self.pull(outputs, points, seeds, again=True), seeds, vector)
+
+    def finish(self, model: object, values: Tensors) -> Any:
+        return _shaped_like(model, [x if self.create_graph else x.detach() for x in values])
+
+
+def _scalar(returned: object) -> Tensor:
+    if not isinstance(returned, Tensor) or returned.array.size != 1:
+        raise RuntimeError("the function must return a single Tensor with a single element")
+    return returned
+
+
+@enable_grad()
+def vjp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    product = options.pull(outputs, points, _vector(v, outputs))
+    return options.finish(returned, outputs), options.finish(inputs, product)
+
+
+@enable_grad()
+def jvp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    product = options.push(outputs, points, _vector(v, points))
+    return options.finish(returned, outputs), options.finish(returned, product)
+
+
+@enable_grad()
+def vhp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    slopes = options.pull((_scalar(returned),), points, (None,), again=True)
+    product = options.pull(slopes, points, _vector(v, points))
+    return options.finish(returned, outputs), options.finish(inputs, product)
+
+
+@enable_grad()
+def hvp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    slopes = options.pull((_scalar(returned),), points, (None,), again=True)
+    product = options.push(slopes, points, _vector(v, points))
+    return options.finish(returned, outputs), options.finish(inputs, product)
+
+
+def _check_strategy(strategy: str, vectorize: bool, strict: bool) -> None:
+    if strategy not in ("reverse-mode", "forward-mode"):
+        raise AssertionError("the strategy must be 'reverse-mode' or 'forward-mode'")
+    if strategy == "forward-mode" and not vectorize:
+        raise NotImplementedError("the forward-mode strategy needs vectorize=True")
+    if vectorize and strict:
+        raise RuntimeError("strict=True cannot be combined with vectorize=True")
+    if strategy == "forward-mode":
+        Lack.FORWARD_MODE.refuse()
+
+
+@enable_grad()
+def jacobian(
+    func: Func,
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    strategy: str = "reverse-mode",
+) -> Any:
+    _check_strategy(strategy, vectorize, strict)
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+
+    def blocks(output: Tensor) -> Any:
+        flat = output.reshape(-1)
+        rows = [options.pull((flat.select(0, at),), points, (None,)) for at in range(flat.shape[0])]
+        matrices = tuple(
+            stack(column).reshape(output.shape + point.shape)
+            for column, point in zip(zip(*rows, strict=True), points, strict=True)
+        )
+        return options.finish(inputs, matrices)
+
+    return _shaped_like(returned, [blocks(output) for output in outputs])
+
+
+def hessian(
+    func: Func,
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    outer_jacobian_strategy: str = "reverse-mode",
+) -> Any:
+    def slopes(*points: Tensor) -> Any:
+        given = _shaped_like(inputs, points)
+        return jacobian(lambda *xs: _scalar(func(*xs)).reshape(()), given, True, strict)
+
+    return jacobian(slopes, inputs, create_graph, strict, vectorize, outer_jacobian_strategy)

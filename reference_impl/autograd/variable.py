@@ -1,0 +1,33 @@
+"""`Variable`, which survives only as another way to spell `Tensor`."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import current_pass
+from ..tensors import Tensor
+
+
+class _EveryTensor(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor)
+
+
+class _Engine:
+    def queue_callback(self, callback: Callable[[], object]) -> None:
+        if (running := current_pass()) is None:
+            raise RuntimeError("a final callback can be queued only during a backward pass")
+        running.callbacks.append(callback)
+
+
+class Variable(metaclass=_EveryTensor):
+    _execution_engine = _Engine()
+
+    def __new__(
+        cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False
+    ) -> Any:
+        if not isinstance(data, Tensor | None):
+            raise TypeError(f"the data of a Variable must be a tensor, not {type(data).__name__}")
+        if volatile:
+            warnings.warn("volatile was removed and has no effect; use no_grad()", stacklevel=2)
+        return (Tensor() if data is None else data.detach()).requires_grad_(requires_grad)

@@ -1,0 +1,208 @@
+"""The backward pass: runs each node once all of its gradients have arrived, newest first."""
+
+import heapq
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .graph import GradientEdge, Gradients, Node
+from .modes import anomaly, override
+from .tensors import Tensor
+
+
+@dataclass(order=True)
+class _Ready:
+    priority: float
+    node: Node = field(compare=False)
+
+
+class BackwardPass:
+    """One call of `backward` or `grad`. Passes share no state, so they can nest and overlap."""
+
+    def __init__(self, roots: Sequence[GradientEdge], keep_graph: bool, create_graph: bool) -> None:
+        self.roots = roots
+        self.keep_graph = keep_graph
+        self.create_graph = create_graph
+        self.parents = _parents(roots)
+        self.waiting = Counter({node: len(parents) for node, parents in self.parents.items()})
+        self.waiting.update(root.node for root in roots)
+        self.is_restricted = False
+        self.to_run = set(self.parents)
+        self.to_capture: set[Node] = set()
+        self.captured: dict[Node, Gradients] = {}
+        self.arrived: dict[Node, list[Tensor | None]] = {}
+        self.ready: list[_Ready] = []
+        self.callbacks: list[Callable[[], object]] = []
+
+    def restrict(self, targets: Sequence[Node], run_targets: bool) -> None:
+        """Run only the nodes that lie between the roots and the targets."""
+        self.is_restricted = True
+        reached = {node for node in targets if node in self.parents}
+        self.to_run = set(reached) if run_targets else set()
+        self.to_capture = set() if run_targets else reached
+        stack = list(reached)
+        while stack:
+            for parent in self.parents[stack.pop()]:
+                if parent not in self.to_run:
+                    self.to_run.add(parent)
+                    stack.append(parent)
+
+    def reaches(self, node: Node) -> bool:
+        return node in self.to_run or node in self.to_capture
+
+    def run(self, grads: Gradients) -> None:
+        outer, _running.current = _running.current, self
+        try:
+            with override(grad=self.create_graph):
+                for root, grad in zip(self.roots, grads, strict=True):
+                    # PyTorch visits a lone root, and runs its tensor hooks, even if unneeded.
+                    if self.reaches(root.node) or len(self.roots) == 1:
+                        self._deliver(root, _fit(grad, root, "the caller"))
+            while self.ready:
+                with override(grad=self.create_graph):
+                    self._visit(heapq.heappop(self.ready).node)
+            for callback in self.callbacks:
+                callback()
+        finally:
+            _running.current = outer
+
+    def _deliver(self, edge: GradientEdge, grad: Tensor | None) -> None:
+        node = edge.node
+        slots = self.arrived.setdefault(node, [None] * node.output_count)
+        if grad is not None:
+            earlier = slots[edge.output_nr]
+            slots[edge.output_nr] = grad if earlier is None else earlier + grad
+        self.waiting[node] -= 1
+        if self.waiting[node] == 0:
+            heapq.heappush(self.ready, _Ready(-node.sequence_nr, node))
+
+    def _visit(self, node: Node) -> None:
+        arrived = tuple(self.arrived.pop(node))
+        try:
+            grads = _run_tensor_hooks(node, arrived)
+            if node in self.to_capture:
+                # As in PyTorch, `grad` sees the work of hooks only where the pass ends.
+                self.captured[node] = arrived if node in self.to_run else grads
+            if node not in self.to_run:
+                return
+            results = self._execute(node, grads)
+        except Exception:
+            if anomaly.enabled:
+                _warn_of_origin(node)
+            raise
+        for edge, result in zip(node.next_edges, results, strict=True):
+            if edge and self.reaches(edge.node):
+                self._deliver(edge, result)
+
+    def _execute(self, node: Node, grads: Gradients) -> Gradients:
+        for hook in node.pre_hooks:
+            grads = _replace_all(grads, hook(grads))
+        needed = [edge is not None and self.reaches(edge.node) for edge in node.next_edges]
+        results = tuple(
+            _fit(result, edge, type(node).__name__) if edge else result
+            for result, edge in zip(node.propagate(grads, needed), node.next_edges, strict=True)
+        )
+        for hook in node.post_hooks:
+            results = _replace_all(results, hook(results, grads))
+        if not self.keep_graph:
+            node.release_saved()
+        if anomaly.enabled and anomaly.check_nan:
+            _refuse_nan(node, results)
+        return results
+
+
+class _Running(threading.local):
+    current: BackwardPass | None = None
+
+
+_running = _Running()
+
+
+def current_pass() -> BackwardPass | None:
+    return _running.current
+
+
+def _parents(roots: Sequence[GradientEdge]) -> dict[Node, list[Node]]:
+    """For each node under the roots, the nodes that send it a gradient, once for each edge."""
+    parents: dict[Node, list[Node]] = {root.node: [] for root in roots}
+    stack = list(parents)
+    while stack:
+        node = stack.pop()
+        for edge in filter(None, node.next_edges):
+            if edge.node not in parents:
+                parents[edge.node] = []
+                stack.append(edge.node)
+            parents[edge.node].append(node)
+    return parents
+
+
+def _fit(grad: Tensor | None, edge: GradientEdge, sender: str) -> Tensor | None:
+    """Undo broadcasting and type promotion, so that no derivative rule has to."""
+    if grad is None:
+        return None
+    shape, dtype = edge.form
+    if grad.shape != shape:
+        sizes = zip(reversed(shape), reversed(grad.shape), strict=False)
+        if len(shape) > grad.ndim or any(size not in (1, given) for size, given in sizes):
+            raise RuntimeError(
+                f"{sender} returned an invalid gradient: its shape is {list(grad.shape)}, "
+                f"and the expected shape is {list(shape)}"
+            )
+        grad = grad.sum_to_size(shape)
+    return grad if grad.dtype is dtype else grad.to(dtype)
+
+
+def _run_tensor_hooks(node: Node, arrived: Gradients) -> Gradients:
+    grads = list(arrived)
+    for output_nr, hooks in node.hooks_of_outputs():
+        for hook in hooks:
+            grads[output_nr] = _replace(grads[output_nr], hook(grads[output_nr]))
+    for output_nr, retain in list(node.grad_retainers.items()):
+        if (grad := grads[output_nr]) is not None:
+            retain(grad)
+    return tuple(grads)
+
+
+def _replace(old: Tensor | None, new: object) -> Tensor | None:
+    """What a gradient becomes after a hook has answered `new`."""
+    if new is None:
+        return old
+    if old is None:
+        raise RuntimeError("a hook cannot replace a None gradient with a value")
+    if not isinstance(new, Tensor):
+        raise TypeError(f"a hook returned {type(new).__name__}; expected a Tensor or None")
+    if new.dtype != old.dtype:
+        raise RuntimeError("a hook has changed the type of a gradient")
+    if new.shape != old.shape:
+        raise RuntimeError("a hook has changed the size of a gradient")
+    return new
+
+
+def _replace_all(old: Gradients, new: object) -> Gradients:
+    if new is None:
+        return old
+    if not isinstance(new, tuple):
+        raise TypeError(f"a node's hook returned {type(new).__name__}; expected a tuple or None")
+    if len(new) != len(old):
+        raise RuntimeError(f"a hook returned an incorrect number of gradients: {len(new)}")
+    return tuple(None if b is None else _replace(a, b) for a, b in zip(old, new, strict=True))
+
+
+def _refuse_nan(node: Node, results: Gradients) -> None:
+    for number, result in enumerate(results):
+        if result is not None and np.isnan(result.array).any():
+            raise RuntimeError(f"{type(node).__name__} returned nan values in output {number}")
+
+
+def _warn_of_origin(node: Node) -> None:
+    stack = node.metadata.get("traceback_")
+    origin = (
+        "Traceback of the forward call that recorded it:\n" + "".join(stack)
+        if stack
+        else "No forward pass information: anomaly detection was off when it was recorded."
+    )
+    warnings.warn(f"Error detected in {type(node).__name__}. {origin}", stacklevel=2)

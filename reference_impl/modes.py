@@ -1,0 +1,47 @@
+"""The switches that steer recording: per thread, except for anomaly detection."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+PackHooks = tuple[Callable[[Any], Any], Callable[[Any], Any]]
+
+
+class ThreadModes(threading.local):
+    """Every new thread starts from these defaults, whatever its parent had set."""
+
+    grad = True
+    inference = False
+    multithreading = True
+    enforce_layout = True
+    pack_hooks: tuple[PackHooks, ...] = ()
+    pack_hooks_refusal: str | None = None
+    allow_mutation = False
+    checkpoint_early_stop: bool | None = None
+
+
+@dataclass
+class AnomalyMode:
+    enabled: bool = False
+    check_nan: bool = True
+
+
+modes = ThreadModes()
+anomaly = AnomalyMode()
+
+
+def is_recording() -> bool:
+    return modes.grad and not modes.inference
+
+
+@contextmanager
+def override(**settings: object) -> Iterator[None]:
+    """Change some of this thread's modes for the length of a block."""
+    before = {name: getattr(modes, name) for name in settings}
+    vars(modes).update(settings)
+    try:
+        yield
+    finally:
+        vars(modes).update(before)

@@ -1,0 +1,9 @@
+"""As much of `torch.nn` as the autograd documentation leans on."""
+
+from ..lacks import module_getattr
+from . import functional, init
+from .layers import Dropout, Linear, ReLU, Sequential
+from .module import Module, Parameter
+
+__all__ = ["Dropout", "Linear", "Module", "Parameter", "ReLU", "Sequential", "functional", "init"]
+__getattr__ = module_getattr(__name__)

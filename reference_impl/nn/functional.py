@@ -1,0 +1,20 @@
+"""The computations of the layers, without their state."""
+
+from ..ops.factories import rand_like
+from ..tensors import Tensor
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product = input @ weight.t()
+    return product if bias is None else product + bias
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    return input.relu_() if inplace else input.relu()
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+    if not training or p == 0:
+        return input
+    kept = rand_like(input).ge(p).to(input.dtype)
+    return input * (kept if p == 1 else kept / (1 - p))

@@ -1,0 +1,23 @@
+"""Filling parameters in place, unrecorded."""
+
+from ..modes import override
+from ..ops.factories import rand_like
+from ..tensors import Tensor
+
+
+def constant_(tensor: Tensor, val: float) -> Tensor:
+    with override(grad=False):
+        return tensor.fill_(val)
+
+
+def zeros_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 0)
+
+
+def ones_(tensor: Tensor) -> Tensor:
+    return constant_(tensor, 1)
+
+
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
+    with override(grad=False):
+        return tensor.copy_(rand_like(tensor) * (b - a) + a)

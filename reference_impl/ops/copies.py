@@ -1,0 +1,77 @@
+"""Copying, converting and filling."""
+
+import numpy as np
+
+from ..dtypes import Device, DType, MemoryFormat
+from ..in_place import in_place
+from ..record import Step, operation, wrt
+from ..tensors import Tensor
+from .operands import Operand, as_operand
+
+
+@operation
+def clone(x: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Step:
+    if memory_format is MemoryFormat.channels_last:
+        array = x.array.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
+    else:
+        keep = memory_format is MemoryFormat.preserve_format and 0 not in x.array.strides
+        array = x.array.copy("K" if keep else "C")
+    return Step("CloneBackward0", array, self=wrt(x, lambda grad: grad))
+
+
+def is_contiguous(x: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> bool:
+    if memory_format is MemoryFormat.channels_last:
+        return x.ndim == 4 and x.array.transpose(0, 2, 3, 1).flags.c_contiguous
+    return x.array.flags.c_contiguous
+
+
+def contiguous(x: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
+    return x if is_contiguous(x, memory_format) else clone(x, memory_format=memory_format)
+
+
+@operation
+def _converted(x: Tensor, dtype: DType) -> Step:
+    return Step("ToCopyBackward0", x.array.astype(dtype.numpy), self=wrt(x, lambda grad: grad))
+
+
+def to(
+    x: Tensor,
+    *targets: DType | Tensor | Device | str,
+    dtype: DType | None = None,
+    device: Device | str = "cpu",
+    copy: bool = False,
+) -> Tensor:
+    for target in (*targets, device):
+        if isinstance(target, DType | Tensor):
+            dtype = target if isinstance(target, DType) else target.dtype
+        else:
+            Device(str(target))
+    return x if dtype in (None, x.dtype) and not copy else _converted(x, dtype or x.dtype)
+
+
+def _overwritten(x: Tensor) -> wrt:
+    return wrt(x, lambda grad: grad.zeros_like())
+
+
+@in_place
+def copy_(x: Tensor, source: Operand) -> Step:
+    source = as_operand(source)
+    array = np.broadcast_to(source.array, x.shape).astype(x.array.dtype)
+    return Step("CopyBackwards", array, self=_overwritten(x), src=wrt(source, lambda grad: grad))
+
+
+@in_place
+def fill_(x: Tensor, value: Operand) -> Step:
+    if not isinstance(value, Tensor):
+        return Step("FillBackward2", np.full_like(x.array, value), self=_overwritten(x))
+    if value.ndim:
+        raise RuntimeError("fill_ takes a number or a tensor with no dimensions")
+    by_value = wrt(value, lambda grad: grad.sum())
+    return Step(
+        "FillBackward3", np.full_like(x.array, value.array), self=_overwritten(x), value=by_value
+    )
+
+
+@in_place
+def zero_(x: Tensor) -> Step:
+    return Step("ZeroBackward0", np.zeros_like(x.array), self=_overwritten(x))
