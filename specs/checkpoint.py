@@ -14,8 +14,10 @@ EARLY_STOP = "torch.utils.checkpoint.set_checkpoint_early_stop"
 SELECTIVE = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
 POLICY = "torch.utils.checkpoint.CheckpointPolicy"
 CONTEXT = "torch.utils.checkpoint.SelectiveCheckpointContext"
+DEBUG = "torch.utils.checkpoint.set_checkpoint_debug_enabled"
 GROUP = "torch.utils.checkpoint.GraphExecGroup"
 DEVICE_TYPE = "torch.utils.checkpoint.DefaultDeviceType"
+DEVICE_STATES = "torch.utils.checkpoint.set_device_states"
 
 VARIANTS = {"reentrant": {"reentrant": True}, "non-reentrant": {"reentrant": False}}
 
@@ -530,10 +532,16 @@ def there_are_two_determinism_checks(torch: Torch) -> None:
         checkpoint(lambda x: x * x, x, use_reentrant=False, determinism_check="values")
 
 
-@claim(
-    "checkpoint.debug",
-    docs=(CHECKPOINT, "torch.utils.checkpoint.set_checkpoint_debug_enabled"),
-)
+@claim("checkpoint.debug-switch-argument", docs=DEBUG)
+def the_debug_switch_has_no_default(torch: Torch) -> None:
+    """set_checkpoint_debug_enabled() accepts None, but must be given its argument."""
+    with torch.utils.checkpoint.set_checkpoint_debug_enabled(None):
+        pass
+    with raises(TypeError, like="enabled"):
+        torch.utils.checkpoint.set_checkpoint_debug_enabled()
+
+
+@claim("checkpoint.debug", docs=(CHECKPOINT, DEBUG))
 def debug_adds_the_operators_to_the_error(torch: Torch) -> None:
     """debug=True lists both runs' operators in an error; a context overrides it unless None."""
     # Otherwise PyTorch starts addr2line to name C++ frames, and leaves it running.
@@ -614,6 +622,23 @@ def sequential_passes_the_variant_on(torch: Torch) -> None:
     y = sequential(layers, 2, x, use_reentrant=True)
     with raises(RuntimeError, like="reentrant|checkpoint"):
         torch.autograd.grad(y, x)
+
+
+@claim(
+    "checkpoint.sequential-tuples",
+    docs=SEQUENTIAL,
+    cases={
+        "reentrant": {"reentrant": True, "gradient": None},
+        "non-reentrant": {"reentrant": False, "gradient": 60.0},
+    },
+)
+def a_tuple_between_segments_is_not_refused(torch: Torch, reentrant: bool, gradient: Any) -> None:
+    """A tuple may pass between segments as one value, but a reentrant one loses its gradient."""
+    x = torch.tensor(2.0, requires_grad=True)
+    weight = torch.tensor(5.0, requires_grad=True)
+    layers = [lambda x: (x * 1, x * x), lambda pair: pair[0] * pair[1], lambda x: x * weight]
+    torch.utils.checkpoint.checkpoint_sequential(layers, 3, x, use_reentrant=reentrant).backward()
+    expect((x.grad, weight.grad), (gradient, 8.0))
 
 
 @claim("checkpoint.sequential-keywords", docs=SEQUENTIAL)
@@ -775,14 +800,18 @@ def a_group_uses_each_activation_once(torch: Torch) -> None:
             y.backward(retain_graph=True)
 
 
-@claim("checkpoint.default-device-type", docs=DEVICE_TYPE)
+@claim("checkpoint.default-device-type", docs=(DEVICE_TYPE, DEVICE_STATES))
 def the_default_device_type_follows_the_machine(torch: Torch) -> None:
     """Checkpointing's default device type is "cuda" only on a machine where CUDA is available."""
     is_cuda = torch.utils.checkpoint.DefaultDeviceType.get_device_type() == "cuda"
     expect(is_cuda == torch.cuda.is_available(), True)
 
 
-@claim("checkpoint.set-device-type", docs=DEVICE_TYPE, needs="cpu")
+@claim(
+    "checkpoint.set-device-type",
+    docs=(DEVICE_TYPE, f"{DEVICE_TYPE}.set_device_type", f"{DEVICE_TYPE}.get_device_type"),
+    needs="cpu",
+)
 def the_default_device_type_can_be_set(torch: Torch) -> None:
     """set_device_type() sets the type ("cuda" if none is named) that CPU arguments fall back on."""
     default = torch.utils.checkpoint.DefaultDeviceType
@@ -800,9 +829,7 @@ def the_default_device_type_can_be_set(torch: Torch) -> None:
     expect(torch.utils.checkpoint.checkpoint(lambda x: x**3, x, use_reentrant=False), 8.0)
 
 
-@claim(
-    "checkpoint.set-device-states", docs="torch.utils.checkpoint.set_device_states", needs="cuda"
-)
+@claim("checkpoint.set-device-states", docs=DEVICE_STATES, needs="cuda")
 def device_random_states_can_be_restored(torch: Torch) -> None:
     """set_device_states() rewinds the random numbers of the listed devices to the given states."""
     torch.manual_seed(0)

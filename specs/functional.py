@@ -126,6 +126,19 @@ def v_defaults_to_one(torch: Torch, name: str, product: list[float]) -> None:
     expect(multiply(lambda x: x**5, torch.tensor([2.0])), ([32.0], product))
 
 
+@claim("functional.side-of-v", docs=(VJP, JVP))
+def v_matches_the_side_that_it_multiplies(torch: Torch) -> None:
+    """vjp() needs no v for a scalar output, and jvp() none for a scalar input, not the reverse."""
+    functional = torch.autograd.functional
+    vector, scalar = torch.tensor([2.0, 3.0]), torch.tensor(5.0)
+    expect(functional.vjp(lambda x: (x * x).sum(), vector)[1], [4.0, 6.0])
+    expect(functional.jvp(lambda x: x * x * vector, scalar)[1], [20.0, 30.0])
+    with raises(RuntimeError, like="single|one element|scalar"):
+        functional.vjp(lambda x: x * x * vector, scalar)
+    with raises(RuntimeError, like="single|one element|scalar"):
+        functional.jvp(lambda x: (x * x).sum(), vector)
+
+
 @claim(
     "functional.size-of-v",
     docs=(VJP, JVP, VHP, HVP),

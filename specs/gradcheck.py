@@ -7,8 +7,8 @@ from typing import Any
 
 from conformance import Torch, claim, expect, raises, warns
 
-GRADCHECK = "torch.autograd.gradcheck.gradcheck"
-GRADGRADCHECK = "torch.autograd.gradcheck.gradgradcheck"
+GRADCHECK = "torch.autograd.gradcheck"
+GRADGRADCHECK = "torch.autograd.gradgradcheck"
 NUMERICAL = "torch.autograd.gradcheck.get_numerical_jacobian"
 
 
