@@ -121,6 +121,23 @@ def backward_believes_the_second_run(torch: Torch, reentrant: bool) -> None:
     expect((y, x.grad), (6.0, 7.0))
 
 
+@claim("checkpoint.changed-path", docs=CHECKPOINT)
+def a_second_run_that_saves_less_is_an_error(torch: Torch) -> None:
+    """Non-reentrant backward raises if the second run saves fewer tensors than the first."""
+    settings = {"cube": True}
+
+    def power(x: Any) -> Any:
+        return x * x * x if settings["cube"] else x * x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    torch.utils.checkpoint.checkpoint(power, x, use_reentrant=False).backward()
+    expect(x.grad, 12.0)
+    y = torch.utils.checkpoint.checkpoint(power, x, use_reentrant=False)
+    settings["cube"] = False
+    with raises(RuntimeError, like="recomput"):
+        y.backward()
+
+
 @claim("checkpoint.changed-argument", docs=CHECKPOINT, cases=VARIANTS)
 def an_argument_changed_in_place_is_caught(torch: Torch, reentrant: bool) -> None:
     """Changing a checkpoint's argument in place before backward is an error."""
@@ -573,6 +590,7 @@ def debug_adds_the_operators_to_the_error(torch: Torch) -> None:
     cases={
         "one-segment": {"segments": 1, "reentrant": False, "again": []},
         "two-segments": {"segments": 2, "reentrant": False, "again": [1.0, 2.0]},
+        "uneven": {"segments": 3, "reentrant": False, "again": [2.0, 1.0]},
         "four-segments": {"segments": 4, "reentrant": False, "again": [6.0, 2.0, 1.0]},
         "reentrant": {"segments": 2, "reentrant": True, "again": [1.0, 2.0]},
     },

@@ -97,7 +97,7 @@ def errors_pass_up_to_the_tolerance(torch: Torch, slope: float, options: Any, li
     cases={"gradcheck": {"name": "gradcheck"}, "gradgradcheck": {"name": "gradgradcheck"}},
 )
 def eps_is_the_step(torch: Torch, name: str) -> None:
-    """The function is evaluated a step of eps to each side of the input."""
+    """The function is evaluated a step of eps, by default 1e-6, to each side of the input."""
     points = set()
 
     def square(x: Any) -> Any:
@@ -105,9 +105,13 @@ def eps_is_the_step(torch: Torch, name: str) -> None:
         return x * x
 
     torch.manual_seed(0)
+    check = getattr(torch.autograd, name)
     x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
-    expect(getattr(torch.autograd, name)(square, (x,), eps=0.25), True)
+    expect(check(square, (x,), eps=0.25), True)
     expect(sorted(points), [1.75, 2.0, 2.25])
+    points.clear()
+    expect(check(square, (x,)), True)
+    expect([round((point - 2) * 1e6, 3) for point in sorted(points)], [-1.0, 0.0, 1.0])
 
 
 @claim(
