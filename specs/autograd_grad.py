@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 from conformance import Torch, claim, expect, raises, warns
@@ -333,3 +334,36 @@ def a_batch_takes_one_backward_pass(torch: Torch) -> None:
     vectors = torch.tensor([[1.0, 0.0], [0.0, 1.0], [3.0, -1.0]])
     torch.autograd.grad(y * y, x, vectors, is_grads_batched=True)
     expect(shapes, [[2]])
+
+
+@claim("autograd-grad.create-graph-no-cycle", docs="torch.autograd.backward")
+def a_returned_gradient_is_not_tied_to_its_leaf(torch: Torch) -> None:
+    """The graph of a gradient from grad() is freed with its last name, while the leaf lives on."""
+
+    def marker(grad: Any) -> None:
+        """A hook lives exactly as long as the graph that it is on."""
+
+    x = torch.tensor([3.0], requires_grad=True)
+    (gradient,) = torch.autograd.grad(x * x, x, create_graph=True)
+    gradient.register_hook(marker)
+    reference = weakref.ref(marker)
+    del marker
+    expect(reference() is None, False)
+    del gradient
+    expect(reference() is None, True)
+
+
+@claim("autograd-grad.higher-level-takes-tensors", docs="autograd")
+def other_arguments_are_captured_in_a_lambda(torch: Torch) -> None:
+    """jacobian() takes functions from tensors to tensors; a lambda supplies anything else."""
+
+    def scale(x: Any, factor: Any, negate: bool) -> Any:
+        return -x * factor if negate else x * factor
+
+    jacobian = torch.autograd.functional.jacobian
+    x, factor = torch.tensor([2.0]), torch.tensor([5.0])
+    with raises(TypeError, like="tensor"):
+        jacobian(scale, (x, factor, True))
+    with raises(TypeError, like="tensor"):
+        jacobian(lambda x: (x * factor, True), x)
+    expect(jacobian(lambda x: scale(x, factor, negate=True), x), [[-5.0]])

@@ -12,7 +12,7 @@ METHOD = "torch.Tensor.backward"
 BOTH = (METHOD, FUNCTION)
 
 
-@claim("backward.chain-rule", docs=(*BOTH, "autograd"))
+@claim("backward.chain-rule", docs=(*BOTH, "torch.autograd"))
 def every_leaf_gets_its_chain_rule_gradient(torch: Torch) -> None:
     """backward() on a scalar leaves the chain-rule gradient in every leaf that requires one."""
     x = torch.tensor([1.0, 2.0], requires_grad=True)
@@ -484,7 +484,7 @@ def the_edge_of_a_leaf_may_stand_for_an_input(torch: Torch) -> None:
 
 @claim(
     "backward.floating-dtypes",
-    docs="autograd",
+    docs="torch.autograd",
     cases={"float32": {"name": "float32"}, "float64": {"name": "float64"}},
 )
 def grad_has_the_dtype_of_its_leaf(torch: Torch, name: str) -> None:
@@ -494,3 +494,27 @@ def grad_has_the_dtype_of_its_leaf(torch: Torch, name: str) -> None:
     (x.double() ** 2).sum().backward()
     expect(x.grad, [2.0, 4.0])
     expect(x.grad.dtype == dtype, True)
+
+
+@claim(
+    "backward.other-dtypes",
+    docs="torch.autograd",
+    cases={"16-bit": {"names": ["half", "bfloat16"]}, "complex": {"names": ["cfloat", "cdouble"]}},
+)
+def short_and_complex_dtypes_are_differentiable(torch: Torch, names: list[str]) -> None:
+    """Leaves of the 16-bit and the complex dtypes get gradients of their own dtype."""
+    for name in names:
+        dtype = getattr(torch, name)
+        x = torch.tensor([1.0, 2.0], dtype=dtype, requires_grad=True)
+        (x * 3).backward(torch.tensor([5.0, 7.0], dtype=dtype))
+        expect(x.grad.dtype == dtype, True)
+        expect([complex(value).real for value in x.grad.tolist()], [15.0, 21.0])
+
+
+@claim("backward.eight-bit-floats", docs="torch.autograd")
+def an_eight_bit_float_is_differentiable(torch: Torch) -> None:
+    """A float8 leaf can require grad, and gets a float8 gradient through a conversion."""
+    x = torch.tensor([1.0, 2.0]).to(torch.float8_e4m3fn).requires_grad_()
+    (x.float() ** 2).sum().backward()
+    expect(x.grad.dtype == torch.float8_e4m3fn, True)
+    expect(x.grad.float(), [2.0, 4.0])

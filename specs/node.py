@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
 from conformance import Torch, claim, expect, raises, warns
@@ -10,6 +11,7 @@ HOOK = "torch.autograd.graph.Node.register_hook"
 PREHOOK = "torch.autograd.graph.Node.register_prehook"
 EDGE = ("torch.autograd.graph.get_gradient_edge", "torch.autograd.graph.GradientEdge")
 INCREMENT = "torch.autograd.graph.increment_version"
+STALE_STREAM = "torch.autograd.graph.set_override_stale_capture_stream"
 
 
 @claim("node.grad-fn", docs="autograd")
@@ -401,3 +403,36 @@ def the_stream_mismatch_warning_can_be_turned_off(torch: Torch) -> None:
     with warns(UserWarning, like="stream"):
         on_side_stream.backward()
     expect(on_default_stream, [10.0])
+
+
+@claim("node.stale-stream-refused", docs=STALE_STREAM, needs="cuda")
+def a_node_of_the_default_stream_stops_a_capture(torch: Torch) -> None:
+    """By default, backward() raises in a CUDA graph capture on a node of the default stream."""
+    x = torch.tensor([2.0], device="cuda", requires_grad=True)
+    holds_the_old_node = x * 5
+    holds_the_old_node.backward()
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        y = x * 3
+        with raises(RuntimeError, like="stream"):
+            y.backward()
+    expect(x.grad, [5.0])
+
+
+@claim("node.stale-stream-overridden", docs=STALE_STREAM, needs="cuda")
+def the_override_lets_the_capture_go_on(torch: Torch) -> None:
+    """With the override on, even if another thread set it, a capture takes over a stale node."""
+    override = torch.autograd.graph.set_override_stale_capture_stream
+    x = torch.tensor([2.0], device="cuda", requires_grad=True)
+    holds_the_old_node = x * 5
+    holds_the_old_node.backward()
+    captured = torch.cuda.CUDAGraph()
+    thread = threading.Thread(target=override, args=(True,))
+    thread.start()
+    thread.join()
+    try:
+        with torch.cuda.graph(captured):
+            (x * 3).backward()
+    finally:
+        override(False)
+    captured.replay()
+    expect(x.grad, [8.0])

@@ -284,6 +284,19 @@ def a_saved_tensor_leaves_the_gpu(torch: Torch) -> None:
     expect(x.grad.is_cuda, True)
 
 
+@claim("saved-hooks.on-cpu-pinned", docs=ON_CPU, needs="cuda")
+def pin_memory_stores_a_pinned_copy(torch: Torch) -> None:
+    """With pin_memory=True, a saved tensor is kept in pinned memory, readable after a sync."""
+    x = torch.tensor([2.0], device="cuda", requires_grad=True)
+    with torch.autograd.graph.save_on_cpu(pin_memory=True):
+        y = x * torch.tensor([5.0], device="cuda")
+    torch.cuda.synchronize()
+    _, stored = y.grad_fn._raw_saved_other.data
+    expect([stored.is_cuda, stored.is_pinned()], [False, True])
+    expect(stored, [5.0])
+    expect(y.grad_fn._saved_other, [5.0])
+
+
 @claim("saved-hooks.disable", docs=DISABLE)
 def disabled_hooks_raise_the_given_message(torch: Torch) -> None:
     """Under disable_saved_tensors_hooks(), entering hooks raises with the innermost message."""
