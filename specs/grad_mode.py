@@ -301,7 +301,7 @@ def tangents_ignore_grad_mode(torch: Torch, mode: Callable[[Torch], Any]) -> Non
         expect(forward_ad.unpack_dual(from_primal)[1], None)
 
 
-@claim("grad-mode.clone", docs="torch.set_grad_enabled")
+@claim("grad-mode.clone", docs="torch.set_grad_enabled.clone")
 def clone_has_the_same_setting(torch: Torch) -> None:
     """clone() of a set_grad_enabled object is another object that sets the same mode."""
     with torch.enable_grad():

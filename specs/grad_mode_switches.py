@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from conformance import Torch, claim, expect, warns
+from conformance import Torch, claim, expect, raises, warns
 
 
 @claim("grad-mode.multithreading-switch", docs="torch.autograd.set_multithreading_enabled")
@@ -110,3 +110,38 @@ def relaxed_policy_does_not_warn(torch: Torch) -> None:
             (leaf * 3).sum().backward()
     with warns(UserWarning, like="layout"):
         (leaf * 3).sum().backward()
+
+
+@claim("grad-mode.multithreading-needs-mode", docs="torch.autograd.set_multithreading_enabled")
+def mode_argument_has_no_default(torch: Torch) -> None:
+    """set_multithreading_enabled cannot be called without its mode argument."""
+    with torch.autograd.set_multithreading_enabled(True):
+        expect(torch.autograd.is_multithreading_enabled(), True)
+    with raises(TypeError, like="mode"):
+        torch.autograd.set_multithreading_enabled()
+
+
+@claim("grad-mode.multithreading-clone", docs="torch.autograd.set_multithreading_enabled.clone")
+def cloned_switch_has_the_same_setting(torch: Torch) -> None:
+    """clone() of a set_multithreading_enabled object is another object with the same setting."""
+    with torch.autograd.set_multithreading_enabled(True):
+        original = torch.autograd.set_multithreading_enabled(False)
+        torch.autograd.set_multithreading_enabled(True)
+        copy = original.clone()
+        with copy:
+            expect(torch.autograd.is_multithreading_enabled(), False)
+    expect(copy is original, False)
+
+
+@claim("grad-mode.layout-policy-clone", docs="torch.autograd.enforce_grad_layout_policy.clone")
+def cloned_policy_has_the_same_setting(torch: Torch) -> None:
+    """clone() of an enforce_grad_layout_policy object is another object with the same setting."""
+    leaf = torch.zeros(2, 3, requires_grad=True)
+    with torch.autograd.enforce_grad_layout_policy(True):
+        original = torch.autograd.enforce_grad_layout_policy(False)
+        torch.autograd.enforce_grad_layout_policy(True)
+        copy = original.clone()
+        with copy:
+            (leaf * torch.ones(3, 2).t()).sum().backward()
+    expect(leaf.grad.stride(), (1, 2))
+    expect(copy is original, False)

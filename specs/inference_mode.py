@@ -130,6 +130,45 @@ def decorated_generator_has_its_own_mode(torch: Torch) -> None:
     expect(steps, [(True, False), (True, False)])
 
 
+@claim("inference-mode.coroutine", docs="torch.inference_mode")
+def decorator_misses_a_coroutines_body(torch: Torch) -> None:
+    """The body of a decorated async function runs outside inference mode."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    results = []
+
+    @torch.inference_mode()
+    async def triple() -> None:
+        results.append(x * 3)
+
+    list(triple().__await__())
+    expect([(y.requires_grad, y.is_inference()) for y in results], [(True, False)])
+
+
+@claim("inference-mode.clone", docs="torch.inference_mode.clone")
+def clone_has_the_same_setting(torch: Torch) -> None:
+    """clone() of an inference_mode object is another object that sets the same mode."""
+    on, off = torch.inference_mode(True), torch.inference_mode(False)
+    expect(on.clone() is on, False)
+    with on.clone():
+        outer = torch.is_inference_mode_enabled()
+        with off.clone():
+            inner = torch.is_inference_mode_enabled()
+    expect([outer, inner], [True, False])
+
+
+@claim("inference-mode.no-grad-is-freer", docs="torch.inference_mode")
+def no_grad_result_has_no_restrictions(torch: Torch) -> None:
+    """A tensor made under no_grad can later be changed in place, saved for backward and tracked."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with torch.no_grad():
+        t = x * 3
+    t.add_(1)
+    (x * t).sum().backward()
+    expect(x.grad, [7.0, 16.0])
+    (t.requires_grad_() * 4).sum().backward()
+    expect(t.grad, [4.0, 4.0])
+
+
 @claim(
     "inference-mode.which-tensors",
     docs=("torch.is_inference", "torch.Tensor.is_inference"),
