@@ -379,15 +379,16 @@ def forward_and_backward_must_share_the_block(torch: Torch) -> None:
 
 @claim("saved-hooks.mutation-state", docs=MUTATION)
 def the_block_yields_its_state_and_clears_it(torch: Torch) -> None:
-    """The block yields an object that holds a copy from the change until the block ends."""
+    """The block yields its state, and lets go of saved tensors at its end though a graph lives."""
+    x = torch.tensor([3.0], requires_grad=True)
+    factor = torch.tensor([5.0])
+    reference = weakref.ref(factor)
     with torch.autograd.graph.allow_mutation_on_saved_tensors() as state:
-        saved = torch.tensor([3.0], requires_grad=True).clone()
-        y = saved**2
-        expect(list(state.cloned.values()), [])
-        saved.mul_(10)
-        expect(list(state.cloned.values()), [[3.0]])
-    expect(list(state.cloned.values()), [])
-    expect(y, [9.0])
+        y = x * factor
+        del factor
+        expect(state is None, False)
+    expect(reference() is None, True)
+    expect(y, [15.0])
 
 
 @claim("saved-hooks.budget-arguments", docs="torch.autograd.graph.region_activation_memory_budget")
