@@ -1,0 +1,173 @@
+"""Draws programs from a source of randomness: a seeded `Random`, or one that Hypothesis drives."""
+
+from bisect import bisect
+from collections.abc import Iterable, Sequence, Set
+from itertools import accumulate
+from math import prod
+from random import Random
+from typing import Generic, TypeVar
+
+from conformance.fuzz.forms import (
+    FORMS,
+    HOOKS,
+    LEAVES,
+    MODES,
+    PARAMETER,
+    PASSES,
+    VALUES,
+    Feature,
+    Form,
+    Kind,
+)
+from conformance.fuzz.model import Model
+from conformance.fuzz.program import Literal, Program, Statement, arranged
+
+T = TypeVar("T")
+
+_SHAPES = ((), (), (1,), (2,), (2,), (2,), (2,), (3,), (2, 1), (2, 2), (2, 2), (2, 3))
+_ATTEMPTS = 6
+# How often a program keeps a statement that will probably raise, and so end it.
+_RISKS = (0.0, 0.0, 0.0, 0.03, 0.2)
+# A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
+_STALE_HOOK_RISK = 0.02
+
+# A program dwells on a few kinds, since a fault that needs three features at once is seldom met
+# when every statement is drawn from the whole table.
+_THEMES: tuple[tuple[Kind, ...], ...] = (
+    (),
+    (Kind.COMPUTE,),
+    (Kind.VIEW, Kind.WRITE),
+    (Kind.VIEW, Kind.WRITE, Kind.RETAIN, Kind.HOOK),
+    (Kind.WRITE, Kind.HIDDEN_WRITE, Kind.DETACH),
+    (Kind.DETACH, Kind.TRACK, Kind.UNTRACK, Kind.RETAIN, Kind.CONSTANT),
+    (*HOOKS, Kind.REMOVE, Kind.RETAIN),
+    (*PASSES, Kind.GRAD_FIELD, Kind.RETAIN, Kind.MARKED),
+)
+_THEME_BOOST = 5
+
+
+class _Weighted(Generic[T]):
+    def __init__(self, weights: Iterable[tuple[T, float]]) -> None:
+        pairs = list(weights)
+        self.items = [item for item, _ in pairs]
+        self._totals = list(accumulate(weight for _, weight in pairs))
+
+    def draw(self, random: Random) -> T:
+        position = bisect(self._totals, random.random() * self._totals[-1])
+        return self.items[min(position, len(self.items) - 1)]
+
+
+class Generator:
+    """Programs that use no feature in `left_out`."""
+
+    def __init__(self, left_out: Set[Feature] = frozenset()) -> None:
+        forms = [form for form in FORMS if form not in left_out]
+        self._themes = [
+            _Weighted((f, f.weight * (_THEME_BOOST if f.kind in theme else 1)) for f in forms)
+            for theme in _THEMES
+        ]
+        self._passes = _Weighted((f, f.weight) for f in forms if f.kind in PASSES)
+        self._modes = _Weighted(pair for pair in MODES.items() if pair[0] not in left_out)
+
+    def program(self, random: Random) -> Program:
+        draft = _Draft(random)
+        theme = _pick(self._themes, random)
+        entering = _pick((0.0, 0.0, 0.1, 0.3), random) if self._modes.items else 0.0
+        draft.add(PARAMETER)
+        if random.random() < 0.4:
+            draft.add(PARAMETER)
+        for _ in range(_pick(range(2, 10), random)):
+            draft.modes = self._next_modes(draft.modes, entering, random)
+            draft.add_one_of(theme)
+        draft.modes = ()
+        for _ in range(_pick((1, 1, 1, 2, 2, 3), random)):
+            draft.add_one_of(self._passes)
+        return tuple(draft.statements)
+
+    def _next_modes(
+        self, modes: tuple[str, ...], entering: float, random: Random
+    ) -> tuple[str, ...]:
+        while modes and random.random() < 0.45:
+            modes = modes[:-1]
+        while len(modes) < 3 and random.random() < entering:
+            modes = (*modes, self._modes.draw(random))
+        return modes
+
+
+class _Draft:
+    """A program in the making."""
+
+    def __init__(self, random: Random) -> None:
+        self.statements: list[Statement] = []
+        self.modes: tuple[str, ...] = ()
+        self._random = random
+        self._model = Model()
+        self._risk = _pick(_RISKS, random)
+
+    def add_one_of(self, forms: _Weighted[Form]) -> None:
+        for _ in range(_ATTEMPTS):
+            if self.add(forms.draw(self._random)):
+                return
+
+    def add(self, form: Form) -> bool:
+        model = self._model
+        pool = self._pool(form)
+        if form.arity and not pool:
+            return False
+        fresh = len(model.tensors) + len(model.handles)
+        statement = Statement(
+            form,
+            results=tuple(range(fresh, fresh + form.results)),
+            operands=self._operands(form, pool),
+            literal=self._literal(form),
+            modes=self.modes,
+            origin=len(self.statements),
+        )
+        if not model.admits(statement) or self._random.random() >= self._welcome(statement):
+            return False
+        model.apply(statement)
+        self.statements.append(statement)
+        return True
+
+    def _pool(self, form: Form) -> list[int]:
+        """What the first operand is drawn from."""
+        model = self._model
+        if form.kind is Kind.REMOVE:
+            return model.handles
+        if form.kind is Kind.GRAD_FIELD:
+            return sorted(model.with_grad)
+        if form.kind in PASSES and self._random.random() >= self._risk:
+            return model.roots()
+        return list(model.tensors)
+
+    def _operands(self, form: Form, pool: list[int]) -> tuple[int, ...]:
+        if not form.arity:
+            return ()
+        # Building on the newest tensor gives chains that a backward pass runs through.
+        first = pool[-1] if self._random.random() < 0.5 else _pick(pool, self._random)
+        if form.arity == 1:
+            return (first,)
+        others = list(self._model.tensors)
+        if form.kind is Kind.GRAD and self._random.random() < 0.8:
+            others = sorted(self._model.tensors[first].upstream) or others
+        return (first, *[_pick(others, self._random) for _ in range(form.arity - 1)])
+
+    def _literal(self, form: Form) -> Literal:
+        if form.kind not in LEAVES:
+            return _pick(form.k, self._random) if form.k else 0.0
+        shape = _pick(_SHAPES, self._random)
+        return arranged([_pick(VALUES, self._random) for _ in range(prod(shape))], shape)
+
+    def _welcome(self, statement: Statement) -> float:
+        """The chance that this statement is kept."""
+        kind = statement.form.kind
+        if self._model.likely_raises(statement):
+            return self._risk
+        if kind is Kind.HOOK and self._model.tensors[statement.operands[0]].stale:
+            return _STALE_HOOK_RISK
+        return 1.0
+
+
+def _pick(items: Sequence[T], random: Random) -> T:
+    # random() alone is the same in every Python release, and is faster than choice().
+    return items[min(int(random.random() * len(items)), len(items) - 1)]

@@ -1,0 +1,142 @@
+"""What a program did on one target, and where two such outcomes differ."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+from conformance.fuzz.forms import Precision
+from conformance.fuzz.program import Program, render
+from conformance.probe.programs import GLOBAL_READINGS, MISSING, TENSOR_READINGS
+
+ENDING = "the program"
+_RELATIVE = 1e-9
+# Cancellation leaves an error in proportion to the terms, which the largest value stands in for.
+_OF_LARGEST = 1e-12
+# The product of two numbers this small and this coarse is still exact in float64.
+_DYADIC_LIMIT, _DYADIC_STEP = 2.0**13, 2.0**-13
+
+
+class Ending(Enum):
+    FINISHED = "finished"
+    RAISED = "raised"
+    UNSUPPORTED = "unsupported"
+    CRASHED = "crashed"
+    HUNG = "hung"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    ending: Ending
+    line: int = 0  # of the program's body, where it raised
+    message: str = ""  # the exception or the cause of a crash; shown, never compared
+    state: str = ""  # JSON text, so that most programs are compared without being parsed
+
+    @property
+    def lost(self) -> bool:
+        return self.ending in (Ending.CRASHED, Ending.HUNG)
+
+    @property
+    def summary(self) -> str:
+        if self.ending in (Ending.RAISED, Ending.UNSUPPORTED):
+            return f"raised at line {self.line}"
+        return self.message if self.ending is Ending.CRASHED else self.ending.value
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    label: str
+    expression: str  # that reads the value in a script; empty for the ending
+    values: tuple[Any, Any]
+
+    @property
+    def only_in_shape(self) -> bool:
+        first, second = self.values
+        return agree(flattened(first), flattened(second), exact=False)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One program, run on both targets."""
+
+    program: Program
+    outcomes: tuple[Outcome, Outcome]
+
+    def has(self, ending: Ending) -> bool:
+        return any(outcome.ending is ending for outcome in self.outcomes)
+
+    @cached_property
+    def differences(self) -> tuple[Difference, ...]:
+        first, second = self.outcomes
+        if (first.ending, first.line, first.state) == (second.ending, second.line, second.state):
+            return ()
+        if self.has(Ending.UNSUPPORTED) and not (first.lost or second.lost):
+            return ()
+        if first.ending is second.ending is Ending.FINISHED:
+            return tuple(self._state_differences())
+        return (Difference(ENDING, "", (first.summary, second.summary)),)
+
+    def final_values(self) -> dict[int, Any]:
+        """Each variable's value at the end, on the first target that finished."""
+        for outcome in self.outcomes:
+            if outcome.ending is Ending.FINISHED:
+                rows = json.loads(outcome.state)[1:]
+                return {
+                    v: row[0] for v, row in zip(render(self.program).tensors, rows, strict=True)
+                }
+        return {}
+
+    def _state_differences(self) -> Iterator[Difference]:
+        first, second = (json.loads(outcome.state) for outcome in self.outcomes)
+        exact = all(s.form.gives is not Precision.ROUNDED for s in self.program)
+        numbers = [x for x in flattened(first) if _is_number(x) and math.isfinite(x)]
+        largest = max(map(abs, numbers), default=0.0)
+        subjects = [("", GLOBAL_READINGS)]
+        subjects += [(name, TENSOR_READINGS) for name in render(self.program).tensors.values()]
+        for (name, readings), *rows in zip(subjects, first, second, strict=True):
+            for (label, expression), a, b in zip(readings.items(), *rows, strict=True):
+                if MISSING not in (a, b) and not agree(a, b, exact, largest):
+                    yield Difference(label.format(name), expression.format(name), (a, b))
+
+
+def missing_readings(outcome: Outcome) -> set[str]:
+    """The attributes that the target lacks, which are therefore not compared."""
+    if MISSING not in outcome.state:
+        return set()
+    overall, *rows = json.loads(outcome.state)
+    tables = [(GLOBAL_READINGS, overall), *((TENSOR_READINGS, row) for row in rows)]
+    return {
+        label.format("x")
+        for readings, row in tables
+        for label, value in zip(readings, row, strict=True)
+        if value == MISSING
+    }
+
+
+def agree(a: Any, b: Any, exact: bool = True, largest: float = 0.0) -> bool:
+    """Whether two readings are the same. NaN equals NaN, and zero has no sign."""
+    if isinstance(a, list) and isinstance(b, list):
+        pairs = zip(a, b, strict=False)
+        return len(a) == len(b) and all(agree(x, y, exact, largest) for x, y in pairs)
+    if not (_is_number(a) and _is_number(b)):
+        return type(a) is type(b) and a == b
+    if a == b or (math.isnan(a) and math.isnan(b)):
+        return True
+    if exact and largest <= _DYADIC_LIMIT and (_is_dyadic(a) or _is_dyadic(b)):
+        return False
+    return math.isclose(a, b, rel_tol=_RELATIVE, abs_tol=_OF_LARGEST * max(largest, 1.0))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_dyadic(number: float) -> bool:
+    return abs(number) <= _DYADIC_LIMIT and number % _DYADIC_STEP == 0
+
+
+def flattened(value: Any) -> list[Any]:
+    return [x for item in value for x in flattened(item)] if isinstance(value, list) else [value]

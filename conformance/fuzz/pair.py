@@ -1,0 +1,97 @@
+"""Runs programs on two workers, side by side."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.fuzz.definitions import PRELUDE, definitions_for
+from conformance.fuzz.outcomes import Ending, Outcome, Trial
+from conformance.fuzz.program import Program, render
+from conformance.runner.worker import Lost, Reply, Worker
+
+Request = dict[str, Any]
+
+_JOB = "programs:run_programs"
+# A round trip costs as much as a program; a crash costs a chunk's worth of round trips.
+CHUNK = 40
+
+
+def request(program: Program, repaired: bool = False) -> Request:
+    """A program as the worker takes it."""
+    source = render(program, repaired)
+    return {
+        "definitions": [PRELUDE, *definitions_for(source.text)],
+        "body": source.text,
+        "tensors": list(source.tensors.values()),
+    }
+
+
+@dataclass(frozen=True)
+class Batch:
+    programs: Sequence[Program]
+    requests: tuple[Sequence[Request], Sequence[Request]]
+
+
+class Pair:
+    def __init__(self, workers: Sequence[Worker], threads: Executor) -> None:
+        self._workers = workers
+        self._threads = threads
+        first, second = (_is_pytorch(worker) for worker in workers)
+        self.pytorch_side = None if first == second else int(second)
+        """Which target is PyTorch, where just one is."""
+        self.unrepeated: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        """For each target, the crashes in a chunk that none of its programs repeated alone."""
+
+    def batch(self, programs: Sequence[Program]) -> Batch:
+        plain = [request(program) for program in programs]
+        repaired = [
+            request(program, repaired=True) if any(s.repair for s in program) else unrepaired
+            for program, unrepaired in zip(programs, plain, strict=True)
+        ]
+        return Batch(programs, (repaired, plain) if self.pytorch_side == 0 else (plain, repaired))
+
+    def start(self, batch: Batch, timeout: float, chunk: int = CHUNK) -> Callable[[], list[Trial]]:
+        """Set both workers going, and return the function that waits for the trials."""
+        futures = [
+            self._threads.submit(self._outcomes, side, requests, timeout, chunk)
+            for side, requests in enumerate(batch.requests)
+        ]
+
+        def wait() -> list[Trial]:
+            first, second = (future.result() for future in futures)
+            rows = zip(batch.programs, first, second, strict=True)
+            return [Trial(program, (a, b)) for program, a, b in rows]
+
+        return wait
+
+    def _outcomes(
+        self, side: int, requests: Sequence[Request], timeout: float, chunk: int
+    ) -> list[Outcome]:
+        chunks = [requests[start : start + chunk] for start in range(0, len(requests), chunk)]
+        replies = list(self._workers[side].map(_JOB, chunks, timeout))
+        outcomes: list[Outcome] = []
+        for members, reply in zip(chunks, replies, strict=True):
+            if isinstance(reply, Reply) or len(members) == 1:
+                outcomes.extend(_decoded(reply))
+                continue
+            alone = self._outcomes(side, members, timeout, chunk=1)
+            # A chunk may outlast the deadline of one program with nothing amiss.
+            if reply.cause.startswith("crashed") and not any(outcome.lost for outcome in alone):
+                self.unrepeated[side][reply.cause] += 1
+            outcomes.extend(alone)
+        return outcomes
+
+
+def _decoded(reply: Reply | Lost) -> Iterator[Outcome]:
+    if isinstance(reply, Lost):
+        ending = Ending.HUNG if reply.cause.startswith("timed out") else Ending.CRASHED
+        yield Outcome(ending, message=reply.cause)
+    else:
+        yield from (Outcome(Ending(ending), *rest) for ending, *rest in reply.value)
+
+
+def _is_pytorch(worker: Worker) -> bool:
+    (reply,) = worker.map("programs:is_pytorch", [None])
+    return isinstance(reply, Reply) and reply.value is True

@@ -1,0 +1,99 @@
+"""Writes a finding as a script that needs nothing of ours, and prints what differs."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+from conformance.fuzz.definitions import PRELUDE, definitions_for
+from conformance.fuzz.outcomes import ENDING, Difference
+from conformance.fuzz.program import render
+from conformance.fuzz.summary import Finding
+from conformance.probe.programs import RAISES, TENSOR_READINGS
+from conformance.runner.targets import Target
+
+_IMPORT = """\
+import importlib, sys
+
+torch = importlib.import_module(sys.argv[1] if sys.argv[1:] else {default!r})
+"""
+_IMPORT_ANYTHING = """\
+import importlib, os, sys, types
+
+target = sys.argv[1] if sys.argv[1:] else {default!r}
+if target.endswith(".py"):
+    sys.path.append(os.path.dirname(target))
+    torch = sys.modules["adapter"] = types.ModuleType("adapter")
+    torch.__file__ = target
+    exec(open(target, "rb").read(), vars(torch))
+else:
+    sys.path.append(os.getcwd())
+    torch = importlib.import_module(target)
+"""
+_GUARDED = """\
+try:
+{body}
+except Exception as error:
+    print("{label}: raised at line", error.__traceback__.tb_lineno - {offset})
+    print(repr(error))
+else:
+"""
+_READ = """\
+def read(reading):
+    try:
+        return reading()
+    except Exception:
+        return "raises"
+"""
+
+
+def script(finding: Finding, targets: Sequence[Target]) -> str:
+    trial = finding.trial
+    lost = any(outcome.lost for outcome in trial.outcomes)
+    head = [_comment(finding, targets), _imports(targets)]
+    definitions = definitions_for(finding.source)
+    if definitions or trial.differences[0].label != ENDING or lost:
+        head += [PRELUDE, *definitions]
+    if lost or any(RAISES in difference.values for difference in trial.differences):
+        head.append(_READ)
+    opening = "\n".join(head) + "\n"
+    if trial.differences[0].label != ENDING:
+        return "\n".join([opening + finding.source, "", *map(_print, trial.differences), ""])
+    body = textwrap.indent(finding.source, "    ")
+    guarded = _GUARDED.format(body=body, label=ENDING, offset=opening.count("\n") + 1)
+    closing = [*(_every_reading(finding) if lost else []), f'print("{ENDING}: finished")']
+    return opening + guarded + "".join(f"    {line}\n" for line in closing)
+
+
+def _comment(finding: Finding, targets: Sequence[Target]) -> str:
+    lines = ["Two implementations of autograd disagree on this program.", ""]
+    for side, target in enumerate(targets):
+        lines.append(shlex.join([target.python, finding.file_name, _argument(target)]))
+        lines += [f"    {d.label}: {d.values[side]}" for d in finding.trial.differences]
+    # A name or a value may hold a line break, which would end the comment.
+    return "".join(f"# {line.encode('unicode_escape').decode()}".rstrip() + "\n" for line in lines)
+
+
+def _argument(target: Target) -> str:
+    return "reference_impl" if target.kind == "reference" else target.source
+
+
+def _imports(targets: Sequence[Target]) -> str:
+    installed = all(target.kind in ("reference", "torch") for target in targets)
+    default = "torch" if installed and targets[0].kind == "torch" else _argument(targets[1])
+    lines = (_IMPORT if installed else _IMPORT_ANYTHING).format(default=default)
+    for device in {target.device for target in targets if target.device}:
+        lines += f"# For the target on {device}: torch.set_default_device({device!r})\n"
+    return lines
+
+
+def _print(difference: Difference) -> str:
+    guarded = RAISES in difference.values
+    value = f"read(lambda: {difference.expression})" if guarded else difference.expression
+    return f'print("{difference.label}:", {value})'
+
+
+def _every_reading(finding: Finding) -> list[str]:
+    """The crash or hang may lie in reading a tensor's state."""
+    tensors = ", ".join(render(finding.trial.program).tensors.values())
+    readings = [f"    read(lambda: {each.format('tensor')})" for each in TENSOR_READINGS.values()]
+    return [f"for tensor in [{tensors}]:", *readings]

@@ -1,0 +1,81 @@
+"""Decides what a differing or unsupported program shows: known faults, a new finding, or a lack."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from conformance.fuzz.forms import ESSENTIAL, MODES, Feature
+from conformance.fuzz.known import KnownDifference
+from conformance.fuzz.outcomes import Ending, Trial
+from conformance.fuzz.program import Program, features
+from conformance.fuzz.reducer import Task, reduce
+
+
+@dataclass(frozen=True)
+class Explanation:
+    claims: frozenset[str] = frozenset()
+    """Of the known differences in the program."""
+    finding: Trial | None = None
+    """The reduced difference that is left when those are taken out."""
+
+
+def explain(
+    trial: Trial, known: Sequence[KnownDifference], pytorch_side: int | None
+) -> Task[Explanation]:
+    """Reduce; while that ends at a known difference, take it out of the whole program and retry.
+
+    Reduction keeps one difference and drops the others, so ending at a known one proves nothing
+    about the rest of the program.
+    """
+    original, claims = trial, frozenset[str]()
+    while trial.differences:
+        reduced = yield from reduce(trial, _differs_like(trial))
+        match = _match(reduced, known, pytorch_side)
+        rest = match.taken_out(trial.program, reduced.program) if match else None
+        if match is None or rest is None:
+            shown = yield from _unrepaired(reduced)
+            return Explanation(claims, shown if shown.differences else original)
+        claims |= {match.claim}
+        trial = yield rest
+    return Explanation(claims)
+
+
+def _differs_like(original: Trial) -> Callable[[Trial], bool]:
+    gravity = _gravity(original)
+    return lambda trial: bool(trial.differences) and _gravity(trial) == gravity
+
+
+def _gravity(trial: Trial) -> tuple[list[Ending], bool]:
+    """What reduction must keep: a crash stays a crash, and a wrong number is no mere wrong shape.
+
+    A target that gives every scalar the shape (1,) would otherwise have that as its only finding.
+    """
+    lost = [outcome.ending for outcome in trial.outcomes if outcome.lost]
+    return lost, all(difference.only_in_shape for difference in trial.differences)
+
+
+def _match(
+    reduced: Trial, known: Sequence[KnownDifference], pytorch_side: int | None
+) -> KnownDifference | None:
+    if pytorch_side is None:
+        return None
+    return next((entry for entry in known if entry.explains(reduced, pytorch_side)), None)
+
+
+def _unrepaired(trial: Trial) -> Task[Trial]:
+    """A finding shows what the targets do with one and the same source."""
+    if not any(statement.repair for statement in trial.program):
+        return trial
+    return (yield tuple(statement._replace(repair=None) for statement in trial.program))
+
+
+def smallest_unsupported(trial: Trial) -> Task[Trial]:
+    """The statement that raises is not always the one to blame: a backward pass seldom is."""
+    return reduce(trial, lambda attempt: attempt.has(Ending.UNSUPPORTED))
+
+
+def blamed(program: Program) -> Feature | None:
+    """The most exotic feature of a reduced program, unless every program needs all that it has."""
+    present = features(program)
+    modes = [mode for mode in MODES if mode in present]
+    forms = sorted({s.form for s in program} - {*ESSENTIAL}, key=lambda form: form.rank)
+    return next(iter([*reversed(modes), *reversed(forms)]), None)
