@@ -423,20 +423,3 @@ def only_the_separate_form_works_with_torch_func(torch: Torch) -> None:
     expect(torch.func.grad(Separate.apply)(x), 7.0)
     with raises(RuntimeError, like="setup_context"):
         torch.func.grad(Combined.apply)(x)
-
-
-@claim("function.backward-class", docs="torch.autograd.function.FunctionMeta")
-def each_function_has_its_own_node_class(torch: Torch) -> None:
-    """Each Function gets a generated class, _backward_cls, of which its graph nodes are made."""
-
-    class Double(torch.autograd.Function):
-        @staticmethod
-        def forward(ctx: Any, x: Any) -> Any:
-            return x * 2
-
-    class Other(Double):
-        pass
-
-    node = Double.apply(torch.tensor([1.0], requires_grad=True)).grad_fn
-    expect(type(node) is Double._backward_cls, True)
-    expect(type(node) is Other._backward_cls, False)

@@ -241,6 +241,27 @@ def returned_gradient_takes_the_dtype_of_the_input(torch: Torch) -> None:
     expect(gradient.dtype == torch.float32, True)
 
 
+@claim("function-backward.incoming-dtype", docs=BACKWARD)
+def incoming_gradient_has_the_dtype_of_the_output(torch: Torch) -> None:
+    """By default a gradient is converted to the dtype of its output before backward() gets it."""
+    received = []
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 3
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            received.append(grad)
+            return grad * 3
+
+    y = Triple.apply(torch.tensor([1.0], requires_grad=True))
+    y.backward(torch.tensor([5.0], dtype=torch.float64))
+    expect(received, [[5.0]])
+    expect(received[0].dtype == torch.float32, True)
+
+
 @claim("function-backward.incoming-gradient-is-shared", docs=EXTENDING)
 def changing_the_incoming_gradient_corrupts_others(torch: Torch) -> None:
     """backward() gets no copy of its gradient, so changing it in place changes it for others."""
