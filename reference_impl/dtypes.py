@@ -32,7 +32,6 @@ class DType(Enum):
 class MemoryFormat(Enum):
     contiguous_format = "contiguous"
     preserve_format = "preserve"
-    channels_last = "channels last"
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import heapq
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .graph import GradientEdge, Gradients, Node
-from .modes import anomaly, override
+from .modes import anomaly, modes, override
 from .tensors import Tensor
 
 
@@ -23,9 +23,11 @@ class _Ready:
 class BackwardPass:
     """One call of `backward` or `grad`. Passes share no state, so they can nest and overlap."""
 
-    def __init__(self, roots: Sequence[GradientEdge], keep_graph: bool, create_graph: bool) -> None:
+    def __init__(
+        self, roots: Sequence[GradientEdge], keep_graph: bool | None, create_graph: bool
+    ) -> None:
         self.roots = roots
-        self.keep_graph = keep_graph
+        self.keep_graph = create_graph if keep_graph is None else keep_graph
         self.create_graph = create_graph
         self.parents = _parents(roots)
         self.waiting = Counter({node: len(parents) for node, parents in self.parents.items()})
@@ -33,10 +35,9 @@ class BackwardPass:
         self.is_restricted = False
         self.to_run = set(self.parents)
         self.to_capture: set[Node] = set()
-        self.captured: dict[Node, Gradients] = {}
+        self.captured: dict[GradientEdge, Tensor | None] = {}
         self.arrived: dict[Node, list[Tensor | None]] = {}
         self.ready: list[_Ready] = []
-        self.callbacks: list[Callable[[], object]] = []
 
     def restrict(self, targets: Sequence[Node], run_targets: bool) -> None:
         """Run only the nodes that lie between the roots and the targets."""
@@ -54,19 +55,18 @@ class BackwardPass:
     def reaches(self, node: Node) -> bool:
         return node in self.to_run or node in self.to_capture
 
-    def run(self, grads: Gradients) -> None:
+    def run(self, grads: Gradients, forbid_implicit_sums: bool) -> None:
+        forbid = forbid_implicit_sums or modes.forbid_implicit_sums  # a nested pass inherits it
         outer, _running.current = _running.current, self
         try:
-            with override(grad=self.create_graph):
+            with override(grad=self.create_graph, forbid_implicit_sums=forbid):
                 for root, grad in zip(self.roots, grads, strict=True):
                     # PyTorch visits a lone root, and runs its tensor hooks, even if unneeded.
                     if self.reaches(root.node) or len(self.roots) == 1:
                         self._deliver(root, _fit(grad, root, "the caller"))
-            while self.ready:
-                with override(grad=self.create_graph):
+                while self.ready:
+                    modes.grad = self.create_graph  # whatever a hook has switched it to
                     self._visit(heapq.heappop(self.ready).node)
-            for callback in self.callbacks:
-                callback()
         finally:
             _running.current = outer
 
@@ -75,28 +75,26 @@ class BackwardPass:
         slots = self.arrived.setdefault(node, [None] * node.output_count)
         if grad is not None:
             earlier = slots[edge.output_nr]
+            if earlier is not None and modes.forbid_implicit_sums:
+                raise RuntimeError(f"two gradients of {node.name()} would be summed implicitly")
             slots[edge.output_nr] = grad if earlier is None else earlier + grad
         self.waiting[node] -= 1
         if self.waiting[node] == 0:
             heapq.heappush(self.ready, _Ready(-node.sequence_nr, node))
 
     def _visit(self, node: Node) -> None:
-        arrived = tuple(self.arrived.pop(node))
         try:
-            grads = _run_tensor_hooks(node, arrived)
+            grads = _run_tensor_hooks(node, self.arrived.pop(node))
             if node in self.to_capture:
-                # As in PyTorch, `grad` sees the work of hooks only where the pass ends.
-                self.captured[node] = arrived if node in self.to_run else grads
-            if node not in self.to_run:
-                return
-            results = self._execute(node, grads)
+                self.captured.update({GradientEdge(node, at): g for at, g in enumerate(grads)})
+            if node in self.to_run:
+                for edge, result in zip(node.next_edges, self._execute(node, grads), strict=True):
+                    if edge and self.reaches(edge.node):
+                        self._deliver(edge, result)
         except Exception:
             if anomaly.enabled:
                 _warn_of_origin(node)
             raise
-        for edge, result in zip(node.next_edges, results, strict=True):
-            if edge and self.reaches(edge.node):
-                self._deliver(edge, result)
 
     def _execute(self, node: Node, grads: Gradients) -> Gradients:
         for hook in node.pre_hooks:
@@ -156,8 +154,7 @@ def _fit(grad: Tensor | None, edge: GradientEdge, sender: str) -> Tensor | None:
     return grad if grad.dtype is dtype else grad.to(dtype)
 
 
-def _run_tensor_hooks(node: Node, arrived: Gradients) -> Gradients:
-    grads = list(arrived)
+def _run_tensor_hooks(node: Node, grads: list[Tensor | None]) -> Gradients:
     for output_nr, hooks in node.hooks_of_outputs():
         for hook in hooks:
             grads[output_nr] = _replace(grads[output_nr], hook(grads[output_nr]))

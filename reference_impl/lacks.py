@@ -18,6 +18,10 @@ class Lack(Enum):
     DISPATCHER = "the operator dispatcher and its overrides"
     COMPILERS = "compilers and profilers"
     STORAGE = "raw storage and in-place changes of shape"
+    RARE_OPERATIONS = "operations and layers beyond the everyday ones"
+    NARROW_FLOATS = "the floating point types that NumPy does not have"
+    GRADIENT_DTYPES = "gradients of another dtype than their tensor"
+    TUNING = "switches that only tune speed, memory or diagnostics"
 
     def refuse(self) -> NoReturn:
         raise NotImplementedError(f"the reference engine lacks {self.value}")
@@ -32,17 +36,29 @@ NAMES = {
     Lack.LAYOUTS: """
         sparse sparse_coo sparse_coo_tensor nested masked Tensor.to_sparse Tensor.to_dense""",
     Lack.TRANSFORMS: "vmap func",
-    Lack.ACCELERATORS: "cuda accelerator autocast amp nn.DataParallel Tensor.cuda",
+    Lack.ACCELERATORS: """
+        cuda accelerator autocast amp nn.DataParallel Tensor.cuda
+        utils.checkpoint.DefaultDeviceType utils.checkpoint.set_device_states""",
     Lack.DISPATCHER: """
-        ops library overrides utils._python_dispatch Tensor.as_subclass
+        _C ops library overrides utils._python_dispatch Tensor.as_subclass
         utils.checkpoint.create_selective_checkpoint_contexts utils.checkpoint.CheckpointPolicy
         utils.checkpoint.SelectiveCheckpointContext""",
     Lack.COMPILERS: """
         compile jit fx profiler autograd.profiler
         autograd.graph.region_activation_memory_budget""",
     Lack.STORAGE: """
-        Tensor.storage Tensor.untyped_storage Tensor.set_ Tensor.resize_ Tensor.resize_as_
+        multiprocessing Tensor.storage Tensor.untyped_storage
+        Tensor.set_ Tensor.resize_ Tensor.resize_as_
         Tensor.as_strided Tensor.t_ Tensor.transpose_ Tensor.squeeze_ Tensor.unsqueeze_""",
+    Lack.RARE_OPERATIONS: """
+        bernoulli normal binomial linalg Tensor.cumsum Tensor.unfold nn.BatchNorm1d nn.BatchNorm2d
+        autograd.gradcheck.get_numerical_jacobian autograd.gradcheck.get_analytical_jacobian""",
+    Lack.NARROW_FLOATS: "bfloat16 float8_e4m3fn float8_e5m2",
+    Lack.GRADIENT_DTYPES: "Tensor.grad_dtype FunctionCtx.set_output_grad_dtype",
+    Lack.TUNING: """
+        autograd.enforce_grad_layout_policy Function.boxed_grads_call
+        allow_mutation_on_saved_tensors.cloned
+        utils.checkpoint.GraphExecGroup utils.checkpoint.set_checkpoint_debug_enabled""",
 }
 
 
@@ -56,5 +72,8 @@ def missing(path: str) -> NoReturn:
 
 def module_getattr(module: str) -> Callable[[str], NoReturn]:
     """Make the `__getattr__` of the module with this `__name__`."""
-    inner = module.split(".")[1:]
-    return lambda name: missing(".".join([*inner, name]))
+
+    def __getattr__(name: str) -> NoReturn:
+        missing(".".join([*module.split(".")[1:], name]))
+
+    return __getattr__

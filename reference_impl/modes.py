@@ -15,7 +15,7 @@ class ThreadModes(threading.local):
     grad = True
     inference = False
     multithreading = True
-    enforce_layout = True
+    forbid_implicit_sums = False
     pack_hooks: tuple[PackHooks, ...] = ()
     pack_hooks_refusal: str | None = None
     allow_mutation = False

@@ -21,7 +21,7 @@ class SavedTensor:
         self._node = weakref.ref(edge.node) if edge else lambda: None
         self._keep_alive = None if self._is_output else edge
         self._output_nr = tensor.output_nr
-        self._version = tensor._version
+        self._counter, self._version = tensor.version, tensor._version
         self._tensor: Tensor | None = tensor.detach() if self._is_output else tensor
         self._unpack: Callable[[], Any] | None = None
         if modes.pack_hooks and not tensor.is_number:
@@ -50,22 +50,26 @@ class SavedTensor:
     def unpack(self) -> Tensor:
         tensor, unpack = self._tensor, self._unpack
         if unpack is not None:
-            return self._with_history(unpack())
+            return self._with_history(self._unchanged(unpack()))
         if tensor is None:
             raise refuse_second_pass()
         if not self._is_output and tensor.is_leaf and not self._was_leaf:
             raise RuntimeError("a saved tensor has been detached in-place; use detach()")
-        if tensor._version != self._version:
-            raise RuntimeError(
-                "a tensor needed for the gradient has been modified by an inplace operation: it "
-                f"was saved at version {self._version}, and in-place changes took it to version "
-                f"{tensor._version}"
-            )
+        self._unchanged(tensor)
         return self._with_history(tensor) if self._is_output else tensor
 
-    def _with_history(self, data: object) -> Tensor:
+    def _unchanged(self, data: object) -> Tensor:
         if not isinstance(data, Tensor):
             raise TypeError(f"an unpack hook must return a Tensor, not {type(data).__name__}")
+        # A copy made by a pack hook has a counter of its own, and later changes cannot harm it.
+        if data.version is self._counter and data._version != self._version:
+            raise RuntimeError(
+                "a tensor needed for the gradient has been modified in-place: it was saved at "
+                f"version {self._version}, and inplace operations took it to {data._version}"
+            )
+        return data
+
+    def _with_history(self, data: Tensor) -> Tensor:
         tensor = data.detach()
         node = self._node() or (self._owner() if self._is_output else None)
         if node is not None and self._was_leaf:

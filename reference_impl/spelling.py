@@ -1,6 +1,5 @@
 """PyTorch's spelling of the operations: as functions, methods, operators and in-place forms."""
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -30,33 +29,32 @@ def _take(module: object, names: str) -> Table:
 
 _WITH_IN_PLACE_FORM = (
     _take(arithmetic, "add sub mul div neg pow square reciprocal hypot")
-    | _take(pointwise, "exp log log1p sqrt rsqrt sin cos tanh sigmoid")
-    | _take(pointwise, "sign floor ceil round abs relu")
-    | _take(choice, "masked_fill nan_to_num clamp clamp_min clamp_max")
+    | _take(pointwise, "exp log sqrt sin cos tanh sigmoid")
+    | _take(pointwise, "sign floor round abs relu")
+    | _take(choice, "masked_fill clamp clamp_min clamp_max")
     | {"clip": choice.clamp}
 )
 _IN_PLACE = {f"{name}_": in_place(each) for name, each in _WITH_IN_PLACE_FORM.items()}
 _FUNCTIONS_AND_METHODS: Table = (
     _WITH_IN_PLACE_FORM
     | _take(arithmetic, "rsub dot mv mm matmul outer")
-    | _take(choice, "maximum minimum")
+    | _take(choice, "maximum minimum fmax")
     | _take(logic, "eq ne lt le gt ge isnan isinf isfinite any all equal allclose")
     | _take(logic, "logical_not logical_and logical_or")
-    | _take(reductions, "sum mean prod cumsum var std norm amax amin max min")
-    | _take(reductions, "argmax argmin argsort sort")
+    | _take(reductions, "sum mean std norm amax amin max min")
+    | _take(reductions, "argmax argsort sort")
     | _take(shapes, "reshape flatten squeeze unsqueeze permute transpose t select narrow")
-    | _take(shapes, "diagonal unbind split chunk flip")
-    | _take(indexing, "gather index_select masked_select")
+    | _take(shapes, "unbind split chunk")
     | _take(factories, "zeros_like")
     | _take(copies, "clone")
     | _take(reading, "numel is_floating_point")
-    | {"bmm": arithmetic.mm, "relu_": _IN_PLACE["relu_"]}
+    | {"relu_": _IN_PLACE["relu_"]}
 )
 FUNCTIONS = (
     _FUNCTIONS_AND_METHODS
     | _take(choice, "where")
     | _take(shapes, "cat stack")
-    | _take(factories, "tensor as_tensor from_numpy full eye arange linspace zeros ones empty")
+    | _take(factories, "tensor full eye arange zeros ones empty")
     | _take(factories, "rand randn empty_like ones_like full_like rand_like randn_like")
     | _take(factories, "manual_seed get_rng_state set_rng_state")
     | _take(Tensor, "detach is_inference")
@@ -69,17 +67,9 @@ def _backward(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     inputs: Any = None,
+    **options: bool,
 ) -> None:
-    backward(x, gradient, retain_graph, create_graph, inputs=inputs)
-
-
-def _deep_copy(x: Tensor, memo: dict[int, Any]) -> Tensor:
-    if not x.is_leaf:
-        raise RuntimeError("only a leaf of the graph supports deepcopy")
-    twin = type(x).__new__(type(x))
-    Tensor.__init__(twin, x.array.copy("K"))
-    twin.wants_grad, twin.stored_grad = x.requires_grad, copy.deepcopy(x.stored_grad, memo)
-    return twin
+    backward(x, gradient, retain_graph, create_graph, None, inputs, **options)
 
 
 def _converter(dtype: DType) -> Callable[[Tensor], Tensor]:
@@ -89,10 +79,9 @@ def _converter(dtype: DType) -> Callable[[Tensor], Tensor]:
 _METHODS: Table = (
     _FUNCTIONS_AND_METHODS
     | _IN_PLACE
-    | _take(shapes, "view view_as reshape_as expand expand_as repeat")
+    | _take(shapes, "view view_as expand expand_as")
     | _take(reductions, "sum_to_size")
     | _take(copies, "is_contiguous contiguous to copy_ fill_ zero_")
-    | _take(factories, "new_zeros new_ones new_empty new_full new_tensor")
     | _take(reading, "size stride dim data_ptr tolist item numpy")
     | {
         "backward": _backward,
@@ -131,7 +120,6 @@ _OPERATORS: Table = {
     "int": lambda x: int(reading.item(x)),
     "float": lambda x: float(reading.item(x)),
     "repr": reading.describe,
-    "deepcopy": _deep_copy,
 }
 
 
@@ -140,7 +128,6 @@ def attach_methods() -> None:
         **_METHODS,
         **{f"__{name}__": function for name, function in _OPERATORS.items()},
         "T": property(lambda x: shapes.permute(x, tuple(reversed(range(x.ndim))))),
-        "mT": property(lambda x: shapes.transpose(x, -1, -2)),
     }
     for name, attribute in attributes.items():
         setattr(Tensor, name, attribute)

@@ -144,7 +144,8 @@ class Tensor:
     def detach_(self) -> Self:
         if self.view_of:
             raise RuntimeError("a view cannot be detached in-place; use detach()")
-        self.history, self.wants_grad = None, False
+        self._stop_retaining()
+        self.history, self.wants_grad, self.retains_grad = None, False, False
         return self
 
     @property
@@ -230,12 +231,15 @@ class Tensor:
 
     def rewrite_history(self, node: Node, output_nr: int = 0) -> None:
         """After an in-place change: hooks stay with the old value, `retain_grad` follows."""
-        if self.retains_grad and self.history:
-            self.history.node.grad_retainers.pop(self.history.output_nr, None)
+        self._stop_retaining()
         self.grad_hooks = None
         self.set_history(node, output_nr)
         if self.retains_grad:
             node.grad_retainers[output_nr] = _retainer(self)
+
+    def _stop_retaining(self) -> None:
+        if self.retains_grad and self.history:
+            self.history.node.grad_retainers.pop(self.history.output_nr, None)
 
     # Gradients and hooks
 
@@ -340,11 +344,10 @@ class AccumulateGrad(Node):
 
 def _accumulate(leaf: Tensor, grad: Tensor) -> Tensor:
     if leaf.stored_grad is None:
-        model = leaf if modes.enforce_layout else grad
-        order: Any = "K" if is_dense(model.array) else "C"
-        return Tensor(np.empty_like(model.array, order=order)).copy_(grad)
+        order: Any = "K" if is_dense(leaf.array) else "C"
+        return Tensor(np.empty_like(leaf.array, order=order)).copy_(grad)
     # With create_graph, an in-place sum would overwrite a value that the new graph may need.
-    return leaf.stored_grad + grad if modes.grad else leaf.stored_grad.add_(grad)
+    return (leaf.stored_grad.clone() if modes.grad else leaf.stored_grad).add_(grad)
 
 
 def is_dense(array: Array) -> bool:

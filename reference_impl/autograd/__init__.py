@@ -7,8 +7,8 @@ from .differentiate import backward, grad
 from .function import Function
 from .grad_mode import (
     enable_grad,
-    enforce_grad_layout_policy,
     inference_mode,
+    is_multithreading_enabled,
     no_grad,
     set_grad_enabled,
     set_multithreading_enabled,
@@ -23,7 +23,6 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
-    "enforce_grad_layout_policy",
     "function",
     "functional",
     "grad",
@@ -32,6 +31,7 @@ __all__ = [
     "gradgradcheck",
     "graph",
     "inference_mode",
+    "is_multithreading_enabled",
     "no_grad",
     "set_detect_anomaly",
     "set_grad_enabled",

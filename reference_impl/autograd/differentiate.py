@@ -6,8 +6,8 @@ from typing import Any
 
 from ..engine import BackwardPass
 from ..graph import Form, GradientEdge, Gradients
+from ..lacks import Lack
 from ..ops.factories import ones
-from ..ops.shapes import stack
 from ..tensors import Tensor
 
 Point = Tensor | GradientEdge
@@ -38,23 +38,19 @@ def _seed(form: Form, given: object) -> Tensor:
     return given
 
 
-def _listed(seeds: Seeds, count: int) -> Gradients:
-    if seeds is None:
-        return (None,) * count
-    listed = (seeds,) if isinstance(seeds, Tensor) else tuple(seeds)
-    if len(listed) != count:
-        raise RuntimeError(f"got {count} tensors and {len(listed)} gradients")
-    return listed
-
-
 def _edge(point: Point) -> GradientEdge | None:
     return point.gradient_edge() if isinstance(point, Tensor) else point
 
 
 def _roots(outputs: Sequence[Point], seeds: Seeds) -> tuple[list[GradientEdge], Gradients]:
+    if seeds is None:
+        seeds = [None] * len(outputs)
+    seeds = [seeds] if isinstance(seeds, Tensor) else list(seeds)
+    if len(seeds) != len(outputs):
+        raise RuntimeError(f"got {len(outputs)} tensors and {len(seeds)} gradients")
     grads = tuple(
         None if isinstance(output, Tensor) and not output.requires_grad else _seed(output.form, g)
-        for output, g in zip(outputs, _listed(seeds, len(outputs)), strict=True)
+        for output, g in zip(outputs, seeds, strict=True)
     )
     roots = []
     for number, output in enumerate(outputs):
@@ -84,6 +80,8 @@ def backward(
     create_graph: bool = False,
     grad_variables: Seeds = None,
     inputs: Points | None = None,
+    *,
+    disallow_implicit_grad_accumulation: bool = False,
 ) -> None:
     if grad_variables is not None:
         warnings.warn("grad_variables is deprecated; use grad_tensors", FutureWarning, stacklevel=2)
@@ -91,7 +89,6 @@ def backward(
             raise RuntimeError("both grad_tensors and the deprecated grad_variables were passed")
         grad_tensors = grad_variables
     roots, grads = _roots(_points(tensors), grad_tensors)
-    keep_graph = create_graph if retain_graph is None else retain_graph
     targets = None if inputs is None else _targets(_points(inputs), retain=True)
     if create_graph:
         warnings.warn(
@@ -99,45 +96,10 @@ def backward(
             "gradient, which can leak memory; prefer autograd.grad",
             stacklevel=2,
         )
-    walk = BackwardPass(roots, keep_graph, create_graph)
+    walk = BackwardPass(roots, retain_graph, create_graph)
     if targets is not None:
         walk.restrict([edge.node for edge in targets if edge], run_targets=True)
-    walk.run(grads)
-
-
-def _capture(
-    outputs: Sequence[Point],
-    inputs: Sequence[Point],
-    seeds: Seeds,
-    keep_graph: bool,
-    create_graph: bool,
-) -> Gradients:
-    roots, grads = _roots(outputs, seeds)
-    targets = _targets(inputs, retain=False)
-    walk = BackwardPass(roots, keep_graph, create_graph)
-    walk.restrict([edge.node for edge in targets if edge], run_targets=False)
-    walk.run(grads)
-    return tuple(
-        walk.captured[edge.node][edge.output_nr] if edge and edge.node in walk.captured else None
-        for edge in targets
-    )
-
-
-def _capture_batch(
-    outputs: Sequence[Point],
-    inputs: Sequence[Point],
-    seeds: Seeds,
-    keep_graph: bool,
-    create_graph: bool,
-) -> Gradients:
-    """One pass for each row of the seeds, where PyTorch vectorises a single pass."""
-    batches = [seed.unbind() for seed in _listed(seeds, len(outputs)) if seed is not None]
-    rows = list(zip(*batches, strict=True))
-    results = [
-        _capture(outputs, inputs, row, keep_graph or row is not rows[-1], create_graph)
-        for row in rows
-    ]
-    return tuple(None if each[0] is None else stack(each) for each in zip(*results, strict=True))
+    walk.run(grads, disallow_implicit_grad_accumulation)
 
 
 def grad(
@@ -150,15 +112,22 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
+    *,
+    disallow_implicit_grad_accumulation: bool = False,
 ) -> Any:
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True contradicts allow_unused=False")
+    if is_grads_batched:
+        Lack.TRANSFORMS.refuse()
     if not only_inputs:
         warnings.warn("only_inputs is deprecated and ignored", FutureWarning, stacklevel=2)
     points = _points(inputs)
-    keep_graph = create_graph if retain_graph is None else retain_graph
-    capture = _capture_batch if is_grads_batched else _capture
-    results = list(capture(_points(outputs), points, grad_outputs, keep_graph, create_graph))
+    roots, grads = _roots(_points(outputs), grad_outputs)
+    targets = _targets(points, retain=False)
+    walk = BackwardPass(roots, retain_graph, create_graph)
+    walk.restrict([edge.node for edge in targets if edge], run_targets=False)
+    walk.run(grads, disallow_implicit_grad_accumulation)
+    results = [walk.captured.get(edge) if edge else None for edge in targets]
     for number, point in enumerate(points):
         if materialize_grads and not isinstance(point, Tensor):
             raise RuntimeError("materialize_grads cannot be used with a GradientEdge as input")

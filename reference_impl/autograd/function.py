@@ -4,11 +4,11 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from ..graph import Form, Gradients, Node, refuse_second_pass
 from ..in_place import rebase, require_changeable
-from ..lacks import module_getattr
+from ..lacks import missing, module_getattr
 from ..modes import modes, override
 from ..ops.factories import zeros
 from ..saved import SavedTensor
@@ -33,6 +33,9 @@ class FunctionCtx:
     non_differentiable: tuple[Tensor, ...] = ()
     materialize_grads = True
 
+    def __getattr__(self, name: str) -> NoReturn:
+        missing(f"FunctionCtx.{name}")
+
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         self.to_save = tensors
 
@@ -43,10 +46,9 @@ class FunctionCtx:
         self.dirty_tensors = args
 
     def mark_non_differentiable(self, *args: Tensor) -> None:
+        if not all(isinstance(arg, Tensor) for arg in args):
+            raise RuntimeError("only tensors can be marked as non-differentiable")
         self.non_differentiable = args
-
-    def mark_shared_storage(self, *pairs: object) -> None:
-        warnings.warn("mark_shared_storage is deprecated and ignored", FutureWarning, stacklevel=2)
 
     def set_materialize_grads(self, value: bool) -> None:
         self.materialize_grads = value
@@ -90,7 +92,7 @@ class BackwardCFunction(FunctionCtx, Node):
         if function.backward is not Function.backward and function.vjp is not Function.vjp:
             raise RuntimeError("a Function must define only one of backward and vjp, not both")
         rule = function.backward if function.vjp is Function.vjp else function.vjp
-        return rule(self, list(grads)) if function.boxed_grads_call else rule(self, *grads)
+        return rule(self, *grads)
 
     def propagate(self, grads: Gradients, needed: Sequence[bool]) -> Gradients:
         if self.materialize_grads:
@@ -115,9 +117,13 @@ class BackwardCFunction(FunctionCtx, Node):
         return tuple(result for result, is_tensor in pairs if is_tensor)
 
 
-class Function:
+class FunctionMeta(type):
+    def __getattr__(cls, name: str) -> NoReturn:
+        missing(f"Function.{name}")
+
+
+class Function(metaclass=FunctionMeta):
     generate_vmap_rule = False
-    boxed_grads_call = False
     clear_saved_tensors_on_access = False
     _backward_cls: ClassVar[type[BackwardCFunction]]
 
@@ -156,14 +162,16 @@ class Function:
         elif kwargs:
             bound = inspect.signature(cls.forward).bind(None, *args, **kwargs)
             args, kwargs = bound.args[1:], bound.kwargs
+        if kwargs:
+            raise TypeError("apply() accepts a keyword only for a positional parameter of forward")
         ctx = cls._backward_cls(args)
         recorded = modes.grad and any(ctx.needs_input_grad)
         with override(grad=False):
             if separate_setup:
-                returned = cls.forward(*args, **kwargs)
+                returned = cls.forward(*args)
                 cls.setup_context(ctx, args, returned)
             else:
-                returned = cls.forward(ctx, *args, **kwargs)
+                returned = cls.forward(ctx, *args)
         outputs = _adopt_outputs(ctx, args, _as_tuple(returned), recorded)
         if recorded:
             _save(ctx)

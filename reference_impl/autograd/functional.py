@@ -10,7 +10,7 @@ from ..ops.factories import ones_like
 from ..ops.shapes import stack
 from ..tensors import Tensor
 from .differentiate import grad
-from .grad_mode import enable_grad
+from .grad_mode import inference_mode
 
 Tensors = tuple[Tensor, ...]
 Func = Callable[..., Any]
@@ -38,6 +38,10 @@ def _vector(v: object, models: Tensors) -> Tensors:
     return vector
 
 
+def _new_leaf(x: Tensor) -> Tensor:
+    return (x.clone() if x.is_inference() else x).detach().requires_grad_()
+
+
 @dataclass(frozen=True)
 class _Options:
     create_graph: bool
@@ -46,7 +50,7 @@ class _Options:
     def call(self, func: Func, inputs: object) -> tuple[Tensors, Any, Tensors]:
         """Run `func` on stand-ins of the inputs, so that each argument has its own gradient."""
         points = tuple(
-            x.view_as(x) if self.create_graph and x.requires_grad else x.detach().requires_grad_()
+            x.view_as(x) if self.create_graph and x.requires_grad else _new_leaf(x)
             for x in _tensors(inputs, "inputs")
         )
         returned = func(*points)
@@ -75,7 +79,7 @@ class _Options:
         if self.strict and (create_graph or any(each is None for each in results)):
             self.require_dependent(results)
         return tuple(
-            point.zeros_like(requires_grad=self.create_graph) if result is None else result
+            point.zeros_like() if result is None else result
             for result, point in zip(results, points, strict=True)
         )
 
@@ -94,7 +98,7 @@ def _scalar(returned: object) -> Tensor:
     return returned
 
 
-@enable_grad()
+@inference_mode(False)
 def vjp(
     func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
 ) -> tuple[Any, Any]:
@@ -104,7 +108,7 @@ def vjp(
     return options.finish(returned, outputs), options.finish(inputs, product)
 
 
-@enable_grad()
+@inference_mode(False)
 def jvp(
     func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
 ) -> tuple[Any, Any]:
@@ -114,7 +118,7 @@ def jvp(
     return options.finish(returned, outputs), options.finish(returned, product)
 
 
-@enable_grad()
+@inference_mode(False)
 def vhp(
     func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
 ) -> tuple[Any, Any]:
@@ -125,7 +129,7 @@ def vhp(
     return options.finish(returned, outputs), options.finish(inputs, product)
 
 
-@enable_grad()
+@inference_mode(False)
 def hvp(
     func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
 ) -> tuple[Any, Any]:
@@ -145,9 +149,11 @@ def _check_strategy(strategy: str, vectorize: bool, strict: bool) -> None:
         raise RuntimeError("strict=True cannot be combined with vectorize=True")
     if strategy == "forward-mode":
         Lack.FORWARD_MODE.refuse()
+    if vectorize:
+        Lack.TRANSFORMS.refuse()
 
 
-@enable_grad()
+@inference_mode(False)
 def jacobian(
     func: Func,
     inputs: Any,
@@ -164,8 +170,8 @@ def jacobian(
         flat = output.reshape(-1)
         rows = [options.pull((flat.select(0, at),), points, (None,)) for at in range(flat.shape[0])]
         matrices = tuple(
-            stack(column).reshape(output.shape + point.shape)
-            for column, point in zip(zip(*rows, strict=True), points, strict=True)
+            (stack([row[at] for row in rows]) if rows else flat).reshape(output.shape + point.shape)
+            for at, point in enumerate(points)
         )
         return options.finish(inputs, matrices)
 

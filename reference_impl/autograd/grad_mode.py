@@ -16,6 +16,10 @@ def is_inference_mode_enabled() -> bool:
     return modes.inference
 
 
+def is_multithreading_enabled() -> bool:
+    return modes.multithreading
+
+
 class _Switch:
     def __init__(self, **settings: bool) -> None:
         for value in settings.values():
@@ -113,8 +117,3 @@ class set_multithreading_enabled(_Immediate):
 
     def __init__(self, mode: bool) -> None:
         super().__init__(multithreading=mode)
-
-
-class enforce_grad_layout_policy(_Immediate):
-    def __init__(self, enable: bool = True) -> None:
-        super().__init__(enforce_layout=enable)

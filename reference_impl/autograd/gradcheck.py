@@ -9,11 +9,13 @@ import numpy as np
 
 from ..dtypes import Array, DType
 from ..graph import Gradients
-from ..lacks import Lack
+from ..lacks import Lack, module_getattr
 from ..ops.factories import generator
 from ..tensors import Tensor
 from .differentiate import grad
 from .function import Function
+
+__getattr__ = module_getattr(__name__)
 
 
 class GradcheckError(RuntimeError):

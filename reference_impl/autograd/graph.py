@@ -4,10 +4,11 @@ import functools
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, NoReturn
 
 from ..engine import BackwardPass, current_pass
 from ..graph import GradientEdge, Hook, Node, RemovableHandle
-from ..lacks import module_getattr
+from ..lacks import missing, module_getattr
 from ..modes import modes, override
 from ..tensors import Tensor
 
@@ -64,8 +65,13 @@ def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
         yield
 
 
+class _MutationState:
+    def __getattr__(self, name: str) -> NoReturn:
+        missing(f"allow_mutation_on_saved_tensors.{name}")
+
+
 @contextmanager
-def allow_mutation_on_saved_tensors() -> Iterator[object]:
+def allow_mutation_on_saved_tensors() -> Iterator[_MutationState]:
     """Copies every saved tensor at once, where PyTorch waits until it is about to change."""
     if modes.allow_mutation:
         raise RuntimeError("allow_mutation_on_saved_tensors contexts cannot be nested")
@@ -85,7 +91,7 @@ def allow_mutation_on_saved_tensors() -> Iterator[object]:
 
     try:
         with override(allow_mutation=True), saved_tensors_hooks(pack, unpack):
-            yield copies
+            yield _MutationState()
     finally:
         copies.clear()
 
@@ -96,11 +102,13 @@ def register_multi_grad_hook(
     if mode not in ("all", "any"):
         raise ValueError(f"the mode must be 'all' or 'any', not {mode!r}")
     nodes = [get_gradient_edge(tensor).node for tensor in tensors]
-    seen: weakref.WeakKeyDictionary[BackwardPass, dict[int, Tensor]] = weakref.WeakKeyDictionary()
+    seen: weakref.WeakKeyDictionary[BackwardPass, dict[int, Any]] = weakref.WeakKeyDictionary()
 
-    def collect(number: int, grad: Tensor) -> None:
+    def collect(number: int, grad: Tensor | None) -> None:
         if (running := current_pass()) is None:
             raise RuntimeError("a multi-grad hook runs only during a backward pass")
+        if mode == "any" and grad is None:
+            return
         grads = seen.setdefault(running, {})
         grads[number] = grad
         if mode == "any" and len(grads) == 1:

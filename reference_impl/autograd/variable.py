@@ -1,10 +1,8 @@
 """`Variable`, which survives only as another way to spell `Tensor`."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
-from ..engine import current_pass
 from ..tensors import Tensor
 
 
@@ -13,16 +11,7 @@ class _EveryTensor(type):
         return isinstance(instance, Tensor)
 
 
-class _Engine:
-    def queue_callback(self, callback: Callable[[], object]) -> None:
-        if (running := current_pass()) is None:
-            raise RuntimeError("a final callback can be queued only during a backward pass")
-        running.callbacks.append(callback)
-
-
 class Variable(metaclass=_EveryTensor):
-    _execution_engine = _Engine()
-
     def __new__(
         cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False
     ) -> Any:

@@ -2,8 +2,8 @@
 
 from ..lacks import module_getattr
 from . import functional, init
-from .layers import Dropout, Linear, ReLU, Sequential
-from .module import Module, Parameter
+from .modules.layers import Dropout, Linear, ReLU, Sequential
+from .modules.module import Module, Parameter
 
 __all__ = ["Dropout", "Linear", "Module", "Parameter", "ReLU", "Sequential", "functional", "init"]
 __getattr__ = module_getattr(__name__)

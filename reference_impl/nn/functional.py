@@ -13,6 +13,12 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
     return input.relu_() if inplace else input.relu()
 
 
+def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    # At zero: of the slopes from `negative_slope` to 1, the one of least magnitude.
+    at_kink = input * min(max(negative_slope, 0), 1)
+    return input.where(input.gt(0), (input * negative_slope).where(input.ne(0), at_kink))
+
+
 def dropout(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     if not training or p == 0:
         return input

@@ -10,14 +10,6 @@ def constant_(tensor: Tensor, val: float) -> Tensor:
         return tensor.fill_(val)
 
 
-def zeros_(tensor: Tensor) -> Tensor:
-    return constant_(tensor, 0)
-
-
-def ones_(tensor: Tensor) -> Tensor:
-    return constant_(tensor, 1)
-
-
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
     with override(grad=False):
         return tensor.copy_(rand_like(tensor) * (b - a) + a)

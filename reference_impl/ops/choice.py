@@ -39,14 +39,6 @@ def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Step:
     return Step("MaskedFillBackward1", array, mask=mask, self=by_x, value=by_value)
 
 
-@operation
-def nan_to_num(
-    x: Tensor, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
-) -> Step:
-    array = np.nan_to_num(x.array, nan=nan, posinf=posinf, neginf=neginf)
-    return Step("NanToNumBackward0", array, self=wrt(x, lambda grad, self: grad * self.isfinite()))
-
-
 def _share(grad: Tensor, tied: Tensor, lost: Tensor) -> Tensor:
     # Halves at a tie are the subgradient of least norm over both operands.
     return masked_fill(where(tied, scaled(grad, 0.5), grad), lost, 0)
@@ -70,6 +62,10 @@ def minimum(a: Tensor, other: Tensor) -> Step:
         self=wrt(a, lambda grad, self, other: _share(grad, self.eq(other), self.gt(other))),
         other=wrt(other, lambda grad, self, other: _share(grad, self.eq(other), self.lt(other))),
     )
+
+
+def fmax(a: Tensor, other: Tensor) -> Tensor:
+    return where(a.isnan(), other, where(other.isnan(), a, maximum(a, other)))
 
 
 def _clamp_to_numbers(name: str, x: Tensor, low: float | None, high: float | None) -> Step:

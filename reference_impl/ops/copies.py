@@ -11,22 +11,17 @@ from .operands import Operand, as_operand
 
 @operation
 def clone(x: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Step:
-    if memory_format is MemoryFormat.channels_last:
-        array = x.array.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
-    else:
-        keep = memory_format is MemoryFormat.preserve_format and 0 not in x.array.strides
-        array = x.array.copy("K" if keep else "C")
+    keep = memory_format is MemoryFormat.preserve_format and 0 not in x.array.strides
+    array = x.array.copy("K" if keep else "C")
     return Step("CloneBackward0", array, self=wrt(x, lambda grad: grad))
 
 
-def is_contiguous(x: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> bool:
-    if memory_format is MemoryFormat.channels_last:
-        return x.ndim == 4 and x.array.transpose(0, 2, 3, 1).flags.c_contiguous
+def is_contiguous(x: Tensor) -> bool:
     return x.array.flags.c_contiguous
 
 
-def contiguous(x: Tensor, memory_format: MemoryFormat = MemoryFormat.contiguous_format) -> Tensor:
-    return x if is_contiguous(x, memory_format) else clone(x, memory_format=memory_format)
+def contiguous(x: Tensor) -> Tensor:
+    return x if is_contiguous(x) else clone(x, memory_format=MemoryFormat.contiguous_format)
 
 
 @operation

@@ -27,14 +27,6 @@ def tensor(
         return Tensor(array.astype(dtype.numpy)).requires_grad_(requires_grad)
 
 
-def as_tensor(data: Any, dtype: DType | None = None) -> Tensor:
-    return data.to(dtype=dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype)
-
-
-def from_numpy(array: Array) -> Tensor:
-    return Tensor(array)
-
-
 def _leaf(array: Array, dtype: DType | None = None, **options: Any) -> Tensor:
     return tensor(array, dtype=dtype or dtype_for(array), **options)
 
@@ -49,10 +41,6 @@ def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
 
 def arange(*bounds: float, **options: Any) -> Tensor:
     return _leaf(np.arange(*bounds), **options)
-
-
-def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
-    return _leaf(np.linspace(start, end, steps), **options)
 
 
 @functools.cache
@@ -88,10 +76,6 @@ def _like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return like
 
 
-def _new(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda model, *args, **options: make(*args, **{"dtype": model.dtype, **options})
-
-
 zeros = empty = _sized(np.zeros)
 ones = _sized(np.ones)
 rand = _sized(lambda shape: generator().random(shape))
@@ -101,7 +85,3 @@ ones_like = _like(ones)
 full_like = _like(full)
 rand_like = _like(rand)
 randn_like = _like(randn)
-new_zeros = new_empty = _new(zeros)
-new_ones = _new(ones)
-new_full = _new(full)
-new_tensor = _new(tensor)

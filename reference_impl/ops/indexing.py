@@ -88,18 +88,3 @@ def setitem(x: Tensor, key: object, value: Operand) -> None:
         while source.ndim > part.ndim and source.shape[0] == 1:
             source = source.squeeze(0)
         part.copy_(source)
-
-
-def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    key = list(np.indices(index.shape))
-    key[dim] = index.array
-    return take("GatherBackward0", x, positions(x.shape)[tuple(key)], index=index)
-
-
-def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    return take("IndexSelectBackward0", x, positions(x.shape).take(index.array, dim), index=index)
-
-
-def masked_select(x: Tensor, mask: Tensor) -> Tensor:
-    places, chosen = np.broadcast_arrays(positions(x.shape), mask.array)
-    return take("MaskedSelectBackward0", x, places[chosen], mask=mask)

@@ -19,21 +19,9 @@ def log(x: Tensor) -> Step:
 
 
 @operation
-def log1p(x: Tensor) -> Step:
-    rule = wrt(x, lambda grad, self: grad / (self + 1))
-    return Step("Log1PBackward0", np.log1p(real(x)), self=rule)
-
-
-@operation
 def sqrt(x: Tensor) -> Step:
     rule = wrt(x, lambda grad, result: grad / scaled(result, 2))
     return Step("SqrtBackward0", np.sqrt(real(x)), self=rule)
-
-
-@operation
-def rsqrt(x: Tensor) -> Step:
-    rule = wrt(x, lambda grad, result: scaled(grad, -0.5) * result.pow(3))
-    return Step("RsqrtBackward0", 1 / np.sqrt(real(x)), self=rule)
 
 
 @operation
@@ -70,11 +58,6 @@ def sign(x: Tensor) -> Step:
 @operation
 def floor(x: Tensor) -> Step:
     return Step("FloorBackward0", np.floor(x.array), self=wrt(x, _flat))
-
-
-@operation
-def ceil(x: Tensor) -> Step:
-    return Step("CeilBackward0", np.ceil(x.array), self=wrt(x, _flat))
 
 
 @operation

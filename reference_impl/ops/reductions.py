@@ -77,33 +77,6 @@ def mean(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
     )
 
 
-@operation
-def prod(x: Tensor) -> Step:
-    def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
-        if self.array.all():
-            return grad * (result / self)
-        # Division fails at a zero, so multiply the other elements out.
-        places = positions(self.shape)
-        total = self.zeros_like()
-        for place in places.flat:
-            here = Tensor(np.equal(places, place))
-            total = where(here, prod(take("TakeBackward0", self, places[places != place])), total)
-        return grad * total
-
-    return Step("ProdBackward0", np.asarray(x.array.prod()), self=wrt(x, rule))
-
-
-@operation
-def cumsum(x: Tensor, dim: int) -> Step:
-    rule = wrt(x, lambda grad: cumsum(grad.flip(dim), dim).flip(dim))
-    return Step("CumsumBackward0", np.cumsum(x.array, axis(dim, x.ndim)), self=rule)
-
-
-def var(x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
-    deviation = x - mean(x, dim, keepdim=True)
-    return sum(deviation * deviation, dim, keepdim) / (_over(x, dim, keepdim).count - unbiased)
-
-
 def std(x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
     # As a norm, so that equal elements get the subgradient zero and not 0 / 0.
     freedom = _over(x, dim, keepdim).count - unbiased
@@ -138,7 +111,7 @@ def _extreme(name: str, pick: Callable[..., Array], x: Tensor, over: _Reduction)
     def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
         # Equal shares among the winners are the subgradient of least norm.
         winners = self.eq(over.restore(result))
-        return over.restore(grad) / sum(winners, over.axes, keepdim=True) * winners
+        return where(winners, over.restore(grad) / sum(winners, over.axes, keepdim=True), 0)
 
     return Step(name, over.apply(pick, x.array), self=wrt(x, rule))
 
@@ -156,7 +129,7 @@ def amin(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
 @operation
 def _overall(name: str, pick: Callable[..., Array], x: Tensor) -> Step:
     def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
-        # Unlike amax, a NaN can win, and the losers get zero even from an infinite gradient.
+        # Unlike in amax, a NaN can win.
         winners = self.isnan() if result.isnan() else self.eq(result)
         return where(winners, grad / sum(winners), 0)
 
@@ -196,10 +169,6 @@ def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Te
 
 def argmax(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     return Tensor(np.argmax(x.array, dim, keepdims=keepdim))
-
-
-def argmin(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-    return Tensor(np.argmin(x.array, dim, keepdims=keepdim))
 
 
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = True) -> Tensor:

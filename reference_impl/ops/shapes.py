@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..dtypes import Array, Shape
-from ..positions import positions, take
 from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from ..views import make_view, make_views
@@ -53,10 +52,6 @@ def reshape(x: Tensor, *shape: int | Shape) -> Tensor:
 
 def view_as(x: Tensor, other: Tensor) -> Tensor:
     return view(x, other.shape)
-
-
-def reshape_as(x: Tensor, other: Tensor) -> Tensor:
-    return reshape(x, other.shape)
 
 
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
@@ -131,14 +126,6 @@ def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
     return sliced(x, dim, slice(start, start + length))
 
 
-def diagonal(x: Tensor) -> Tensor:
-    def arrange(array: Array) -> Array:
-        found = array.diagonal()
-        return as_strided(array, found.shape, found.strides)
-
-    return make_view("DiagonalBackward0", x, arrange)
-
-
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     at = axis(dim, x.ndim)
     pieces = [functools.partial(_along, at, index) for index in range(x.shape[at])]
@@ -186,11 +173,3 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Step:
 
     array = np.stack(promoted(*tensors), dim)
     return _joined("StackBackward0", array, tensors, [rule(at) for at in range(len(tensors))])
-
-
-def flip(x: Tensor, *dims: int | Shape) -> Tensor:
-    return take("FlipBackward0", x, np.flip(positions(x.shape), axes(sizes(dims), x.ndim)))
-
-
-def repeat(x: Tensor, *counts: int | Shape) -> Tensor:
-    return take("RepeatBackward0", x, np.tile(positions(x.shape), sizes(counts)))

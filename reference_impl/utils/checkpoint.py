@@ -96,7 +96,7 @@ class _Region:
     early_stop: bool
     check_forms: bool
     forms: list[Form] = field(default_factory=list)
-    recomputed: weakref.WeakKeyDictionary[Any, dict[int, Tensor]] = field(
+    recomputed: weakref.WeakKeyDictionary[Any, dict[int, SavedTensor]] = field(
         default_factory=weakref.WeakKeyDictionary
     )
 
@@ -106,28 +106,31 @@ class _Region:
 
     def unpack(self, number: int) -> Tensor:
         if (running := current_pass()) is None:
-            return self._recompute()[number]
+            return self._recompute()[number].unpack()
         if running not in self.recomputed:
             self.recomputed[running] = self._recompute()
         if number not in self.recomputed[running]:
             raise CheckpointError("a checkpointed tensor was already unpacked once in this pass")
-        return self.recomputed[running].pop(number)
+        return self.recomputed[running].pop(number).unpack()
 
-    def _recompute(self) -> dict[int, Tensor]:
-        tensors: list[Tensor] = []
+    def _recompute(self) -> dict[int, SavedTensor]:
+        tensors: list[SavedTensor] = []
+        forms = []
 
         def keep(tensor: Tensor) -> Tensor:
-            tensors.append(tensor.detach())
+            with override(pack_hooks=()):
+                tensors.append(SavedTensor(tensor.detach(), Node()))
+            forms.append(tensor.form)
             if self.early_stop and len(tensors) == len(self.forms):
                 raise _EnoughRecomputed
-            return tensors[-1]
+            return tensor.detach()
 
         hooks = saved_tensors_hooks(keep, lambda tensor: tensor)
         with suppress(_EnoughRecomputed), hooks, override(grad=True):
             self.rerun()
         if len(tensors) != len(self.forms):
             raise CheckpointError("recomputation saved a different number of tensors")
-        if self.check_forms and [tensor.form for tensor in tensors] != self.forms:
+        if self.check_forms and forms != self.forms:
             raise CheckpointError("recomputed tensors have different metadata (shape or dtype)")
         return dict(enumerate(tensors))
 
@@ -167,7 +170,7 @@ def checkpoint(
     if determinism_check not in ("default", "none"):
         raise ValueError("determinism_check must be 'default' or 'none'")
     if debug:
-        Lack.DISPATCHER.refuse()
+        Lack.TUNING.refuse()
     first_context, second_context = context_fn()
     if not modes.grad:
         return function(*args, **kwargs)

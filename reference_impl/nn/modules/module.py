@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from ..autograd import Function
-from ..graph import Gradients, Hook, Hooks, RemovableHandle
-from ..modes import modes, override
-from ..tensors import Tensor
+from ...autograd import Function
+from ...graph import Gradients, Hook, Hooks, RemovableHandle
+from ...modes import modes, override
+from ...tensors import Tensor
 
 
 class Parameter(Tensor):
@@ -48,29 +48,34 @@ def _watch(values: tuple[Any, ...], hook: Callable[[Gradients], Gradients]) -> t
     return tuple(watched.get(at, value) for at, value in enumerate(values))
 
 
+_hooks_of_all_modules = Hooks()
+
+
+def register_module_full_backward_hook(hook: Hook) -> RemovableHandle:
+    return _hooks_of_all_modules.add(hook)
+
+
 class Module:
     forward: Callable[..., Any]
 
     def __init__(self) -> None:
         self.training = True
         self._buffer_names: list[str] = []
-        self._backward_pre_hooks = Hooks()
         self._backward_hooks = Hooks()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not (modes.grad and (self._backward_hooks or self._backward_pre_hooks)):
+        hooks = [*_hooks_of_all_modules, *self._backward_hooks]
+        if not (modes.grad and hooks):
             return self.forward(*args, **kwargs)
         grad_outputs: Gradients = ()
 
         def at_inputs(grads: Gradients) -> Gradients:
-            for hook in self._backward_hooks:
+            for hook in hooks:
                 grads = hook(self, grads, grad_outputs) or grads
             return grads
 
         def at_outputs(grads: Gradients) -> Gradients:
             nonlocal grad_outputs
-            for hook in self._backward_pre_hooks:
-                grads = hook(self, grads) or grads
             grad_outputs = grads
             if watched is args:  # no gradient will reach the inputs
                 at_inputs((None,) * len(args))
@@ -84,9 +89,6 @@ class Module:
 
     def register_full_backward_hook(self, hook: Hook) -> RemovableHandle:
         return self._backward_hooks.add(hook)
-
-    def register_full_backward_pre_hook(self, hook: Hook) -> RemovableHandle:
-        return self._backward_pre_hooks.add(hook)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         setattr(self, name, param)
@@ -123,9 +125,6 @@ class Module:
 
     def buffers(self) -> Iterator[Tensor]:
         return (buffer for _, buffer in self.named_buffers())
-
-    def state_dict(self) -> dict[str, Tensor]:
-        return {name: x.detach() for name, x in [*self.named_parameters(), *self.named_buffers()]}
 
     def train(self, mode: bool = True) -> Self:
         self.training = mode

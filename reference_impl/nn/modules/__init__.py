@@ -1,0 +1,1 @@
+"""Modules, at the path that PyTorch gives them."""
