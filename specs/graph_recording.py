@@ -269,7 +269,7 @@ def an_explicit_sum_is_allowed(torch: Torch) -> None:
 def anomaly_mode_locates_the_second_use(torch: Torch) -> None:
     """In anomaly mode, a forbidden implicit sum also reports where in forward it came from."""
     x = torch.tensor(3.0, requires_grad=True)
-    x.sin().backward(disallow_implicit_grad_accumulation=True)
+    torch.autograd.grad(x.sin(), x, disallow_implicit_grad_accumulation=True)
     with torch.autograd.detect_anomaly():
         twice = x.sin()
         loss = twice * 2 + twice * 5
@@ -282,7 +282,7 @@ def anomaly_mode_locates_the_second_use(torch: Torch) -> None:
 def a_nested_backward_inherits_the_ban(torch: Torch) -> None:
     """The ban on implicit sums also holds in a backward pass that the outer one starts."""
     x = torch.tensor(3.0, requires_grad=True)
-    x.sin().backward(disallow_implicit_grad_accumulation=True)
+    torch.autograd.grad(x.sin(), x, disallow_implicit_grad_accumulation=True)
 
     def use_twice(t: Any) -> Any:
         inner = t.sin()
@@ -290,6 +290,7 @@ def a_nested_backward_inherits_the_ban(torch: Torch) -> None:
 
     once = torch.utils.checkpoint.checkpoint(torch.sin, x, use_reentrant=True)
     once.backward(disallow_implicit_grad_accumulation=True)
+    x.grad = None
     twice = torch.utils.checkpoint.checkpoint(use_twice, x, use_reentrant=True)
     with raises(RuntimeError, like="implicit|accumulat"):
         twice.backward(disallow_implicit_grad_accumulation=True)

@@ -35,6 +35,17 @@ def an_out_of_place_operation_leaves_its_input_alone(torch: Torch) -> None:
     expect(z.grad_fn.next_functions[0][0] is old_node, True)
 
 
+@claim("in-place.other-operand", docs=NOTE)
+def only_the_written_operand_gets_a_new_node(torch: Torch) -> None:
+    """An in-place operation leaves the history of the operand that it only reads as it was."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    written, read = x * 3, x * 5
+    old_node = read.grad_fn
+    written.add_(read)
+    expect(read.grad_fn is old_node, True)
+    expect(torch.autograd.grad(read.sum(), x), [[5.0, 5.0]])
+
+
 @claim("in-place.earlier-use", docs=NOTE)
 def earlier_results_keep_the_old_history(torch: Torch) -> None:
     """A result computed before an in-place change is differentiated without that change."""

@@ -257,3 +257,25 @@ def default_hooks_reach_into_data_parallel_on_one_device(torch: Torch) -> None:
     with torch.autograd.graph.saved_tensors_hooks(pack, lambda t: t):
         model(torch.tensor([3.0], requires_grad=True))
     expect(packed, [[3.0]])
+
+
+@claim("saved-tensors.packed-object-lifetime", docs=NOTE)
+def a_packed_object_lives_until_the_graph_is_freed(torch: Torch) -> None:
+    """What a pack hook returns lives as long as backward may need it, and is then finalised."""
+    events = []
+
+    class Receipt:
+        def __init__(self, tensor: Any) -> None:
+            self.value = tensor.item()
+
+        def __del__(self) -> None:
+            events.append("finalised")
+
+    x = torch.tensor(3.0, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(Receipt, lambda kept: torch.tensor(kept.value)):
+        y = x**2
+    y.backward(retain_graph=True)
+    expect(events, [])
+    y.backward()
+    expect(events, ["finalised"])
+    expect(x.grad, 12.0)
