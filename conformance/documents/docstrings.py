@@ -91,9 +91,6 @@ class Docstrings:
         return self.aliases.get(public, public)
 
 
-NO_DOCSTRINGS = Docstrings((), {})
-
-
 def fetch_docstrings(worker: Worker, documents: Iterable[str]) -> Docstrings:
     """The docstrings of the autograd manual, and any others among `documents`."""
     named = sorted(name for name in set(documents) if not is_page(name))

@@ -33,6 +33,8 @@ def read_pages(paths: Iterable[Path], known: KnownPages) -> list[Statement]:
         else:
             found = {path: _lone_page(path, known)}
         for file, statements in found.items():
+            if not statements:
+                raise UsageError(f"{file} holds no statement")
             pages.setdefault(file.resolve(), statements)
     return [statement for statements in pages.values() for statement in statements]
 

@@ -1,0 +1,89 @@
+"""`conformance docs`: say which statements of the documentation are true."""
+
+import argparse
+from pathlib import Path
+
+from conformance.catalog import cases_of, load_catalog
+from conformance.cli import options
+from conformance.documents import changes, citations
+from conformance.documents.examples import run_examples
+from conformance.documents.judge import judge_documents
+from conformance.documents.library import fetch_library
+from conformance.documents.pages import read_pages
+from conformance.documents.report import DocsReport, save_report
+from conformance.documents.status import Status
+from conformance.errors import UsageError
+from conformance.render import github, terminal
+from conformance.render.statements import annotate_statements, print_report
+from conformance.results import Run
+from conformance.runner.suite import run_cases, started
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", default="torch", help=f"{options.TARGET_HELP} (default: torch)")
+    options.add_docs(parser)
+    parser.add_argument(
+        "--since",
+        type=Path,
+        metavar="PATH",
+        help="only what differs from this older copy of --docs",
+    )
+    parser.add_argument("--examples", action="store_true", help="run the docstrings' examples")
+    parser.add_argument(
+        "--check",
+        action="store_true",
+        help="exit 1 on a statement that is unreviewed, or wrong and not known; "
+        "with --docs, in those pages alone",
+    )
+    options.add_specs(parser)
+    options.add_timeout(parser)
+    options.add_json(parser)
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="explain every wrong and imprecise statement"
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    options.apply_settings(arguments)
+    if arguments.since and not arguments.docs:
+        raise UsageError("--since compares two copies of pages; give the new one with --docs")
+    report, run = _examine(arguments)
+    failing = sum(statement.fails_check for statement in report.statements)
+    if arguments.check and not failing:
+        _refuse_empty_check(report, run)
+    if arguments.json:
+        save_report(arguments.json, report)
+    with github.summarised("Documentation") as console:
+        print_report(console, report, arguments.verbose)
+        if arguments.check:
+            verdict = (
+                f"failed: {failing} unreviewed, or wrong and not known" if failing else "passed"
+            )
+            console.print(f"check {verdict}", style="bold red" if failing else "green")
+    annotate_statements(report, arguments.check)
+    return int(arguments.check and failing > 0)
+
+
+def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:
+    with started([arguments.target]) as (worker,):
+        catalog = load_catalog(arguments.specs)
+        library = fetch_library(worker, catalog, arguments.docs)()
+        if not library.statements:
+            raise UsageError(f"{arguments.target} has no docstrings to read; add pages with --docs")
+        known = citations.known_pages(catalog, library.reviews)
+        old = read_pages([arguments.since], known) if arguments.since else None
+        cases = cases_of(library.relevant_claims())
+        with terminal.progress("claims", len(cases)) as advance:
+            run = run_cases(worker, catalog, cases, arguments.timeout, advance)
+        examples = library.statements if arguments.examples else ()
+        report = judge_documents(library, run, run_examples(worker, examples, arguments.timeout))
+    if old is not None:
+        return changes.only_changes(report, library, old), run
+    return changes.only_pages(report) if arguments.docs else report, run
+
+
+def _refuse_empty_check(report: DocsReport, run: Run) -> None:
+    """A target on which no case runs would otherwise pass with every statement unchecked."""
+    undecided = (s for s in report.statements if s.gated and s.status is Status.UNCHECKED)
+    if run.checked_nothing and any(statement.claims for statement in undecided):
+        raise UsageError(f"no case could run on {run.target.title}, so nothing was checked")

@@ -1,0 +1,51 @@
+"""Narrow a report to the statements that `--check` is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from conformance.documents.library import Library
+from conformance.documents.report import DocsReport, Judged
+from conformance.documents.statements import Statement, is_page
+from conformance.documents.status import Status
+
+_LEAST_SIMILARITY = 0.5
+# Each is compared with every removed statement. Beyond this many, the page is new, not reworded.
+_MOST_SUGGESTIONS = 200
+
+
+def only_pages(report: DocsReport) -> DocsReport:
+    statements = (replace(each, gated=is_page(each.document)) for each in report.statements)
+    return replace(report, statements=tuple(statements))
+
+
+def only_changes(report: DocsReport, library: Library, old: Sequence[Statement]) -> DocsReport:
+    """Gate what `old` lacks. Similarity decides no status; it only names claims to re-read."""
+    before = {each.hash for each in old}
+    now = {each.hash for each in report.statements}
+    removed = [each for each in old if each.hash not in now and library.review_of(each)]
+    statements = []
+    suggestions = 0
+    for each in report.statements:
+        each = replace(each, gated=is_page(each.document) and each.hash not in before)
+        if each.gated and each.status is Status.UNREVIEWED and suggestions < _MOST_SUGGESTIONS:
+            each = replace(each, reread=_claims_of_nearest(each, removed, library))
+            suggestions += 1
+        statements.append(each)
+    return replace(report, statements=tuple(statements))
+
+
+def _claims_of_nearest(
+    new: Judged, removed: Sequence[Statement], library: Library
+) -> tuple[str, ...]:
+    matcher = SequenceMatcher(b=new.text.casefold().split())
+    best, nearest = _LEAST_SIMILARITY, None
+    for old in removed:
+        if (old.document, old.scope) == (new.document, new.scope):
+            matcher.set_seq1(old.text.casefold().split())
+            if matcher.quick_ratio() >= best and matcher.ratio() >= best:
+                best, nearest = matcher.ratio(), old
+    review = library.review_of(nearest) if nearest else None
+    return tuple(dict.fromkeys(each.claim for each in review.citations)) if review else ()

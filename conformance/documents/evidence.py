@@ -1,0 +1,112 @@
+"""What the results of claims say about a statement that cites them, or a cell that has a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from conformance.catalog import Catalog
+from conformance.documents.reviews import Citation, Relation, dangling
+from conformance.documents.status import Finding, Status
+from conformance.documents.tables import CellRule
+from conformance.results import Observation, Result, Verdict
+from conformance.results.values import agrees, show, show_apart
+
+_MOST_OBSERVATIONS = 4
+_LONGEST_TEXT = 120
+_WHEN_IT_HOLDS = {
+    Relation.SUPPORTS: Status.CONFIRMED,
+    Relation.OVERSTATES: Status.IMPRECISE,
+    Relation.CONTRADICTS: Status.WRONG,
+}
+
+
+class Evidence:
+    def __init__(self, catalog: Catalog, results: Iterable[Result]) -> None:
+        self._catalog = catalog
+        self._results = {result.key: result for result in results}
+
+    def holds(self, claim: str) -> bool:
+        return self.of_citation(Citation(Relation.SUPPORTS, claim)).status is Status.CONFIRMED
+
+    def of_citation(self, citation: Citation) -> Finding:
+        relation, claim = citation.relation, citation.claim
+        if problem := dangling(citation, self._catalog):
+            return Finding(Status.UNCHECKED, problem, claim)
+        cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]
+        results = [self._results[claim, case] for case in cases if (claim, case) in self._results]
+        refuted = [result for result in results if result.verdict is Verdict.REFUTED]
+        if refuted and relation is Relation.SUPPORTS:
+            return self._refutation(refuted)
+        for result in results:
+            if result.verdict is not Verdict.HOLDS:
+                return _undecided(result)
+        if len(results) < len(cases):
+            return Finding(Status.UNCHECKED, f"{citation.name} was not run", claim)
+        if relation is Relation.SUPPORTS:
+            return Finding(Status.CONFIRMED, claim=claim)
+        reason = f"it {relation} {citation.name}, which holds"
+        return Finding(_WHEN_IT_HOLDS[relation], reason, claim, observed_in(results))
+
+    def of_cell(self, rule: CellRule) -> Finding:
+        result = self._results.get((rule.claim, rule.case))
+        if result is None:
+            return self.of_citation(Citation(Relation.SUPPORTS, rule.claim, rule.case))
+        if result.verdict not in (Verdict.HOLDS, Verdict.REFUTED):
+            return _undecided(result)
+        observation, *others = result.observations
+        if others or _is_exception(observation):
+            return Finding(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
+        if any(agrees(observation.observed, value) for value in rule.true_if_observed):
+            return Finding(Status.CONFIRMED, claim=rule.claim)
+        if any(agrees(observation.documented, value) for value in rule.true_if_observed):
+            return self._refutation([result])
+        reason = f"its wording is not what {result.name} observes"
+        return Finding(Status.WRONG, reason, rule.claim, observed_in([result]))
+
+    def _refutation(self, refuted: Sequence[Result]) -> Finding:
+        surprising = [result for result in refuted if not result.known]
+        first = (surprising or refuted)[0]
+        fault = None if surprising else self._catalog.fault_for(first)
+        return Finding(
+            Status.WRONG,
+            f"it supports {first.name}, which is refuted",
+            first.claim,
+            observed_in(surprising or refuted),
+            known_fault=fault.summary if fault else "",
+            blames_target=True,
+        )
+
+
+def observed_in(results: Iterable[Result]) -> tuple[str, ...]:
+    """A line for each mismatch or, where a case has none, for each observation."""
+    lines = [
+        (f"[{result.case}] " if result.case else "") + line
+        for result in results
+        for line in [*map(_described, result.mismatches or result.observations)] or [result.reason]
+    ]
+    more = len(lines) - _MOST_OBSERVATIONS
+    return (*lines[:_MOST_OBSERVATIONS], f"and {more} more") if more > 1 else tuple(lines)
+
+
+def _described(observation: Observation) -> str:
+    label = _shortened(observation.label)
+    if observation.matches:
+        return f"{label}: {_shortened(show(observation.observed))}"
+    if observation.unlike:
+        return f"{label}: {show(observation.observed)}, but not like /{observation.unlike}/"
+    observed, documented = map(_shortened, show_apart(observation.observed, observation.documented))
+    return f"{label}: {observed} (documented: {documented})"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
+
+
+def _is_exception(observation: Observation) -> bool:
+    return observation.documented == {"raises": None}
+
+
+def _undecided(result: Result) -> Finding:
+    verdict = "ends in an error" if result.verdict is Verdict.ERROR else f"is {result.verdict}"
+    cause = f": {result.reason}" if result.reason else ""
+    return Finding(Status.UNCHECKED, f"{result.name} {verdict}{cause}", result.claim)

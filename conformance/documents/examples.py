@@ -1,0 +1,163 @@
+"""Run the examples of docstrings in the worker, and compare what they show with what they print.
+
+PyTorch writes them for xdoctest, where `>>>` may also continue a statement; the standard
+library's doctest cannot read that. xdoctest's own directives, such as SKIP, are ignored.
+"""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.documents.statements import Kind, Statement, is_page
+from conformance.documents.status import Finding, Status
+from conformance.runner.worker import Lost, Reply, Worker
+
+_JOB = "examples:run"
+# Output that differs between these seeds is random.
+_SEEDS = (0, 1, 2)
+_LONGEST_OUTPUT = 200
+
+_PROMPT = re.compile(r"\s*(>>>|\.\.\.)( |$)")
+_EXCEPTION = re.compile(r"^\s*(?:\w+\.)*(\w*(?:Error|Exception))\b", re.MULTILINE)
+_ELIDED_CODE = re.compile(r"[(,=] ?\.\.\. ?[,)]|= ?\.\.\.\s*$|^\s*\.\.\.\s*$", re.MULTILINE)
+_NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|no CUDA|CUDA.*(avail|driver)", re.I)
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_ASSERTION = re.compile(r"^\s*assert\b|\bassert_\w+\(", re.MULTILINE)
+
+Outcome = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Step:
+    source: str
+    shown: str
+
+    @property
+    def exception(self) -> str | None:
+        """The class of the exception that the example shows as this step's result."""
+        names: list[str] = _EXCEPTION.findall(self.shown)
+        return names[-1] if names else None
+
+
+def is_runnable(statement: Statement) -> bool:
+    in_docstring = statement.kind is Kind.EXAMPLE and not is_page(statement.document)
+    return in_docstring and statement.text.startswith(">>>")
+
+
+def run_examples(
+    worker: Worker, statements: Sequence[Statement], timeout: float
+) -> dict[str, Finding]:
+    """The finding for the hash of each example that can be run."""
+    by_document: dict[str, list[Statement]] = {}
+    for statement in filter(is_runnable, statements):
+        by_document.setdefault(statement.document, []).append(statement)
+    findings = {}
+    for name, examples in by_document.items():
+        steps = [split_steps(example.text) for example in examples]
+        code = [[{"source": s.source, "raises": bool(s.exception)} for s in each] for each in steps]
+        requests = [{"name": name, "examples": code, "seed": seed} for seed in _SEEDS]
+        replies = list(worker.map(_JOB, requests[:1], timeout))
+        if isinstance(replies[0], Reply):  # One time-out is enough.
+            replies += worker.map(_JOB, requests[1:], timeout)
+        for index, example in enumerate(examples):
+            findings[example.hash] = _judge_replies(steps[index], replies, index)
+    return findings
+
+
+def split_steps(example: str) -> list[Step]:
+    """Each run of prompted lines, with the output that is shown under it."""
+    steps: list[tuple[list[str], list[str]]] = []
+    for line in example.split("\n"):
+        prompt = _PROMPT.match(line)
+        has_output = bool(steps and steps[-1][1])
+        if prompt and (prompt[1] == ">>>" or not has_output):
+            if has_output or not steps:
+                steps.append(([], []))
+            steps[-1][0].append(line[prompt.end() :])
+        elif steps and line.strip() and not line.lstrip().startswith("#"):
+            steps[-1][1].append(line)
+    return [Step(textwrap.dedent("\n".join(code)), "\n".join(shown)) for code, shown in steps]
+
+
+def _judge_replies(steps: list[Step], replies: list[Reply | Lost], index: int) -> Finding:
+    for lost in (reply for reply in replies if isinstance(reply, Lost)):
+        if lost.cause.startswith("crashed"):
+            return Finding(Status.WRONG, "it fails", observed=(lost.cause,))
+        return Finding(Status.UNCHECKED, f"it did not finish: {lost.cause}")
+    return judge_example(steps, [each.value[index] for each in replies if isinstance(each, Reply)])
+
+
+def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[Outcome]]) -> Finding:
+    """`runs` holds the outcomes of the steps, once for each seed."""
+    is_random = False
+    for step, *outcomes in zip(steps, *runs, strict=False):
+        failed = next(
+            (each for each in outcomes if each["error"] and not _is_shown(step, each)), None
+        )
+        if failed:
+            return _failure(failed["error"], steps)
+        if not step.shown:
+            continue
+        if len({_squeezed(each["printed"] + each["value"]) for each in outcomes}) > 1:
+            is_random = True
+        elif not _is_shown(step, outcomes[0]):
+            return _stale(step, outcomes[0])
+    if is_random:
+        return Finding(Status.UNCHECKED, "its output is random")
+    if any(step.shown or _ASSERTION.search(step.source) for step in steps):
+        return Finding(Status.CONFIRMED)
+    return Finding(Status.UNCHECKED, "it runs, but checks nothing")
+
+
+def _failure(error: str, steps: Sequence[Step]) -> Finding:
+    first_line = _shortened(error.partition("\n")[0])
+    if error.startswith("NameError"):
+        return Finding(Status.UNCHECKED, "it uses a placeholder name", observed=(first_line,))
+    if _NO_GPU.search(error):
+        return Finding(Status.UNCHECKED, "it needs a GPU")
+    if any(_ELIDED_CODE.search(step.source) for step in steps):
+        return Finding(Status.UNCHECKED, "it uses ... as a placeholder", observed=(first_line,))
+    return Finding(Status.WRONG, "it fails", observed=(first_line,))
+
+
+def _stale(step: Step, outcome: Outcome) -> Finding:
+    actual = outcome["printed"] + outcome["value"] or "nothing"
+    last_line = step.source.strip().rpartition("\n")[2].strip()
+    difference = f"{last_line}: shown {_shortened(step.shown)}, printed {_shortened(actual)}"
+    return Finding(Status.WRONG, "its output is stale", observed=(difference,))
+
+
+def _is_shown(step: Step, outcome: Outcome) -> bool:
+    if step.exception and outcome["error"]:
+        return bool(outcome["error"].partition(":")[0] == step.exception)
+    outputs = (outcome["printed"] + outcome["value"], outcome["printed"], outcome["value"])
+    return not outcome["error"] and any(_matches(step.shown, output) for output in outputs)
+
+
+def _matches(shown: str, actual: str) -> bool:
+    """Whitespace does not count, and `...` stands for any text."""
+    first, *others = _squeezed(shown.replace("<BLANKLINE>", "")).split("...")
+    actual = _squeezed(actual)
+    if not others or not actual.startswith(first):
+        return actual == first
+    position = len(first)
+    for part in others[:-1]:
+        position = actual.find(part, position)
+        if position < 0:
+            return False
+        position += len(part)
+    return actual.endswith(others[-1], position)
+
+
+def _squeezed(text: str) -> str:
+    """Without the whitespace of layout; that between two words or numbers stays as one space."""
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(_ADDRESS.sub("0x", text).split()))
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_OUTPUT else text[:_LONGEST_OUTPUT] + "..."
