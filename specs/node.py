@@ -69,7 +69,7 @@ def each_node_has_a_dict_of_its_own(torch: Torch) -> None:
     expect(callable(z.grad_fn.metadata), False)
 
 
-@claim("node.next-functions", docs="autograd")
+@claim("node.next-functions", docs=("autograd", "torch.autograd.graph.Node.next_functions"))
 def a_node_points_to_the_nodes_of_its_inputs(torch: Torch) -> None:
     """next_functions gives each input's node and result number, with None for a constant."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
