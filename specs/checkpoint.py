@@ -109,14 +109,14 @@ def intermediates_are_not_saved(torch: Torch, reentrant: bool) -> None:
 @claim("checkpoint.changed-global", docs=CHECKPOINT, cases=VARIANTS)
 def backward_believes_the_second_run(torch: Torch, reentrant: bool) -> None:
     """If the function computes other values the second time, the gradient silently uses those."""
-    settings = {"scale": 3.0}
+    settings = {"scale": torch.tensor(3.0)}
 
     def scaled(x: Any) -> Any:
-        return x * torch.tensor(settings["scale"])
+        return x * settings["scale"]
 
     x = torch.tensor(2.0, requires_grad=True)
     y = torch.utils.checkpoint.checkpoint(scaled, x, use_reentrant=reentrant)
-    settings["scale"] = 7.0
+    settings["scale"] = torch.tensor(7.0)
     y.backward()
     expect((y, x.grad), (6.0, 7.0))
 
@@ -466,7 +466,7 @@ def recomputation_replays_random_numbers(torch: Torch, reentrant: bool, run: Any
         draws = []
 
         def noisy(x: Any) -> Any:
-            draws.append(torch.rand(1))
+            draws.append(torch.rand(1, device=x.device))
             return x * draws[-1]
 
         torch.manual_seed(0)

@@ -90,6 +90,7 @@ def hessian_products_follow_the_inputs(torch: Torch, name: str) -> None:
 @claim("functional.hessian-sides", docs=(VHP, HVP, HESSIAN))
 def vhp_and_hvp_multiply_on_opposite_sides(torch: Torch) -> None:
     """Where mixed second derivatives differ, vhp() gives v H and hvp() gives H v."""
+    skew = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
 
     class Skewed(torch.autograd.Function):
         @staticmethod
@@ -100,7 +101,7 @@ def vhp_and_hvp_multiply_on_opposite_sides(torch: Torch) -> None:
         @staticmethod
         def backward(ctx: Any, grad: Any) -> Any:
             (x,) = ctx.saved_tensors
-            return grad * (torch.tensor([[1.0, 2.0], [3.0, 4.0]]) * x).sum(1)
+            return grad * (skew * x).sum(1)
 
     functional = torch.autograd.functional
     x = torch.tensor([5.0, 7.0])

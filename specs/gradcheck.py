@@ -277,13 +277,13 @@ def an_undefined_second_gradient_must_count_as_zero(torch: Torch) -> None:
         @staticmethod
         def forward(ctx: Any, x: Any, for_none: float) -> Any:
             ctx.set_materialize_grads(False)
-            ctx.for_none = for_none
+            ctx.for_none, ctx.ones = for_none, torch.ones_like(x)
             return x * 3
 
         @staticmethod
         def backward(ctx: Any, grad: Any) -> Any:
             if grad is None:
-                return torch.tensor([ctx.for_none], dtype=torch.float64), None
+                return ctx.ones * ctx.for_none, None
             return Triple.apply(grad, ctx.for_none), None
 
     check = torch.autograd.gradgradcheck
@@ -502,7 +502,7 @@ def batched_checks_run_on_request(torch: Torch) -> None:
         @staticmethod
         def forward(ctx: Any, x: Any) -> Any:
             # vmap cannot read a number out of a batch.
-            return torch.tensor([x.item() * 3], dtype=torch.float64)
+            return torch.tensor([x.item() * 3], dtype=x.dtype, device=x.device)
 
         @staticmethod
         def jvp(ctx: Any, tangent: Any) -> Any:
@@ -565,7 +565,7 @@ def masked_skips_unspecified_elements_at_second_order(torch: Torch) -> None:
 
 @claim("gradcheck.numerical-jacobian", docs=NUMERICAL)
 def the_deprecated_numerical_jacobian_still_works(torch: Torch) -> None:
-    """get_numerical_jacobian() warns, and gives the first output's differences for each target."""
+    """get_numerical_jacobian() warns, and gives the first output's differences for each input."""
     module: Any = inspect.getmodule(torch.autograd.gradcheck)
     jacobian = module.get_numerical_jacobian
     x = torch.tensor([0.0], dtype=torch.float64, requires_grad=True)
@@ -576,7 +576,16 @@ def the_deprecated_numerical_jacobian_still_works(torch: Torch) -> None:
     # The central difference of a cube at zero is the step squared.
     expect(jacobian(lambda one: one[0] ** 3, (x,), eps=0.5), ([[0.25]],))
     expect(jacobian(lambda one: 1e6 * one[0] ** 3, (x,)), ([[1.0]],))
-    expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=w, eps=0.5), ([[7.0]],))
-    expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=w.clone(), eps=0.5), ([[0.0]],))
     with raises(ValueError, like="grad_out"):
         jacobian(lambda one: one[0], (x,), grad_out=2.0)
+
+
+@claim("gradcheck.numerical-jacobian-target", docs=NUMERICAL)
+def the_target_is_stepped_in_place(torch: Torch) -> None:
+    """The target may be a tensor that the function only captures, but not a clone of it."""
+    module: Any = inspect.getmodule(torch.autograd.gradcheck)
+    jacobian = module.get_numerical_jacobian
+    x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
+    w = torch.tensor([5.0], dtype=torch.float64, requires_grad=True)
+    expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=(w,), eps=0.5), ([[7.0]],))
+    expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=(w.clone(),), eps=0.5), ([[0.0]],))
