@@ -9,6 +9,7 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
+from conformance.runner.targets import anchored
 
 
 @dataclass(frozen=True)
@@ -55,19 +56,10 @@ def _value(key: str, value: Any, path: Path) -> Any:
         case "targets" | "specs" | "docs", str():
             return _value(key, [value], path)
         case "targets", list() if all(isinstance(each, str) for each in value):
-            return tuple(_anchored(target, path.parent) for target in value)
+            return tuple(anchored(target, path.parent) for target in value)
         case "specs" | "docs", list() if all(isinstance(each, str) for each in value):
             return tuple(path.parent / each for each in value)
     wanted = {"strict": "true or false", "timeout": "a positive number", "baseline": "a path"}
     raise UsageError(
         f"{path}: {key} in [tool.conformance] must be {wanted.get(key, 'a list of strings')}"
     )
-
-
-def _anchored(target: str, folder: Path) -> str:
-    what, at, where = target.partition("@")
-    if what.endswith(".py"):
-        what = str(folder / what)
-    if where and (folder / where).exists():
-        where = str(folder / where)
-    return what + at + where

@@ -62,19 +62,20 @@ def load_catalog(extra_folders: Iterable[Path] = ()) -> Catalog:
         folders.setdefault(folder.resolve(), folder)
     claims: dict[str, Claim] = {}
     for path, name in _spec_files(folders).items():
-        for claim in load_claims(path, name):
-            first = claims.setdefault(claim.id, claim)
-            if first is not claim:
-                raise UsageError(
-                    f"{path}:{claim.line}: duplicate id {claim.id}, first used at {first.location}"
-                )
-    faults = [
-        fault
-        for folder in folders.values()
-        for path in sorted(folder.glob("faults/*.toml"))
-        for fault in load_faults(path)
-    ]
-    return Catalog(claims, tuple(faults), tuple(folders.values()))
+        add_claims(claims, path, name)
+    return Catalog(claims, load_faults(folders.values()), tuple(folders.values()))
+
+
+def add_claims(claims: dict[str, Claim], path: Path, name: str) -> list[Claim]:
+    """Load one spec file into `claims`, and return what it added."""
+    loaded = load_claims(path, name)
+    for claim in loaded:
+        first = claims.setdefault(claim.id, claim)
+        if first is not claim:
+            raise UsageError(
+                f"{path}:{claim.line}: duplicate id {claim.id}, first used at {first.location}"
+            )
+    return loaded
 
 
 def _spec_files(folders: Mapping[Path, Path]) -> dict[Path, str]:

@@ -1,6 +1,6 @@
 """Known faults of PyTorch, each tied to the very value that it produces."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,12 @@ class Fault:
         )
 
 
-def load_faults(path: Path) -> list[Fault]:
+def load_faults(folders: Iterable[Path]) -> tuple[Fault, ...]:
+    paths = (path for folder in folders for path in sorted(folder.glob("faults/*.toml")))
+    return tuple(fault for path in paths for fault in _read(path))
+
+
+def _read(path: Path) -> list[Fault]:
     data = files.read_toml(path)
     files.check_format(data, path, "faults")
     entries = data.get("fault", [])

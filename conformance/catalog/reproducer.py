@@ -8,11 +8,11 @@ from conformance.catalog.source import Part, SpecFile
 from conformance.results import ClaimInfo
 
 _HELPERS = {
-    "plain": '''\
-def plain(value):
+    "as_lists": '''\
+def as_lists(value):
     """Tensors as lists: repr() can change what autograd does next."""
     if isinstance(value, (list, tuple)):
-        return [plain(item) for item in value]
+        return [as_lists(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value''',
     "raises": """\
 @contextlib.contextmanager
@@ -32,7 +32,11 @@ def warns(expected, like=None):
         yield
     print("observed", [each.message for each in caught], "documented", expected)""",
 }
-_HELPER_IMPORTS = {"plain": [], "raises": ["contextlib"], "warns": ["contextlib", "warnings"]}
+_EACH_CASE = """\
+for case, arguments in cases.items():
+    print("case", case)
+    {name}(torch, **arguments)"""
+_HELPER_IMPORTS = {"as_lists": [], "raises": ["contextlib"], "warns": ["contextlib", "warnings"]}
 
 Position = tuple[int, int]
 
@@ -49,7 +53,7 @@ def reproducer(claim: Claim) -> str:
     code = [part for part in parts if part not in imports] + [claim.part]
     body = [_rewritten(claim.file, part) for part in code]
     used = {name for part in code for name, _, _ in part.observers}
-    helpers = [name for name in _HELPERS if name.replace("plain", "expect") in used]
+    helpers = [name for name in _HELPERS if name.replace("as_lists", "expect") in used]
     header = [
         f"# {claim.id}",
         "from __future__ import annotations\n",
@@ -82,7 +86,7 @@ def _calls(claim: Claim) -> str:
     if cases is None:
         return "\n".join([*device, f"{name}(torch)"])
     table = _segment(claim.file, cases).replace("\n    ", "\n")
-    loop = f'for case, arguments in cases.items():\n    print("case", case)\n    {name}(torch, **arguments)'
+    loop = _EACH_CASE.format(name=name)
     return "\n".join(
         [*device, f"cases = ({table})" if table[0] != "{" else f"cases = {table}", loop]
     )
@@ -102,7 +106,7 @@ def _rewritten(file: SpecFile, part: Part) -> str:
         values = [_segment(file, value) for value in (observed, documented)]
         pieces += [
             _between(file, position, _start(call)),
-            f'print({label!r}, plain({values[0]}), "documented", {values[1]})',
+            f'print({label!r}, as_lists({values[0]}), "documented", {values[1]})',
         ]
         position = _end(call)
     pieces.append(_between(file, position, _end(part.node)))

@@ -8,7 +8,10 @@ from conformance import files
 from conformance.runner.worker import DEFAULT_TIMEOUT
 from conformance.settings import load_settings
 
-TARGET_HELP = "reference, torch, torch:cuda, paddle, module:NAME or adapter.py; add @PATH for another environment"
+TARGET_HELP = (
+    "reference, torch, torch:cuda, paddle, module:NAME or path/to/adapter.py; "
+    "add @PATH for another environment"
+)
 
 
 def add_specs(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +44,7 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=seconds,
         metavar="SECONDS",
         help=f"the time that one case may take (default: {DEFAULT_TIMEOUT:g})",
     )
@@ -49,6 +52,10 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", type=output_file, metavar="FILE", help="also write JSON here")
+
+
+def add_verbose(parser: argparse.ArgumentParser, effect: str) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help=effect)
 
 
 def apply_settings(arguments: argparse.Namespace) -> None:
@@ -65,7 +72,7 @@ def output_file(text: str) -> Path:
     return Path(text)
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     try:
         if 0 < float(text) < math.inf:
             return float(text)

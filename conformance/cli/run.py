@@ -1,54 +1,178 @@
 """`conformance run`: run the claims on targets and print the table."""
 
 import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from conformance.catalog import load_catalog
+from rich.console import Console
+
+from conformance import baseline, files
+from conformance.baseline import Baseline, Deviation
+from conformance.baseline.storage import load_baseline, save_baseline
+from conformance.catalog import Catalog, load_catalog
 from conformance.catalog.reproducer import describe
 from conformance.cli import options
-from conformance.render import terminal, verdicts
-from conformance.results import Results
+from conformance.cli.running import run_selected
+from conformance.documents.summary import start_summary
+from conformance.errors import UsageError
+from conformance.render import github, terminal, verdicts
+from conformance.render.baseline import print_deviations
+from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
-from conformance.runner.suite import run_cases, side_by_side, started
+from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
+from conformance.runner.worker import Worker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", action="append", dest="targets", help=options.TARGET_HELP)
+    parser.add_argument(
+        "--target",
+        action="append",
+        dest="targets",
+        metavar="T",
+        help=f"{options.TARGET_HELP} (default: reference and torch)",
+    )
     options.add_filter(parser)
     options.add_specs(parser)
+    options.add_docs(parser)
+    parser.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="fail only on a change from this file"
+    )
+    parser.add_argument(
+        "--update-baseline", action="store_true", help="write this run's results to the baseline"
+    )
+    parser.add_argument(
+        "--strict",
+        action=argparse.BooleanOptionalAction,
+        help="fail on known faults and unsupported cases too",
+    )
     options.add_timeout(parser)
     options.add_json(parser)
-    parser.add_argument("--strict", action="store_true")
-    parser.add_argument("-v", "--verbose", action="store_true")
+    options.add_verbose(parser, "list every case, and explain known faults in full")
+
+
+@dataclass(frozen=True)
+class _Assessment:
+    """Of one run: the results that fail the command, and its departures from a baseline."""
+
+    failing: list[Result]
+    deviations: list[Deviation]
 
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
+        stored = _open_baseline(arguments, [worker.target.family for worker in workers])
         catalog = load_catalog(arguments.specs)
         cases = catalog.select(arguments.filters)
-        runs = side_by_side(lambda w: run_cases(w, catalog, cases, arguments.timeout), workers)
-    results = Results(tuple(runs), {claim.id: describe(claim) for claim, _ in cases})
+        documented = _documented_worker(workers, arguments)
+        summarise = documented and start_summary(documented, catalog, arguments.docs)
+        results = run_selected(workers, catalog, cases, arguments.timeout)
     if arguments.json:
-        save_results(arguments.json, results)
-    console = terminal.console()
-    if arguments.verbose:
+        claims = {id: describe(catalog.claims[id]) for id in results.claims}
+        save_results(arguments.json, replace(results, claims=claims))
+    if stored and arguments.update_baseline:
+        _refuse_empty_runs(results)
+        stored = baseline.updated(stored, results.runs)
+        save_baseline(arguments.baseline, stored)
+    assessments = _assess(results.runs, stored, arguments.strict)
+    failing = [result for each in assessments for result in each.failing]
+    with github.summarised("conformance run") as console:
+        _print(console, results, assessments, arguments.verbose)
+        if documented and summarise:
+            console.print(terminal.one_line(summarise(results.runs[workers.index(documented)])))
+        if arguments.update_baseline:
+            console.print(terminal.one_line(f"baseline written to {arguments.baseline}"))
+        # Against a baseline, a target that has lost every feature is a regression like another.
+        if not (stored and failing):
+            _refuse_empty_runs(results)
+        console.print(f"unexpected results: {len(failing)}", style="bold")
+    _annotate(results, assessments, catalog)
+    return int(bool(failing))
+
+
+def _documented_worker(workers: list[Worker], arguments: argparse.Namespace) -> Worker | None:
+    """The target whose docs get a summary line: PyTorch, or any target if pages were given."""
+    if arguments.docs:
+        return next((w for w in workers if w.target.kind != "reference"), workers[0])
+    # Under a filter, most statements would read as unchecked.
+    return next((w for w in workers if w.target.kind == "torch" and not arguments.filters), None)
+
+
+def _open_baseline(arguments: argparse.Namespace, families: list[str]) -> Baseline | None:
+    path = arguments.baseline
+    if path is None:
+        if arguments.update_baseline:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        return None
+    baseline.check_distinct(families)
+    if arguments.update_baseline:
+        files.check_writable(path)
+        return load_baseline(path) if path.exists() and path.stat().st_size else Baseline()
+    if not path.exists():
+        raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
+    stored = load_baseline(path)
+    baseline.expectations_for(stored, families)
+    return stored
+
+
+def _refuse_empty_runs(results: Results) -> None:
+    for run in results.runs:
+        if run.checked_nothing:
+            reason = run.results[0].reason
+            raise UsageError(f"no case could be checked on {run.target.name}: {reason}")
+
+
+def _assess(runs: Sequence[Run], stored: Baseline | None, strict: bool) -> list[_Assessment]:
+    expectations = stored and baseline.expectations_for(stored, [r.target.family for r in runs])
+    assessments = []
+    for column, run in enumerate(runs):
+        deviations = list(baseline.deviations(expectations[column], run)) if expectations else []
+        deviating = {each.result.key for each in deviations if each.fails}
+        failing = [
+            result
+            for result in run.results
+            if (result.key in deviating if expectations else result.unexpected)
+            or (strict and result.fails_strictly)
+        ]
+        assessments.append(_Assessment(failing, deviations))
+    return assessments
+
+
+def _print(
+    console: Console, results: Results, assessments: list[_Assessment], verbose: bool
+) -> None:
+    if verbose:
         verdicts.print_cases(console, results)
     verdicts.print_scores(console, results)
-    every = [(i, result) for i, run in enumerate(runs) for result in run.results]
-    bad = [
-        (i, r)
-        for i, r in every
-        if r.unexpected or (arguments.strict and r.verdict == "unsupported" and not r.known)
-    ]
-    verdicts.print_failures(console, results, bad, True)
-    verdicts.print_briefly(
-        console,
-        results,
-        [
-            (i, r)
-            for i, r in every
-            if r.failed and r.known or (arguments.verbose and r.verdict == "unsupported")
-        ],
-    )
-    return int(bool(bad))
+    explained, mentioned = [], []
+    for column, (run, assessment) in enumerate(zip(results.runs, assessments, strict=True)):
+        failing = {result.key for result in assessment.failing}
+        for result in run.results:
+            if result.key in failing and result.verdict is not Verdict.HOLDS:
+                explained.append((column, result))
+            elif result.failed or (verbose and result.verdict is not Verdict.HOLDS):
+                mentioned.append((column, result))
+    if verbose:
+        explained += [pair for pair in mentioned if pair[1].failed]
+        mentioned = [pair for pair in mentioned if not pair[1].failed]
+    verdicts.print_briefly(console, results, mentioned)
+    verdicts.print_failures(console, results, explained, verbose)
+    for run, title, assessment in zip(results.runs, results.titles, assessments, strict=True):
+        verdicts.print_unchecked(console, run, title)
+        print_deviations(console, assessment.deviations, title, verbose)
+
+
+def _annotate(results: Results, assessments: list[_Assessment], catalog: Catalog) -> None:
+    for title, assessment in zip(results.titles, assessments, strict=True):
+        for result in assessment.failing:
+            claim = catalog.claims[result.claim]
+            details = [f"{each.label}: {verdicts.compared(each)}" for each in result.mismatches]
+            github.annotate(
+                "error",
+                "\n".join(filter(None, [claim.statement, *details, result.reason])),
+                title=f"{result.name} {result.verdict} on {title}",
+                file=claim.file.path,
+                line=claim.line,
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import copy
 import functools
 import threading
@@ -38,7 +39,11 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
 def _declarations(path: str) -> dict[str, Declaration]:
     # Never from cached bytecode, which misses an edit of equal length within one second.
     with open(path, "rb") as file:
-        code = compile(file.read(), path, "exec", dont_inherit=True)
+        source = file.read()
+    wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    code = compile(
+        source.decode("utf-16" if wide else "utf-8-sig"), path, "exec", dont_inherit=True
+    )
     return {declaration.id: declaration for declaration in execute_spec(code)}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import traceback
+from types import FrameType
 from typing import Any
 
 from conformance.probe.values import UnrecordableError
@@ -18,7 +19,8 @@ MAX_MESSAGE = 2000
 _SPEC_MISTAKES = (NameError, ImportError, SyntaxError, AssertionError, ZeroDivisionError)
 _OUT_OF_MEMORY = re.compile(r"out of memory|(can't|cannot) allocate memory|bad_alloc", re.I)
 _UNKNOWN_KEYWORD = re.compile(
-    r"(unexpected|invalid|unrecognized|unknown) keyword|takes no keyword|keywords were incorrect"
+    r"(unexpected|invalid|unrecognized|unknown) keyword|takes no keyword|keywords were incorrect",
+    re.I,
 )
 _READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
 _PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|complex|str|list|tuple|dict|set)' object")
@@ -46,24 +48,30 @@ def meaning(error: BaseException, spec_file: str) -> str:
         return BROKEN
     if isinstance(error, NotImplementedError):
         return LACKING
-    if isinstance(error, TypeError) and _UNKNOWN_KEYWORD.search(message):
+    if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
         return MISSING
     if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
         return MISSING
     return BEHAVIOUR
 
 
-def _is_missing_attribute(message: str, calls: list[str]) -> bool:
+def _is_missing_attribute(message: str, calls: list[FrameType]) -> bool:
     # Raised inside any other call, it is a bug of the target and no missing feature.
-    asked_by_spec = not calls or calls[0] in _LOOKUPS
+    asked_by_spec = not calls or _is_lookup(calls[0], message)
     return asked_by_spec and not _PLAIN_VALUE.match(message) and not _READ_ONLY.search(message)
 
 
-def _calls_below_spec(error: BaseException, spec_file: str) -> list[str]:
-    calls: list[str] = []
+def _is_lookup(call: FrameType, message: str) -> bool:
+    """A `__getattr__`, under that name or, going by its last argument, under another."""
+    code = call.f_code
+    last = call.f_locals.get(code.co_varnames[code.co_argcount - 1]) if code.co_argcount else None
+    return code.co_name in _LOOKUPS or (type(last) is str and last in re.findall(r"\w+", message))
+
+
+def _calls_below_spec(error: BaseException, spec_file: str) -> list[FrameType]:
+    calls: list[FrameType] = []
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        in_spec = frame.f_code.co_filename == spec_file
-        calls = [] if in_spec else [*calls, frame.f_code.co_name]
+        calls = [] if frame.f_code.co_filename == spec_file else [*calls, frame]
     return calls
 
 

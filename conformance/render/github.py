@@ -1,11 +1,16 @@
 """Annotations and the job summary, under GitHub Actions only."""
 
 import os
+import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from conformance.render.terminal import printable
+from rich.console import Console
+
+from conformance.render.terminal import console, printable
 
 _MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger summary altogether.
 
@@ -43,6 +48,18 @@ def add_summary(markdown: str) -> None:
             file.write(data + b"\n")
     except OSError as error:
         print(f"conformance: the job summary was not written: {error.strerror}", file=sys.stderr)
+
+
+@contextmanager
+def summarised(heading: str) -> Iterator[Console]:
+    """A console whose text also becomes the job summary."""
+    output = console()
+    output.record = bool(os.environ.get("GITHUB_STEP_SUMMARY"))
+    yield output
+    if output.record:
+        text = output.export_text()
+        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+        add_summary(f"### {heading}\n\n{fence}text\n{text}{fence}\n")
 
 
 def _in_workspace(file: Path) -> str:

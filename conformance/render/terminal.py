@@ -1,5 +1,7 @@
 """The terminal: a console that treats everything as text, and progress bars."""
 
+import io
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +14,7 @@ from rich.console import Console
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_WORKFLOW_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
@@ -23,7 +26,17 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+class _JobLog(io.StringIO):
+    """Standard output, with a copy kept, where no line can pass for a workflow command."""
+
+    def write(self, text: str) -> int:
+        sys.stdout.write(_WORKFLOW_COMMAND.sub(r"\g<0> ", text))
+        return super().write(text)
+
+
 def console(file: IO[str] | None = None, width: int | None = None) -> Console:
+    if file is None and os.environ.get("GITHUB_ACTIONS") == "true":
+        file = _JobLog()
     return Console(file=file, width=width, markup=False, highlight=False, emoji=False)
 
 

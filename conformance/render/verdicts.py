@@ -1,5 +1,7 @@
 """The terminal's account of a run: the table by topic, then what does not hold."""
 
+import json
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -25,7 +27,8 @@ STYLES = {
 }
 _MOST_DETAILS = 8
 _LONGEST_VALUE = 200
-_LABEL_WIDTH = 10
+_LABEL_WIDTH = 11
+_COPIED_WHOLE = ("reproduce", "fingerprint")
 
 
 def new_table(*headings: str) -> Table:
@@ -65,9 +68,7 @@ def print_failures(
         print_indented(console, claim.statement)
         print_rows(console, _details(result, None if other is result else other, claim, verbose))
         console.print()
-    if selected[most:]:
-        print_briefly(console, results, selected[most:])
-        console.print()
+    print_briefly(console, results, selected[most:])
 
 
 def _reference_results(results: Results) -> dict[tuple[str, str], Result]:
@@ -83,8 +84,19 @@ def print_heading(console: Console, result: Result, title: str) -> None:
 
 
 def print_indented(console: Console, text: str) -> None:
-    if text:
-        console.print(Padding(Text(one_line(text)), (0, 0, 0, 2), expand=False))
+    _print_wrapped(console, "  ", one_line(text))
+
+
+def _print_wrapped(console: Console, head: str, text: str) -> None:
+    lines = textwrap.wrap(
+        text,
+        console.width,
+        initial_indent=head,
+        subsequent_indent=" " * len(head),
+        break_on_hyphens=False,
+    )
+    if lines:
+        console.print("\n".join(lines), soft_wrap=True)
 
 
 def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
@@ -92,9 +104,11 @@ def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
         if len(label) > _LABEL_WIDTH:
             print_indented(console, label)
             label = ""
-        # The terminal wraps these lines itself, so that a command can be copied whole.
-        line = f"  {one_line(label):{_LABEL_WIDTH}}  {text}"
-        console.print(line, soft_wrap=label == "reproduce")
+        head = f"  {one_line(label):{_LABEL_WIDTH}}  "
+        if label in _COPIED_WHOLE:
+            console.print(head + text, soft_wrap=True)
+        else:
+            _print_wrapped(console, head, text)
 
 
 def _details(
@@ -112,9 +126,9 @@ def _details(
     if result.reason:
         yield "cause", one_line(result.reason)
     if result.output.strip():
-        yield "output", _shortened(one_line(result.output.strip().splitlines()[-1]))
+        yield "output", shortened(result.output.strip().splitlines()[-1])
     if verbose and result.failed:
-        yield "fingerprint", one_line(str(list(fingerprint(result))))
+        yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
     if claim.docs:
         yield "docs", one_line(", ".join(claim.docs))
     yield "reproduce", one_line(f"conformance show {result.claim} --repro")
@@ -126,13 +140,11 @@ def compared(observation: Observation, reference: Observation | None = None) -> 
     if observation.unlike:
         shown[0] += f" like /{observation.unlike}/"
     names = ("documented", "observed", REFERENCE)
-    return "   ".join(
-        f"{name} {_shortened(one_line(text))}" for name, text in zip(names, shown, strict=False)
-    )
+    return "   ".join(f"{name} {shortened(text)}" for name, text in zip(names, shown, strict=False))
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+def shortened(text: str) -> str:
+    return one_line(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")
 
 
 def print_briefly(
@@ -143,12 +155,17 @@ def print_briefly(
     groups: dict[tuple[int, str, str], list[Result]] = {}
     for column, result in selected:
         groups.setdefault((column, result.claim, standing(result)), []).append(result)
+    columns = {column for column, _ in selected}
+    if len(columns) == 1:
+        console.print(one_line(f"on {titles[min(columns)]}"), style="bold")
     for (column, _, name), (first, *rest) in groups.items():
         more = f" and {len(rest)} more" if rest else ""
-        where = f" on {titles[column]}" if len({c for c, _ in selected}) > 1 else ""
+        where = f" on {titles[column]}" if len(columns) > 1 else ""
         what = compared(first.mismatches[0]) if first.mismatches else one_line(first.reason)
         line = Text(name, STYLES[name]) + f"  {one_line(first.name + more + where)}: {what}"
         console.print(line, soft_wrap=not console.is_terminal)
+    if selected:
+        console.print()
 
 
 def print_unchecked(console: Console, run: Run, title: str) -> None:

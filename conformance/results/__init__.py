@@ -1,7 +1,6 @@
 """What a run found, as plain data. Every table and diff is a pure function of these."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -38,7 +37,7 @@ class Result:
     verdict: Verdict
     observations: tuple[Observation, ...] = ()
     reason: str = ""
-    """One line on why the case is unsupported, skipped or an error."""
+    """Why the case was skipped or is an error, or the missing feature at which it stopped."""
     output: str = ""
     """The end of what a case that does not hold printed."""
     known: bool = False
@@ -72,6 +71,10 @@ class Result:
     def unexpected(self) -> bool:
         return self.failed and not self.known
 
+    @property
+    def fails_strictly(self) -> bool:
+        return self.failed or (self.verdict is Verdict.UNSUPPORTED and not self.known)
+
 
 @dataclass(frozen=True)
 class TargetInfo:
@@ -83,8 +86,7 @@ class TargetInfo:
 
     @property
     def family(self) -> str:
-        """The name without its environment, which differs from machine to machine."""
-        return self.name.partition("@")[0]
+        return family_of(self.name)
 
     @property
     def title(self) -> str:
@@ -140,5 +142,6 @@ def topic_of(claim: str) -> str:
     return claim.partition(".")[0]
 
 
-def count_verdicts(results: Iterable[Result]) -> Counter[Verdict]:
-    return Counter(result.verdict for result in results)
+def family_of(target: str) -> str:
+    """A target's name without its environment, which differs from machine to machine."""
+    return target.partition("@")[0]

@@ -43,14 +43,15 @@ def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) ->
 def _verdict(
     claim: Claim, observations: list[Observation], failure: dict[str, Any] | None, leak: str | None
 ) -> tuple[Verdict, str]:
+    reason = _first_line(f"{failure['type']}: {failure['message']}") if failure else ""
+    unsupported = failure and failure["meaning"] in (failures.LACKING, failures.MISSING)
     if not all(observation.matches for observation in observations):
-        return Verdict.REFUTED, ""
+        return Verdict.REFUTED, reason if unsupported else ""
+    if unsupported:
+        return Verdict.UNSUPPORTED, reason
     if failure and failure["unrecordable"]:
         return Verdict.ERROR, f"a value cannot be recorded: {failure['message']}"
     if failure:
-        reason = _first_line(f"{failure['type']}: {failure['message']}")
-        if failure["meaning"] != failures.BROKEN:
-            return Verdict.UNSUPPORTED, reason
         return Verdict.ERROR, f"{reason} ({claim.file.name}:{failure['line'] or claim.line})"
     if leak:
         return Verdict.ERROR, leak

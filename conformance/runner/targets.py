@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from conformance.errors import UsageError
-from conformance.results import REFERENCE
+from conformance.results import REFERENCE, family_of
 
 DEFAULT_TARGETS = (REFERENCE, "torch")
 
@@ -26,6 +26,10 @@ class Target:
     source: str
     python: str
     device: str | None = None
+
+    @property
+    def family(self) -> str:
+        return family_of(self.name)
 
 
 def parse_target(text: str) -> Target:
@@ -73,3 +77,13 @@ def _environment_name(where: str) -> str:
         if path.parent.name in ("bin", "Scripts")
         else path.name
     )
+
+
+def anchored(target: str, folder: Path) -> str:
+    """The target as a file in `folder` names it, with its paths counted from there."""
+    what, where = _split(target)
+    if what.endswith(".py"):
+        what = str(folder / Path(what).expanduser())
+    if where and (folder / where).exists():
+        where = str(folder / where)
+    return what if where is None else f"{what}@{where}"

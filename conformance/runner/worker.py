@@ -92,7 +92,7 @@ class Worker:
     ) -> Iterator[Reply | Lost]:
         """Answer each item with `job`, a "module:function" of the probe package."""
         if self._busy:  # The last caller stopped reading, and its answers are still coming.
-            self._replace(ended=False)
+            self.renew()
         done = 0
         while done < len(items):
             self._ready()
@@ -107,6 +107,11 @@ class Worker:
                 if lost:
                     self._replace(ended="ended" in message.content)
                 yield _outcome(message)
+
+    def renew(self) -> None:
+        """Replace the worker with one that has run nothing."""
+        self._ready()
+        self._replace(ended=False)
 
     def _start(self) -> None:
         try:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: run test test-slow lint docs reports matrix mutants bench
+
+run: $(INSTALLED)
+	@$(BIN)/conformance run
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m slow
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: $(INSTALLED)
+	$(BIN)/sphinx-build -W -q docs docs/_build
+
+reports: $(INSTALLED)
+	$(BIN)/python -m tests.reports
+
+matrix: $(INSTALLED)
+	$(BIN)/python -m tests.matrix
+
+mutants: $(INSTALLED)
+	$(BIN)/python -m tests.mutants
+
+bench: $(INSTALLED)
+	$(BIN)/python -m tests.bench
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@

@@ -1,0 +1,118 @@
+"""A baseline: what a target is expected to get wrong, so that CI fails only on a change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from conformance.errors import UsageError
+from conformance.results import Result, Run, Verdict, case_name
+from conformance.results.fingerprints import fingerprint, same_fingerprint
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A case that is expected not to hold."""
+
+    claim: str
+    case: str
+    verdict: Verdict
+    observed: tuple[str, ...] = ()
+    reason: str = ""
+    comments: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def name(self) -> str:
+        return case_name(self.claim, self.case)
+
+
+@dataclass(frozen=True)
+class Expectations:
+    covered: frozenset[str] = frozenset()
+    """The names of the cases that were run. One without an entry is expected to hold."""
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    targets: Mapping[str, Expectations] = field(default_factory=dict)
+    comments: tuple[str, ...] = field(default=(), compare=False)
+
+
+class Change(StrEnum):
+    NEW_FAILURE = "new failure"
+    OTHER_FAILURE = "fails differently"
+    NOT_CHECKED = "no longer checked"
+    NOW_HOLDS = "now holds"
+    NEW_CASE = "newer than the baseline"
+
+
+@dataclass(frozen=True)
+class Deviation:
+    change: Change
+    result: Result
+    entry: Entry | None = None
+
+    @property
+    def fails(self) -> bool:
+        return self.change is not Change.NEW_CASE
+
+
+def check_distinct(families: Sequence[str]) -> None:
+    for family in families:
+        if families.count(family) > 1:
+            raise UsageError(f"a baseline holds one target called {family}; give each its own file")
+
+
+def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expectations]:
+    """By target name, except that a file of one target serves a run of any one target."""
+    if len(baseline.targets) == len(families) == 1:
+        return list(baseline.targets.values())
+    for family in families:
+        if family not in baseline.targets:
+            raise UsageError(f"the baseline has no target {family}; add it with --update-baseline")
+    return [baseline.targets[family] for family in families]
+
+
+def deviations(expected: Expectations, run: Run) -> Iterator[Deviation]:
+    for result in run.results:
+        entry = expected.entries.get(result.name)
+        if entry is None and result.name not in expected.covered:
+            yield Deviation(Change.NEW_CASE, result)
+        elif change := _change(entry, result):
+            yield Deviation(change, result, entry)
+
+
+def _change(entry: Entry | None, result: Result) -> Change | None:
+    if result.verdict is Verdict.HOLDS:
+        return None if entry is None else Change.NOW_HOLDS
+    if entry is None or entry.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED):
+        if result.failed:
+            return Change.NEW_FAILURE
+        return Change.NOT_CHECKED if entry is None else None
+    if not result.failed:
+        return Change.NOT_CHECKED
+    same = entry.verdict is result.verdict and same_fingerprint(fingerprint(result), entry.observed)
+    return None if same else Change.OTHER_FAILURE
+
+
+def updated(baseline: Baseline, runs: Sequence[Run]) -> Baseline:
+    """With the runs' results. Other targets and cases, reasons and comments stay as they are."""
+    targets = dict(baseline.targets)
+    for run in runs:
+        family = run.target.family
+        targets[family] = _updated(targets.get(family, Expectations()), run)
+    return replace(baseline, targets=targets)
+
+
+def _updated(old: Expectations, run: Run) -> Expectations:
+    entries = dict(old.entries)
+    for result in run.results:
+        before = entries.pop(result.name, None)
+        if result.verdict is Verdict.HOLDS:
+            continue
+        entry = before or Entry(result.claim, result.case, result.verdict)
+        # An equal fingerprint is left alone, so that float noise never shows in a review.
+        if not same_fingerprint(fingerprint(result), entry.observed):
+            entry = replace(entry, observed=fingerprint(result))
+        entries[result.name] = replace(entry, verdict=result.verdict)
+    return Expectations(old.covered | {result.name for result in run.results}, entries)

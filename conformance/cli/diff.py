@@ -1,0 +1,114 @@
+"""`conformance diff`: compare two targets or saved results."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from conformance import files
+from conformance.catalog import load_catalog
+from conformance.cli import options
+from conformance.cli.running import run_selected
+from conformance.errors import UsageError
+from conformance.render import differences, github
+from conformance.results import REFERENCE, Results, Run, case_name
+from conformance.results.differences import Comparison, Kind, compare
+from conformance.results.storage import load_results
+from conformance.runner.suite import started
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help=f"a results file, or {options.TARGET_HELP}")
+    parser.add_argument("b", metavar="B", help="likewise")
+    options.add_filter(parser)
+    options.add_specs(parser)
+    options.add_timeout(parser)
+    options.add_json(parser)
+    options.add_verbose(parser, "name every case that one side does not support")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    options.apply_settings(arguments)
+    a, b = _sides(arguments)
+    compared = [(compare(*pair), Results(pair).titles) for pair in _pairs(a, b)]
+    for comparison, titles in compared:
+        if not comparison.alike and all(
+            d.kind is Kind.NOT_COMPARED for d in comparison.differences
+        ):
+            raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}")
+    if arguments.json:
+        _save(arguments.json, compared)
+    with github.summarised("conformance diff") as console:
+        for comparison, titles in compared:
+            claims = {**a.claims, **b.claims}
+            differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
+    found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
+    for each in found:
+        details = "\n".join(": ".join(row) for row in differences.contrast_rows(each))
+        github.annotate("error", details, title=f"{case_name(each.claim, each.case)} {each.kind}")
+    return int(bool(found))
+
+
+def _sides(arguments: argparse.Namespace) -> list[Results]:
+    names = [arguments.a, arguments.b]
+    saved = {name: _load(Path(name), arguments.filters) for name in names if _is_file(name)}
+    targets = [name for name in names if name not in saved]
+    live = Results(())
+    if targets:
+        with started(targets) as workers:
+            catalog = load_catalog(arguments.specs)
+            live = run_selected(
+                workers, catalog, catalog.select(arguments.filters), arguments.timeout
+            )
+    runs = iter(live.runs)
+    return [saved.get(name) or Results((next(runs),), live.claims) for name in names]
+
+
+def _is_file(name: str) -> bool:
+    if name in (REFERENCE, "torch", "paddle") or name.endswith(".py"):
+        return False
+    return name.endswith(".json") or Path(name).is_file() or Path(name).is_fifo()
+
+
+def _load(path: Path, filters: list[str]) -> Results:
+    results = load_results(path)
+    wanted = [text.lower() for text in filters] or [""]
+    runs = (
+        replace(
+            run, results=tuple(r for r in run.results if any(t in r.name.lower() for t in wanted))
+        )
+        for run in results.runs
+    )
+    return replace(results, runs=tuple(runs))
+
+
+def _pairs(a: Results, b: Results) -> list[tuple[Run, Run]]:
+    """A default run saves the reference too, which is beside the point unless it is asked for."""
+    for left, right in ((a.runs, b.runs), (_without_reference(a, b), _without_reference(b, a))):
+        if len(left) == len(right) == 1:
+            return [(left[0], right[0])]
+    left_by_name, right_by_name = ({run.target.family: run for run in s.runs} for s in (a, b))
+    shared = [name for name in left_by_name if name in right_by_name]
+    unique = len(left_by_name) == len(a.runs) and len(right_by_name) == len(b.runs)
+    if unique and len(shared) == min(len(a.runs), len(b.runs)):
+        return [(left_by_name[name], right_by_name[name]) for name in shared]
+    raise UsageError(
+        f"cannot pair {', '.join(a.titles)} with {', '.join(b.titles)}; save one target a file"
+    )
+
+
+def _without_reference(side: Results, other: Results) -> tuple[Run, ...]:
+    if any(run.target.family == REFERENCE for run in other.runs) and len(other.runs) == 1:
+        return side.runs
+    return tuple(run for run in side.runs if run.target.family != REFERENCE)
+
+
+def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
+    lists = {
+        key: [
+            differences.difference_data(each, titles)
+            for comparison, titles in compared
+            for each in comparison.of_kind(kind)
+        ]
+        for kind, key in differences.JSON_KEYS.items()
+    }
+    files.write_json(path, {"format": files.FORMAT, **lists})

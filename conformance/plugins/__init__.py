@@ -1,0 +1,1 @@
+"""The fit with pytest and Sphinx: thin layers over the one runner."""

@@ -1,0 +1,94 @@
+"""One pytest item for each case and target, run through the usual workers."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims
+from conformance.catalog.faults import load_faults
+from conformance.errors import UsageError
+from conformance.render import terminal, verdicts
+from conformance.results import ClaimInfo, Results, Verdict
+from conformance.runner.suite import run_cases
+from conformance.runner.targets import DEFAULT_TARGETS, parse_target
+from conformance.runner.worker import DEFAULT_TIMEOUT, Worker
+from conformance.settings import load_settings
+
+
+class _Shared:
+    """What all the spec files of one pytest process share."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        settings = load_settings(config.rootpath)
+        names = config.getoption("conformance_target") or settings.targets or DEFAULT_TARGETS
+        self.timeout = settings.timeout or DEFAULT_TIMEOUT
+        self.folders = [BUILT_IN, *(folder.resolve() for folder in settings.specs)]
+        self.faults = load_faults(self.folders)
+        self.claims: dict[str, Claim] = {}
+        self.workers = [Worker(parse_target(name)) for name in names]
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        if not config.getoption("collectonly"):
+            for worker in self.workers:  # The targets import while pytest collects.
+                stack.enter_context(worker)
+
+
+_SHARED = pytest.StashKey[_Shared]()
+
+
+class SpecCollector(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            if _SHARED not in self.config.stash:
+                self.config.stash[_SHARED] = _Shared(self.config)
+            shared = self.config.stash[_SHARED]
+            claims = add_claims(shared.claims, self.path, self.nodeid or self.path.name)
+            beside = load_faults({self.path.parent.resolve()}.difference(shared.folders))
+        except UsageError as error:
+            raise self.CollectError(terminal.one_line(str(error))) from error
+        catalog = Catalog(shared.claims, shared.faults + beside, ())
+        for claim in claims:
+            for case in claim.cases:
+                for worker in shared.workers:
+                    name = f"{claim.id}[{'-'.join(filter(None, [case, worker.target.name]))}]"
+                    yield CaseItem.from_parent(
+                        self,
+                        name=terminal.one_line(name),
+                        case=(claim, case),
+                        worker=worker,
+                        catalog=catalog,
+                    )
+
+
+class CaseItem(pytest.Item):
+    def __init__(
+        self, *, case: tuple[Claim, str], worker: Worker, catalog: Catalog, **node: Any
+    ) -> None:
+        super().__init__(**node)
+        self._case, self._worker, self._catalog = case, worker, catalog
+
+    def runtest(self) -> None:
+        timeout = self.config.stash[_SHARED].timeout
+        try:
+            run = run_cases(self._worker, self._catalog, [self._case], timeout)
+        except UsageError as error:
+            self.session.shouldstop = terminal.one_line(str(error))
+            raise pytest.fail.Exception(self.session.shouldstop, pytrace=False) from None
+        (result,), claim = run.results, self._case[0]
+        if result.verdict is Verdict.HOLDS:
+            return
+        if not result.failed:
+            pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
+        if result.known and (fault := self._catalog.fault_for(result)):
+            pytest.xfail(terminal.one_line(f"known fault: {fault.summary}"))
+        text = io.StringIO()
+        results = Results((run,), {claim.id: ClaimInfo(claim.statement, claim.docs)})
+        verdicts.print_failures(terminal.console(text, 100), results, [(0, result)], verbose=False)
+        pytest.fail(text.getvalue().rstrip(), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self._case[0].line - 1, self.name

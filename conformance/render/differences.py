@@ -1,0 +1,138 @@
+"""Show how two runs differ: on the terminal, as JSON and in a job summary."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from rich.console import Console
+
+from conformance.render.terminal import one_line
+from conformance.render.verdicts import print_indented, print_rows, shortened
+from conformance.results import ClaimInfo, Observation, Result, case_name, topic_of
+from conformance.results.differences import Comparison, Contrast, Difference, Kind
+from conformance.results.storage import observation_data
+from conformance.results.values import show_apart
+
+JSON_KEYS = {
+    Kind.BEHAVIOUR: "differences",
+    Kind.SUPPORT: "unsupported",
+    Kind.CLAIM_CHANGED: "changed_claims",
+    Kind.NOT_COMPARED: "not_compared",
+}
+_MOST_NAMED = 12
+
+
+def print_comparison(
+    console: Console,
+    comparison: Comparison,
+    titles: Sequence[str],
+    claims: Mapping[str, ClaimInfo],
+    verbose: bool,
+) -> None:
+    console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
+    behaviour = sorted(comparison.of_kind(Kind.BEHAVIOUR), key=_topic)
+    for topic, differences in groupby(behaviour, key=_topic):
+        console.print(one_line(f"{topic}: {Kind.BEHAVIOUR}"), style="bold")
+        for claim, cases in groupby(differences, key=lambda each: each.claim):
+            _print_claim(console, claim, list(cases), claims.get(claim, ClaimInfo("")))
+    for kind in (Kind.SUPPORT, Kind.CLAIM_CHANGED, Kind.NOT_COMPARED):
+        if listed := comparison.of_kind(kind):
+            console.print(f"{kind}: {len(listed)}", style="bold")
+            for line in _listing(listed, verbose):
+                print_indented(console, line)
+            console.print()
+    console.print(summary(comparison))
+
+
+def summary(comparison: Comparison) -> str:
+    counts = [f"{kind}: {len(comparison.of_kind(kind))}" for kind in Kind]
+    shown = [count for n, count in enumerate(counts) if n < 2 or not count.endswith(" 0")]
+    return "; ".join(
+        [*shown, f"alike: {comparison.alike}", f"decided on neither side: {comparison.undecided}"]
+    )
+
+
+def _topic(difference: Difference) -> str:
+    return topic_of(difference.claim)
+
+
+def _print_claim(console: Console, id: str, cases: list[Difference], claim: ClaimInfo) -> None:
+    for difference in cases:
+        verdicts = f"A {_verdict(difference.a)}, B {_verdict(difference.b)}"
+        console.print(f"{one_line(case_name(id, difference.case))}  {verdicts}", soft_wrap=True)
+        if difference is cases[0]:
+            print_indented(console, claim.statement)
+        print_rows(console, contrast_rows(difference))
+    print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro"))])
+    console.print()
+
+
+def contrast_rows(difference: Difference) -> Iterator[tuple[str, str]]:
+    for side, result in (("A", difference.a), ("B", difference.b)):
+        if result and result.reason:
+            yield f"{side} ended", one_line(result.reason)
+        if result and result.inputs:
+            yield f"{side} inputs", one_line(str(result.inputs))
+    for contrast in telling_contrasts(difference):
+        a, b, documented = contrast_values(contrast)
+        yield contrast.label, f"A {a}   B {b}   documented {documented}"
+
+
+def telling_contrasts(difference: Difference) -> list[Contrast]:
+    """Without the observations that are right on one side and were not reached on the other."""
+    return [
+        each
+        for each in difference.contrasts
+        if (each.a and each.b) or any(seen and not seen.matches for seen in (each.a, each.b))
+    ]
+
+
+def contrast_values(contrast: Contrast) -> tuple[str, str, str]:
+    """A's, B's and the documented value."""
+    either = next(seen for seen in (contrast.a, contrast.b) if seen)
+    sides = (contrast.a or either, contrast.b or either)
+    *texts, documented = show_apart(*(seen.observed for seen in sides), either.documented)
+    if contrast.a and contrast.b and texts[0] == texts[1]:
+        texts = [f"{t} as {', '.join(s.tensors)}" for t, s in zip(texts, sides, strict=True)]
+    absent = documented if either.documented == {"raises": None} else "not reached"
+    a, b = (t if s else absent for t, s in zip(texts, (contrast.a, contrast.b), strict=True))
+    return shortened(a), shortened(b), shortened(documented)
+
+
+def _verdict(result: Result | None) -> str:
+    return result.verdict if result else "not run"
+
+
+def _listing(differences: list[Difference], verbose: bool) -> list[str]:
+    if verbose or len(differences) <= _MOST_NAMED:
+        return [
+            f"{case_name(each.claim, each.case)}: A {_verdict(each.a)}, B {_verdict(each.b)}"
+            for each in differences
+        ]
+    groups: dict[str, Counter[str]] = {}
+    for each in differences:
+        groups.setdefault(f"A {_verdict(each.a)}, B {_verdict(each.b)}", Counter())[
+            _topic(each)
+        ] += 1
+    return [
+        f"{verdicts}: " + ", ".join(f"{topic} {count}" for topic, count in topics.items())
+        for verdicts, topics in groups.items()
+    ] + ["-v names each case."]
+
+
+def difference_data(difference: Difference, titles: Sequence[str]) -> dict[str, Any]:
+    return {
+        "claim": difference.claim,
+        "case": difference.case,
+        "targets": list(titles),
+        "verdicts": [result and result.verdict for result in (difference.a, difference.b)],
+        "observations": [
+            {"label": each.label, "a": _data(each.a), "b": _data(each.b)}
+            for each in difference.contrasts
+        ],
+    }
+
+
+def _data(observation: Observation | None) -> dict[str, Any] | None:
+    return None if observation is None else observation_data(observation)

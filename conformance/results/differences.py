@@ -1,0 +1,150 @@
+"""Compare two runs by what they observed, not by their verdicts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+
+from conformance.results import Observation, Result, Run, Verdict
+from conformance.results.fingerprints import by_label, fingerprint
+from conformance.results.values import agrees, tolerance_for
+
+
+class Kind(StrEnum):
+    BEHAVIOUR = "behaves differently"
+    SUPPORT = "not supported on one side"
+    CLAIM_CHANGED = "the claim's source changed"
+    NOT_COMPARED = "not run on one side"
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One label's observation on each side, or None on a side that never reached it."""
+
+    label: str
+    a: Observation | None
+    b: Observation | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    claim: str
+    case: str
+    a: Result | None
+    b: Result | None
+    contrasts: tuple[Contrast, ...] = ()
+
+    @property
+    def counts(self) -> bool:
+        """Whether the targets differ here, and not merely the two runs."""
+        return self.kind in (Kind.BEHAVIOUR, Kind.SUPPORT)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: tuple[Difference, ...]
+    alike: int
+    """Cases that both sides decided, with the same observations."""
+    undecided: int
+    """Cases that neither side decided."""
+
+    def of_kind(self, kind: Kind) -> list[Difference]:
+        return [each for each in self.differences if each.kind is kind]
+
+
+def compare(a: Run, b: Run) -> Comparison:
+    left, right = ({result.key: result for result in run.results} for run in (a, b))
+    differences, alike, undecided = [], 0, 0
+    for key in sorted(left.keys() | right.keys()):
+        if found := difference(key, left.get(key), right.get(key)):
+            differences.append(found)
+        elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED):
+            alike += 1
+        else:
+            undecided += 1
+    return Comparison(tuple(differences), alike, undecided)
+
+
+def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
+    if a is None or b is None or (a.verdict is Verdict.SKIPPED) != (b.verdict is Verdict.SKIPPED):
+        return Difference(Kind.NOT_COMPARED, *key, a, b)
+    if a.source and b.source and a.source != b.source:
+        return Difference(Kind.CLAIM_CHANGED, *key, a, b)
+    contrasts = tuple(_contrasts(a, b))
+    on_both = tuple(each for each in contrasts if each.a and each.b)
+    if _stopped_short(a) or _stopped_short(b):
+        if on_both:
+            return Difference(Kind.BEHAVIOUR, *key, a, b, on_both)
+        one_sided = _stopped_short(a) != _stopped_short(b) or a.verdict is not b.verdict
+        return Difference(Kind.SUPPORT, *key, a, b) if one_sided else None
+    if contrasts or _ending(a) != _ending(b):
+        return Difference(Kind.BEHAVIOUR, *key, a, b, contrasts)
+    return None
+
+
+def _stopped_short(result: Result) -> bool:
+    """At a missing feature. A refuted case has a reason only where that happened."""
+    refuted = result.verdict is Verdict.REFUTED
+    return result.verdict is Verdict.UNSUPPORTED or (refuted and bool(result.reason))
+
+
+def _ending(result: Result) -> object:
+    if result.verdict is Verdict.ERROR:
+        return fingerprint(result)
+    return None if result.observations else result.verdict
+
+
+def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
+    left, right = by_label(a.observations), by_label(b.observations)
+    for label in left | right:
+        if not (label in left and label in right and _alike(left[label], right[label])):
+            yield Contrast(label, left.get(label), right.get(label))
+
+
+def _alike(a: Observation, b: Observation) -> bool:
+    if len(a.tensors) == len(b.tensors) and a.tensors != b.tensors:
+        return False
+    tolerance = tolerance_for(a.tensors + b.tensors)
+    both_documented = all(agrees(each.observed, a.documented, tolerance) for each in (a, b))
+    return (
+        both_documented
+        or agrees(a.observed, b.observed, tolerance)
+        or agrees(b.observed, a.observed, tolerance)
+    )
+
+
+@dataclass(frozen=True)
+class Release:
+    """What changed in one version of a target since the versions before it."""
+
+    run: Run
+    previous: Run
+    changed: tuple[Difference, ...]
+    added: tuple[Result, ...]
+    removed: tuple[Result, ...]
+
+
+def timeline(runs: Sequence[Run]) -> list[Release]:
+    families: dict[str, dict[str, Run]] = {}
+    for run in sorted(runs, key=_version):
+        families.setdefault(run.target.family, {}).setdefault(run.target.version, run)
+    return [release for each in families.values() for release in _releases(list(each.values()))]
+
+
+def _version(run: Run) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,9}", run.target.version.partition("+")[0])]
+
+
+def _releases(runs: list[Run]) -> Iterator[Release]:
+    for previous, run in pairwise(runs):
+        comparison = compare(previous, run)
+        support = [each.b for each in comparison.of_kind(Kind.SUPPORT) if each.b]
+        yield Release(
+            run,
+            previous,
+            changed=tuple(comparison.of_kind(Kind.BEHAVIOUR)),
+            added=tuple(result for result in support if not _stopped_short(result)),
+            removed=tuple(result for result in support if _stopped_short(result)),
+        )

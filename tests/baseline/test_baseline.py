@@ -1,0 +1,133 @@
+import codecs
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from conformance.baseline import Baseline, Entry, Expectations
+from conformance.baseline.storage import load_baseline, save_baseline
+from conformance.results import Verdict
+
+CHECK = ("--baseline", "baseline.toml")
+UPDATE = (*CHECK, "--update-baseline")
+CLAIMS = {name: f"expect(torch.{name}, 1.0)" for name in ("right", "wrong", "absent", "control")}
+TARGET = "control = 1.0\nright = 1.0\nwrong = 2.0\n"
+
+
+@pytest.fixture
+def baseline(project):
+    project.claims(**CLAIMS)
+    project.write("target.py", TARGET)
+    assert project.run(*UPDATE).code == 0
+    return project.root / "baseline.toml"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        ("", 0, "unexpected results: 0"),
+        ("wrong = 2.0000001", 0, "unexpected results: 0"),
+        ("right = 5.0", 1, "new failure"),
+        ("absent = 5.0", 1, "new failure"),
+        ("wrong = 3.0", 1, "fails differently"),
+        ("del right", 1, "no longer checked"),
+        ("del right, wrong, control", 1, "no longer checked"),
+        ("wrong = 1.0", 1, "now holds"),
+        ("absent = 1.0", 1, "now holds"),
+    ],
+)
+def test_only_a_change_from_the_baseline_fails(project, baseline, change, code, words):
+    project.write("target.py", TARGET + change)
+    outcome = project.run(*CHECK)
+    assert outcome.code == code
+    assert words in outcome.out
+
+
+def test_a_newer_claim_is_a_notice(project, baseline):
+    project.claims(**CLAIMS, newer="expect(1, 2)")
+    outcome = project.run(*CHECK)
+    assert outcome.code == 0
+    assert "notice: newer than the baseline" in outcome.out
+
+
+def test_a_case_whose_entry_was_deleted_is_expected_to_hold(project, baseline):
+    blocks = baseline.read_text().split("\n\n")
+    baseline.write_text("\n\n".join(b for b in blocks if 'claim = "demo.wrong"' not in b))
+    assert project.run(*CHECK).code == 1
+
+
+def test_an_update_keeps_reasons_comments_and_what_was_not_run(project, baseline):
+    edit(baseline, ']\nreason = ""', ']\nreason = """ticket #7\n[[expected]]"""  # see the plan')
+    edit(baseline, "format = 1", "# ours\nformat = 1")
+    project.write("target.py", TARGET + "wrong = 3.0")
+    assert project.run(*UPDATE, "-k", "wrong").code == 0
+    stored = load_baseline(baseline)
+    entries = stored.targets["target.py"].entries
+    assert entries.keys() == {"demo.wrong", "demo.absent"}
+    assert entries["demo.wrong"].observed == ("torch.wrong = 3.0",)
+    assert entries["demo.wrong"].reason == "ticket #7\n[[expected]]"
+    assert (stored.comments, entries["demo.wrong"].comments) == (("# ours",), ("# see the plan",))
+    assert len(stored.targets["target.py"].covered) == 4
+
+
+def test_a_hand_edited_file_reads_the_same(baseline):
+    clean = load_baseline(baseline)
+    head, first, second, covered = baseline.read_text().split("\n\n")
+    text = "\n# a note\n".join([head, covered, second, first]).replace("    ", "\t")
+    baseline.write_bytes(codecs.BOM_UTF8 + text.replace("\n", "  \r\n").encode())
+    assert load_baseline(baseline) == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('verdict = "refuted"', 'verdict = "refutd"', "refutd"),
+        ('verdict = "refuted"', "verdict = refuted", "not valid TOML"),
+        ('verdict = "refuted"', 'verdic = "refuted"', "unknown key"),
+        ('claim = "demo.wrong"', "claim = 4", "must be a string"),
+        ('claim = "demo.wrong"', 'claim = "demo.absent"', "a second entry"),
+    ],
+)
+def test_a_mistake_gets_its_file_and_line_and_is_not_overwritten(
+    project, baseline, old, new, cause
+):
+    line = baseline.read_text().splitlines().index(old) + 1
+    edit(baseline, old, new)
+    before = baseline.read_text()
+    assert project.run(*UPDATE).refused(f"baseline.toml:{line}:", cause)
+    assert baseline.read_text() == before
+
+
+def test_a_missing_baseline_is_refused(project):
+    project.claims(**CLAIMS)
+    assert project.run(*CHECK).refused("--update-baseline")
+    assert project.run("--update-baseline").refused("--baseline FILE")
+
+
+ENTRIES = st.builds(
+    Entry,
+    st.text(),
+    st.text(),
+    st.sampled_from([verdict for verdict in Verdict if verdict != "holds"]),
+    st.lists(st.text(), max_size=3).map(tuple),
+    st.text(),
+)
+EXPECTATIONS = st.builds(
+    Expectations,
+    st.frozensets(st.text(), max_size=3),
+    st.lists(ENTRIES, max_size=3).map(lambda entries: {entry.name: entry for entry in entries}),
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.dictionaries(st.text(), EXPECTATIONS, max_size=2).map(Baseline))
+def test_any_baseline_survives_a_round_trip(tmp_path_factory, baseline):
+    path = tmp_path_factory.getbasetemp() / "round-trip.toml"
+    save_baseline(path, baseline)
+    loaded = load_baseline(path)
+    assert (loaded, loaded.comments) == (baseline, ())

@@ -1,0 +1,65 @@
+import codecs
+import subprocess
+import sys
+
+import pytest
+
+GOOD = '@claim("demo.a")\ndef a(torch):\n    """A."""\n    expect(1, 1)\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "place", "cause"),
+    [
+        (GOOD + GOOD, "demo.py:6", "duplicate id demo.a, first used at specs/demo.py:2"),
+        (GOOD + "def broken(:\n", "demo.py:6", "syntax error"),
+        ("import absent\n" + GOOD, "demo.py:2", "inside the claim's function"),
+        (GOOD.replace('"""A."""', "pass"), "demo.py:2", "docstring"),
+        (GOOD + "    assert True\n", "demo.py:6", "in place of assert"),
+        (GOOD.replace('("demo.a")', ""), "demo.py:2", "needs an id"),
+        (GOOD.replace("demo.a", "demo a"), "demo.py:2", "needs an id"),
+        (GOOD.replace('"demo.a"', '"demo.a", cases={}'), "demo.py:2", "at least one case"),
+        (GOOD.replace("(torch)", "(torch, x)"), "demo.py:2", "'x'"),
+    ],
+)
+def test_a_mistake_in_a_spec_gets_its_file_and_line(project, source, place, cause):
+    project.spec(source)
+    assert project.conformance("show").refused(place, cause)
+
+
+def test_a_users_folder_adds_claims_and_cannot_reuse_an_id(project):
+    project.spec(GOOD)
+    project.spec(GOOD.replace("demo.a", "mine.b"), "mine/deep/ops.py")
+    assert project.run("--specs", "mine", "--specs", "mine/deep").verdicts.keys() == {"a", "b"}
+    project.spec(GOOD, "mine/twin.py")
+    assert project.run("--specs", "mine").refused("mine/twin.py:2", "duplicate")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_spec_saved_on_windows_gives_the_same_results(project, encoding):
+    path = project.claims(a="expect('é', 'e')")
+    clean = project.run().results
+    path.write_bytes(codecs.encode(path.read_text().replace("\n", " \r\n"), encoding))
+    assert project.run().results == clean
+
+
+def test_a_reproducer_stands_alone_and_prints_both_values(project):
+    project.spec('''
+        import math
+        FACTOR = 3
+        UNUSED = 4
+
+        @claim("demo.a", cases={"é": {"x": 2.0}})
+        def a(torch: Torch, x: float) -> None:
+            """A."""
+            label = "é"; expect(math.sqrt(x * x) * FACTOR, 7.0)  # a reason
+            with raises(ValueError):
+                math.sqrt(-1)
+    ''')
+    script = project.conformance("show", "demo.a", "--repro").out
+    assert "# a reason" in script
+    assert not any(word in script for word in ("UNUSED", "conformance", "expect("))
+    project.write("torch.py", "")
+    project.write("script.py", script)
+    printed = subprocess.check_output([sys.executable, "script.py"], text=True)
+    assert "math.sqrt(x * x) * FACTOR: observed 6.0 documented 7.0" in printed
+    assert "observed ValueError(" in printed

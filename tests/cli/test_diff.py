@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+
+def diff(project, a, b, body="expect(torch.f(), 1.0)"):
+    project.write("a.py", a)
+    project.write("b.py", b)
+    project.claims(x=body, control="expect(1, 1)")
+    outcome = project.conformance("diff", "a.py", "b.py", "--json", "diff.json")
+    data = json.loads((project.root / "diff.json").read_text())
+    outcome.kinds = [key for key, value in data.items() if key != "format" and value]
+    return outcome
+
+
+def returning(value):
+    return f"import os\ndef f(): return {value}"
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "kinds"),
+    [
+        ("2.0", "3.0", ["differences"]),
+        ("1.0", "None", ["differences"]),
+        ("1.0", "1 / 0", ["differences"]),
+        ("1.0", "os.abort()", ["differences"]),
+        ("2.0", "2.0000001", []),
+        ("float('nan')", "float('nan')", []),
+        ("os.abort()", "os.abort()", []),
+    ],
+)
+def test_values_are_compared_not_verdicts(project, a, b, kinds):
+    outcome = diff(project, returning(a), returning(b))
+    assert (outcome.kinds, outcome.code) == (kinds, len(kinds))
+
+
+def test_both_values_are_shown_beside_the_documented_one(project):
+    assert "A 2.0   B 3.0   documented 1.0" in diff(project, returning(2.0), returning(3.0)).out
+
+
+def test_not_supported_is_kept_apart(project):
+    outcome = diff(project, returning(1.0), "")
+    assert (outcome.kinds, outcome.code) == (["unsupported"], 1)
+
+
+def test_wording_is_no_difference_even_where_it_changed_a_verdict(project):
+    project.claims(x="with raises(RuntimeError, like='banana'):\n    torch.ones(1).retain_grad()")
+    project.write("target.py", "from reference_impl import ones")
+    assert (project.run().code, project.run(target="reference").code) == (0, 1)
+    assert project.conformance("diff", "reference", "target.py").code == 0
+
+
+def test_a_changed_claim_is_marked_and_is_no_difference(project):
+    project.claims(x="expect(1, 1)", control="expect(1, 1)")
+    project.run()
+    (project.root / "results.json").rename("old.json")
+    project.claims(x="expect(2, 2)", control="expect(1, 1)")
+    outcome = project.conformance("diff", "old.json", "target.py")
+    assert outcome.code == 0
+    assert "source changed: 1" in outcome.out
+
+
+def test_files_of_default_runs_are_paired_by_target(project):
+    project.claims(x="expect(getattr(torch, 'value', 1), 1)")
+    for value in (1, 2):
+        project.write("target.py", f"value = {value}")
+        project.conformance(
+            "run", "--target=reference", "--target=target.py", f"--json={value}.json"
+        )
+    assert project.conformance("diff", "1.json", "1.json").code == 0
+    assert project.conformance("diff", "1.json", "2.json").code == 1
+    assert project.conformance("diff", "1.json", "target.py").code == 1
+    assert project.conformance("diff", "2.json", "reference").code == 0
+
+
+def test_runs_with_nothing_in_common_never_pass(project):
+    project.claims(x="expect(1, 1)", y="expect(1, 1)")
+    for name in "xy":
+        project.conformance(
+            "run", "--target=target.py", "-k", f"demo.{name}", f"--json={name}.json"
+        )
+    assert project.conformance("diff", "x.json", "y.json").refused("no case was decided")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": 1, "runs": [{"tar', "cut short"),
+        ("", "cut short"),
+        ('{"name": "a package"}', "not a results file"),
+        ("[1]", "not a results file"),
+        ('{"format": 1, "statements": []}', "not a results file"),
+        ('{"format": 1, "runs": [{"target": {"name": 3}}]}', "'name'"),
+        ('{"format": 2, "runs": []}', "upgrade"),
+        ('{"format": 1, "runs": NaN}', "strict JSON"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_bad_results_file_is_refused_in_one_line(project, text, cause):
+    project.write("bad.json", text)
+    assert project.conformance("diff", "bad.json", "bad.json").refused("bad.json", cause)

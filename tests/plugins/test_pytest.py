@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+FAULT = """
+format = 1
+[[fault]]
+claim = "demo.known"
+summary = "Old news."
+observed = { "" = ["2 = 2"] }
+"""
+
+
+def run_pytest(*arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("extra", [[], ["-n", "2"]])
+def test_each_case_and_target_is_an_item_with_its_outcome(project, extra):
+    project.claims(
+        good="expect(1, 1)", bad="expect(1, 3)", known="expect(2, 3)", lacks="torch.absent"
+    )
+    project.write("specs/faults/demo.toml", FAULT)
+    project.write("other.py", "")
+    targets = ["--conformance-target=target.py", "--conformance-target=other.py"]
+    done = run_pytest("specs", *targets, "--junitxml=out.xml", *extra)
+    assert "2 failed, 2 passed, 2 skipped, 2 xfailed" in done.stdout
+    assert "documented 3   observed 1" in done.stdout
+    cases = {case.get("name"): case for case in ElementTree.parse("out.xml").iter("testcase")}
+    assert "absent" in cases["demo.lacks[other.py]"].find("skipped").get("message")
+    assert "Old news." in cases["demo.known[target.py]"].find("skipped").get("message")
+
+
+def test_selection_and_early_exit_work_with_targets_from_the_settings(project):
+    project.claims(a_bad="expect(1, 2)", b_bad="expect(1, 2)", good="expect(1, 1)")
+    project.write("pyproject.toml", '[tool.conformance]\ntargets = ["target.py"]')
+    assert "1 failed, 1 deselected" in run_pytest("specs/demo.py", "-k", "bad", "-x").stdout
+
+
+def test_a_broken_spec_or_target_stops_pytest_with_the_cause(project):
+    project.claims(a="expect(1, 1)")
+    project.write("target.py", "import absent")
+    done = run_pytest("specs", "--conformance-target=target.py")
+    assert (done.returncode, "does not load" in done.stdout) == (2, True)
+    project.claims(a="expect(1,")
+    done = run_pytest("specs", "--conformance-target=target.py")
+    assert (done.returncode, "demo.py:5: syntax error" in done.stdout) == (2, True)
+
+
+def test_an_unrelated_project_loads_no_runner(project):
+    project.write(
+        "test_plain.py",
+        """
+        import sys
+
+        def test_nothing_heavy_is_loaded():
+            text = "from conformance import claim; @claim("
+            assert "conformance.plugins.pytest" in sys.modules
+            assert not {"conformance.runner", "conformance.catalog", "torch"} & set(sys.modules)
+        """,
+    )
+    assert "1 passed" in run_pytest().stdout

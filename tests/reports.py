@@ -1,0 +1,48 @@
+"""`make reports`: regenerate the reports that need only the default targets."""
+
+from pathlib import Path
+
+from conformance import files
+from conformance.catalog import Catalog, cases_of, load_catalog
+from conformance.cli.running import run_selected
+from conformance.documents.citations import load_reviews
+from conformance.documents.errata import list_errata
+from conformance.render.errata import errata_markdown
+from conformance.results import Results
+from conformance.runner.suite import started
+from conformance.runner.targets import DEFAULT_TARGETS
+from conformance.runner.worker import DEFAULT_TIMEOUT
+
+REPORTS = Path(__file__).resolve().parent.parent / "reports"
+
+
+def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
+    from conformance.render.report.markdown import markdown_report
+
+    torch = results.runs[-1]
+    errata = list_errata(catalog, load_reviews(catalog.folders), torch)
+    return {
+        "conformance.md": markdown_report(results),
+        "errata.md": errata_markdown(errata, torch.target),
+    }
+
+
+def matrix_reports(results: Results) -> dict[str, str]:
+    from conformance.render.report.markdown import markdown_report, timeline_markdown
+
+    return {
+        "matrix.md": markdown_report(results, with_timeline=False),
+        "timeline.md": timeline_markdown(results),
+    }
+
+
+def main() -> None:
+    with started(DEFAULT_TARGETS) as workers:
+        catalog = load_catalog()
+        results = run_selected(workers, catalog, cases_of(catalog.claims.values()), DEFAULT_TIMEOUT)
+    for name, text in generated_reports(catalog, results).items():
+        files.write_text(REPORTS / name, text)
+
+
+if __name__ == "__main__":
+    main()

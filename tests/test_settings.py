@@ -1,0 +1,29 @@
+import pytest
+
+SETTINGS = '[tool.conformance]\ntargets = ["target.py"]\nspecs = "mine"\nstrict = true\n'
+
+
+@pytest.mark.parametrize("saved", [SETTINGS, "\ufeff" + SETTINGS.replace("\n", " \t\r\n")])
+def test_settings_apply_from_any_subfolder_and_options_override_them(project, monkeypatch, saved):
+    project.claims(a="expect(1, 1)")
+    project.spec('@claim("mine.b")\ndef b(torch):\n    """B."""\n    torch.absent\n', "mine/b.py")
+    (project.root / "pyproject.toml").write_bytes(saved.encode())
+    monkeypatch.chdir(project.root / "specs")
+    outcome = project.conformance("run")
+    assert outcome.code == 1
+    assert "unsupported  mine.b  on target.py" in outcome.out
+    assert project.conformance("run", "--no-strict").code == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('target = ["torch"]', "unknown key 'target'"),
+        ("timeout = true", "positive number"),
+        ("specs = [1]", "list of strings"),
+        ("strict = yes", "pyproject.toml:2"),
+    ],
+)
+def test_a_bad_setting_is_named(project, line, cause):
+    project.write("pyproject.toml", f"[tool.conformance]\n{line}\n")
+    assert project.conformance("run").refused(cause)
