@@ -81,7 +81,7 @@ def boxed_gradients_arrive_in_one_list(torch: Torch) -> None:
 @claim("function-node.gradient-dtypes", docs=GRAD_DTYPE)
 def each_output_chooses_the_dtype_of_its_gradient(torch: Torch) -> None:
     """A gradient reaches backward() in the declared dtype, or uncast where None was declared."""
-    is_float64 = []
+    is_float64: list[bool] = []
 
     class Four(torch.autograd.Function):
         @staticmethod
