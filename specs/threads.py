@@ -187,7 +187,7 @@ def failed_task_leaves_no_mode_behind(torch: Torch) -> None:
         with torch.no_grad():
             raise ValueError((x * 3).requires_grad)
 
-    with ThreadPoolExecutor(max_workers=1) as pool:
+    with torch.no_grad(), ThreadPoolExecutor(max_workers=1) as pool:
         expect(repr(pool.submit(fail).exception()), "ValueError(False)")
         expect(pool.submit(lambda: x * 3).result().requires_grad, True)
 
