@@ -8,7 +8,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import Any, Callable
 
-from conformance import Torch, claim, expect
+from conformance import Torch, claim, expect, raises
 
 TUTORIAL = "beginner_source/understanding_leaf_vs_nonleaf_tutorial"
 
@@ -74,6 +74,16 @@ def effect_of_requires_grad_(torch: Torch, kind: str, documented: list[str]) -> 
     given_true = effect_of(lambda t: t.requires_grad_(True), first, "requires_grad")
     given_false = effect_of(lambda t: t.requires_grad_(False), second, "requires_grad")
     expect([given_true, given_false], documented)
+
+
+@claim("doc-tables.method-name", docs=TUTORIAL)
+def the_setter_is_called_requires_grad_(torch: Torch) -> None:
+    """The method that sets the flag is requires_grad_(); a tensor has no require_grad()."""
+    x = torch.tensor([1.0, 2.0])
+    x.requires_grad_()
+    expect(x.requires_grad, True)
+    with raises(AttributeError, like="require_grad"):
+        x.require_grad()
 
 
 @claim(

@@ -79,7 +79,7 @@ def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:
         report = judge_documents(library, run, run_examples(worker, examples, arguments.timeout))
     if old is not None:
         return changes.only_changes(report, library, old), run
-    return changes.only_pages(report) if arguments.docs else report, run
+    return changes.only_pages(report) if arguments.docs and arguments.check else report, run
 
 
 def _refuse_empty_check(report: DocsReport, run: Run) -> None:

@@ -15,6 +15,7 @@ from conformance.documents.docstrings import fetch_docstrings, split_docstring
 from conformance.documents.pages import read_pages
 from conformance.documents.reviews import KEYS, Relation, Review, parse_review, review_data
 from conformance.documents.statements import Kind, Statement, is_page
+from conformance.documents.tables import load_columns
 from conformance.errors import UsageError
 from conformance.render.terminal import one_line, printable
 from conformance.runner.suite import started
@@ -59,16 +60,17 @@ def execute(arguments: argparse.Namespace) -> int:
     catalog = load_catalog(arguments.specs)
     reviews = citations.load_reviews(catalog.folders)
     statements = _read(arguments, catalog, reviews)
+    open_hashes = reviewing.unreviewed(statements, reviews, load_columns(catalog.folders))
     if arguments.section:
         statements = reviewing.in_section(statements, arguments.section)
     if entry or arguments.batch or arguments.forget:
-        changes = _changes(arguments, entry, statements, reviews)
+        changes = _changes(arguments, entry, statements, open_hashes)
         _record(changes, catalog, (arguments.specs or catalog.folders)[-1])
     elif arguments.hash:
         by_hash = {statement.hash: statement for statement in statements}
-        _list([reviewing.with_hash(by_hash, arguments.hash)], reviews, everything=True)
+        _list([reviewing.with_hash(by_hash, arguments.hash)], reviews, open_hashes, True)
     else:
-        _list(statements, reviews, arguments.all)
+        _list(statements, reviews, open_hashes, arguments.all)
     return 0
 
 
@@ -95,7 +97,7 @@ def _changes(
     arguments: argparse.Namespace,
     entry: dict[str, object],
     statements: Sequence[Statement],
-    reviews: Reviews,
+    open_hashes: set[str],
 ) -> Changes:
     by_hash = {statement.hash: statement for statement in statements}
     if arguments.batch:
@@ -105,7 +107,7 @@ def _changes(
         ]
     review = None if arguments.forget else parse_review(entry, "the review")
     if arguments.section:
-        return [(each, review) for each in by_hash.values() if _is_open(each, reviews)]
+        return [(each, review) for each in by_hash.values() if each.hash in open_hashes]
     return [(reviewing.with_hash(by_hash, arguments.hash), review)]
 
 
@@ -131,15 +133,12 @@ def _record(changes: Changes, catalog: Catalog, folder: Path) -> None:
         print("nothing to record")
 
 
-def _is_open(statement: Statement, reviews: Reviews) -> bool:
-    reviewed = statement.hash in reviews.get(statement.document, {})
-    return reviewing.needs_review(statement) and not reviewed
-
-
-def _list(statements: Sequence[Statement], reviews: Reviews, everything: bool) -> None:
+def _list(
+    statements: Sequence[Statement], reviews: Reviews, open_hashes: set[str], everything: bool
+) -> None:
     first: dict[str, Statement] = {}
     distinct = [each for each in statements if first.setdefault(each.hash, each) is each]
-    listed = [each for each in distinct if everything or _is_open(each, reviews)]
+    listed = [each for each in distinct if everything or each.hash in open_hashes]
     for (document, file), in_file in groupby(listed, lambda each: (each.document, each.file)):
         print(one_line(f"# {document} ({file})" if file else f"# {document}"))
         for section, in_section in groupby(in_file, lambda each: each.section):
@@ -148,7 +147,7 @@ def _list(statements: Sequence[Statement], reviews: Reviews, everything: bool) -
             for statement in in_section:
                 review = reviews.get(document, {}).get(statement.hash)
                 print(*_lines(statement, review), sep="\n")
-    print(f"{sum(_is_open(each, reviews) for each in distinct)} unreviewed")
+    print(f"{sum(each.hash in open_hashes for each in distinct)} unreviewed")
 
 
 def _lines(statement: Statement, review: Review | None) -> Iterator[str]:

@@ -128,3 +128,8 @@ def render_role(role: str, content: str) -> Span:
     if role in ("func", "meth") and not name.endswith(")"):
         name += "()"
     return Span(name, verbatim=True)
+
+
+def in_item(scope: str, number: int) -> str:
+    """The scope inside an item of a numbered list, whose order is part of what it says."""
+    return f"{scope}, item {number}" if scope else f"item {number}"

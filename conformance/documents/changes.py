@@ -42,8 +42,9 @@ def _claims_of_nearest(
 ) -> tuple[str, ...]:
     matcher = SequenceMatcher(b=new.text.casefold().split())
     best, nearest = _LEAST_SIMILARITY, None
-    for old in removed:
-        if (old.document, old.scope) == (new.document, new.scope):
+    # A later one wins a tie, so those of the same parameter or item come last.
+    for old in sorted(removed, key=lambda each: each.scope == new.scope):
+        if old.document == new.document:
             matcher.set_seq1(old.text.casefold().split())
             if matcher.quick_ratio() >= best and matcher.ratio() >= best:
                 best, nearest = matcher.ratio(), old

@@ -29,8 +29,10 @@ def load_reviews(folders: Iterable[Path]) -> Reviews:
     return reviews
 
 
-def named_documents(catalog: Catalog, reviews: Reviews) -> set[str]:
-    return {*reviews, *(name for claim in catalog.claims.values() for name in claim.docs)}
+def named_documents(catalog: Catalog, reviews: Reviews) -> list[str]:
+    """Reviewed names come first, since a docstring is listed under the first name that finds it."""
+    cited = {name for claim in catalog.claims.values() for name in claim.docs}
+    return [*sorted(reviews), *sorted(cited - reviews.keys())]
 
 
 def known_pages(catalog: Catalog, reviews: Reviews) -> dict[str, Mapping[str, Review]]:

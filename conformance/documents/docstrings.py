@@ -93,7 +93,7 @@ class Docstrings:
 
 def fetch_docstrings(worker: Worker, documents: Iterable[str]) -> Docstrings:
     """The docstrings of the autograd manual, and any others among `documents`."""
-    named = sorted(name for name in set(documents) if not is_page(name))
+    named = [name for name in documents if not is_page(name)]
     request = {"modules": _MODULES, "names": [*_NAMES, *named], "public": _PUBLIC_NAMES}
     (reply,) = worker.map("docstrings:read", [request], _DEADLINE)
     if isinstance(reply, Lost):

@@ -103,7 +103,7 @@ def _shortened(text: str) -> str:
 
 
 def _is_exception(observation: Observation) -> bool:
-    return observation.documented == {"raises": None}
+    return bool(observation.documented == {"raises": None})
 
 
 def _undecided(result: Result) -> Finding:

@@ -95,17 +95,14 @@ def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[Outcome]]) -> F
     """`runs` holds the outcomes of the steps, once for each seed."""
     is_random = False
     for step, *outcomes in zip(steps, *runs, strict=False):
-        failed = next(
-            (each for each in outcomes if each["error"] and not _is_shown(step, each)), None
-        )
-        if failed:
-            return _failure(failed["error"], steps)
-        if not step.shown:
-            continue
-        if len({_squeezed(each["printed"] + each["value"]) for each in outcomes}) > 1:
+        surprises = [each for each in outcomes if not _is_shown(step, each)]
+        for outcome in surprises:
+            if outcome["error"]:
+                return _failure(step, outcome, steps)
+        if step.shown and surprises:
+            if len({_squeezed(each["outputs"][0]) for each in outcomes}) == 1:
+                return _stale(step, outcomes[0])
             is_random = True
-        elif not _is_shown(step, outcomes[0]):
-            return _stale(step, outcomes[0])
     if is_random:
         return Finding(Status.UNCHECKED, "its output is random")
     if any(step.shown or _ASSERTION.search(step.source) for step in steps):
@@ -113,29 +110,34 @@ def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[Outcome]]) -> F
     return Finding(Status.UNCHECKED, "it runs, but checks nothing")
 
 
-def _failure(error: str, steps: Sequence[Step]) -> Finding:
-    first_line = _shortened(error.partition("\n")[0])
-    if error.startswith("NameError"):
-        return Finding(Status.UNCHECKED, "it uses a placeholder name", observed=(first_line,))
-    if _NO_GPU.search(error):
-        return Finding(Status.UNCHECKED, "it needs a GPU")
-    if any(_ELIDED_CODE.search(step.source) for step in steps):
-        return Finding(Status.UNCHECKED, "it uses ... as a placeholder", observed=(first_line,))
-    return Finding(Status.WRONG, "it fails", observed=(first_line,))
+def _failure(step: Step, outcome: Outcome, steps: Sequence[Step]) -> Finding:
+    error: str = outcome["error"]
+    observed = (_shortened(error.partition("\n")[0]),)
+    comments = " ".join(re.findall("#.*", step.source))
+    if outcome["placeholders"]:
+        status, reason = Status.UNCHECKED, "it uses a placeholder name"
+    elif _NO_GPU.search(error):
+        status, reason = Status.UNCHECKED, "it needs a GPU"
+    elif any(_ELIDED_CODE.search(each.source) for each in steps):
+        status, reason = Status.UNCHECKED, "it uses ... as a placeholder"
+    elif error.partition(":")[0] in comments:
+        status, reason = Status.UNCHECKED, "it stops at the error that a comment announces"
+    else:
+        status, reason = Status.WRONG, "it fails"
+    return Finding(status, reason, observed=observed)
 
 
 def _stale(step: Step, outcome: Outcome) -> Finding:
-    actual = outcome["printed"] + outcome["value"] or "nothing"
+    actual = outcome["outputs"][0] or "nothing"
     last_line = step.source.strip().rpartition("\n")[2].strip()
     difference = f"{last_line}: shown {_shortened(step.shown)}, printed {_shortened(actual)}"
     return Finding(Status.WRONG, "its output is stale", observed=(difference,))
 
 
 def _is_shown(step: Step, outcome: Outcome) -> bool:
-    if step.exception and outcome["error"]:
+    if outcome["error"]:
         return bool(outcome["error"].partition(":")[0] == step.exception)
-    outputs = (outcome["printed"] + outcome["value"], outcome["printed"], outcome["value"])
-    return not outcome["error"] and any(_matches(step.shown, output) for output in outputs)
+    return any(_matches(step.shown, output) for output in outcome["outputs"])
 
 
 def _matches(shown: str, actual: str) -> bool:

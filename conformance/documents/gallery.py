@@ -7,7 +7,7 @@ import textwrap
 
 _DOCSTRING = re.compile(r"""\A((?:[ \t]*(?:#.*)?\n)*)[rRuU]?(\"\"\"|''')((?s:.*?))\2""")
 _SEPARATOR = re.compile(r"#{20,}|# ?%%")
-_UNDERLINE = re.compile(r"^([=#*~^-])\1{2,}$", re.MULTILINE)
+_UNDERLINE = re.compile(r"^([=#*~^-])\1{2,}[ \t]*$", re.MULTILINE)
 
 
 def is_gallery(script: str) -> bool:

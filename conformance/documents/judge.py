@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from conformance.documents.citations import named_documents
 from conformance.documents.evidence import Evidence
 from conformance.documents.examples import is_runnable
 from conformance.documents.library import Library
@@ -29,6 +30,7 @@ def judge_documents(
     evidence = Evidence(library.catalog, run.results)
     judged = tuple(_judge(each, library, evidence, examples or {}) for each in library.statements)
     notices = [*_mended_statements(library, judged, run), *_mended_faults(library, run)]
+    notices += _missing_docstrings(library)
     parameters = (
         UndocumentedParameter(name, parameter)
         for name, docstring in library.docstring_named.items()
@@ -128,6 +130,18 @@ def _undocumented(
         documents = library.documents_of(claim)
         if (documents or not claim.docs) and claim.id not in supported and evidence.holds(claim.id):
             yield Undocumented(claim.id, claim.statement, tuple(documents))
+
+
+def _missing_docstrings(library: Library) -> list[str]:
+    """PyTorch's come and go between releases; one of the user's is a typo or a failed import."""
+    names = named_documents(library.catalog, library.reviews)
+    return [
+        f"{name} cannot be imported in the target's interpreter, or has no docstring"
+        for name in names
+        if not is_page(name)
+        and not name.startswith("torch.")
+        and library.docstrings.name_of(name) not in library.docstring_named
+    ]
 
 
 def _is_pytorch(run: Run) -> bool:

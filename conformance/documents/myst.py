@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from markdown_it import MarkdownIt
@@ -80,12 +81,22 @@ def _blocks(node: SyntaxTreeNode, first_line: int, depth: int) -> Iterator[Block
             yield from _fence(node, line, depth + 1)
         case "html_block":
             yield from _read(_without_html(node.content), line, depth + 1)
+        case "ordered_list":
+            for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+                yield from (_numbered(each, number) for each in _blocks(item, first_line, depth))
         case "table":
             rows = [row for part in node.children for row in part.children]
             yield _table(rows, first_line, depth)
         case _:
             for child in node.children:
                 yield from _blocks(child, first_line, depth)
+
+
+def _numbered(block: Block, number: int) -> Block:
+    if not isinstance(block, blocks.Prose):
+        return block
+    scopes = (blocks.in_item("", number), block.scope)
+    return replace(block, scope=", ".join(filter(None, scopes)))
 
 
 def _without_html(html: str) -> str:

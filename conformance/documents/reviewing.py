@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.catalog import Catalog
+from conformance.documents.citations import Reviews
 from conformance.documents.reviews import Review, dangling
 from conformance.documents.statements import HEADER_SCOPE, Kind, Statement, is_page
+from conformance.documents.tables import Columns, rule_for
 from conformance.errors import UsageError
 
 SHORTEST_PREFIX = 6
@@ -21,6 +23,15 @@ def needs_review(statement: Statement) -> bool:
     if statement.kind is Kind.EXAMPLE:
         return is_page(statement.document)
     return statement.kind is not Kind.SIGNATURE
+
+
+def unreviewed(statements: Sequence[Statement], reviews: Reviews, columns: Columns) -> set[str]:
+    """The hashes of the statements that neither a review nor a table rule covers."""
+    return {
+        each.hash
+        for each in filter(needs_review, statements)
+        if each.hash not in reviews.get(each.document, {}) and not rule_for(each, columns)
+    }
 
 
 def in_documents(statements: Sequence[Statement], names: Sequence[str]) -> list[Statement]:

@@ -29,7 +29,7 @@ def read_rst(text: str, first_line: int = 1) -> list[Block]:
     return list(_children(parse_rst(text), _Context(offset=first_line - 1)))
 
 
-def _children(parent: nodes.Element, context: _Context) -> Iterator[Block]:
+def _children(parent: nodes.Node, context: _Context) -> Iterator[Block]:
     for child in parent.children:
         if isinstance(child, nodes.Element) and not isinstance(child, _UNRENDERED):
             yield from _blocks(child, replace(context, line=child.line or context.line))
@@ -65,8 +65,12 @@ def _container(node: nodes.Element, context: _Context) -> Iterator[Block]:
     names, body = _parameters(node, context)
     for name in filter(None, names.split(",")):
         yield blocks.Parameter(context.line + context.offset, name.strip())
-    scope = names or node.get("scope") or context.scope
-    yield from _children(body, replace(context, depth=depth, scope=scope))
+    inside = replace(context, depth=depth, scope=names or node.get("scope") or context.scope)
+    if isinstance(node, nodes.enumerated_list):
+        for number, item in enumerate(node.children, node.get("start", 1)):
+            yield from _children(item, replace(inside, scope=blocks.in_item(inside.scope, number)))
+    else:
+        yield from _children(body, inside)
 
 
 def _parameters(node: nodes.Element, context: _Context) -> tuple[str, nodes.Element]:

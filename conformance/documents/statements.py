@@ -47,7 +47,7 @@ class Statement:
     document: str
     kind: Kind
     text: str
-    scope: str = ""  # a parameter's name, or a cell's row and column
+    scope: str = ""  # a parameter's name, an item's number, or a cell's row and column
     sections: tuple[str, ...] = ()
     file: str | None = None
     line: int | None = None

@@ -8,6 +8,7 @@ import importlib
 import io
 import os
 import random
+import symtable
 import sys
 import tempfile
 import warnings
@@ -17,6 +18,7 @@ from typing import Any, Iterator
 from conformance.probe import failures
 from conformance.probe.docstrings import resolve
 
+_FILE = "<example>"
 _MAX_OUTPUT = 20_000
 
 
@@ -46,7 +48,9 @@ def _namespace(torch: Any, name: str) -> dict[str, Any]:
         inner = importlib.import_module(torch.__name__ + dot + rest) if rest else torch
         return inner if context[2:3] and context[2] else torch
 
-    namespace["__builtins__"] = {**vars(builtins), "__import__": import_with_target}
+    # In these examples `input` is always a placeholder for a tensor.
+    usual = {key: value for key, value in vars(builtins).items() if key != "input"}
+    namespace["__builtins__"] = {**usual, "__import__": import_with_target}
     return namespace
 
 
@@ -62,29 +66,67 @@ def _in_scratch_folder() -> Iterator[None]:
 
 
 def _outcomes(steps: list[dict[str, Any]], namespace: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    placeholders = _placeholders([step["source"] for step in steps], namespace)
     for step in steps:
-        printed = io.StringIO()
-        value = error = ""
+        prompt, error = _Prompt(), ""
         try:
-            with redirect_stdout(printed):
-                value = _execute(step["source"], namespace)
+            prompt.execute(step["source"], namespace)
         except (Exception, SystemExit) as raised:
             error = f"{type(raised).__name__}: {failures.message_of(raised)}"
-        shown = {"printed": printed.getvalue()[:_MAX_OUTPUT], "value": value[:_MAX_OUTPUT]}
-        yield {**shown, "error": error}
+        yield {"outputs": prompt.readings(), "error": error, "placeholders": placeholders}
         if error and not step["raises"]:
             return
 
 
-def _execute(source: str, namespace: dict[str, Any]) -> str:
-    """Run the statements, and return what the prompt would echo for the last."""
-    module = ast.parse(source, "<example>")
-    last = module.body[-1] if module.body else None
-    if isinstance(last, ast.Expr):
-        module.body.pop()
-    exec(compile(module, "<example>", "exec", dont_inherit=True), namespace)
-    if not isinstance(last, ast.Expr):
-        return ""
-    expression = compile(ast.Expression(last.value), "<example>", "eval", dont_inherit=True)
-    value = eval(expression, namespace)
-    return "" if value is None else repr(value)
+def _placeholders(sources: list[str], namespace: dict[str, Any]) -> list[str]:
+    """The names that the example uses, and that nothing defines."""
+    try:
+        tables = [symtable.symtable("\n".join(sources), _FILE, "exec")]
+    except (SyntaxError, ValueError):
+        return []
+    used, defined = set(), {*namespace, *namespace["__builtins__"]}
+    for table in tables:
+        tables.extend(table.get_children())
+        for symbol in table.get_symbols():
+            if symbol.is_assigned() or symbol.is_imported():
+                defined.add(symbol.get_name())
+            elif symbol.is_global():
+                used.add(symbol.get_name())
+    return sorted(used - defined)
+
+
+class _Prompt(io.StringIO):
+    """Stands in for stdout, and keeps what is printed apart from what the prompt echoes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._transcript: list[str] = []
+        self._last_echo = ""
+
+    def write(self, text: str) -> int:
+        if self.tell() > _MAX_OUTPUT:
+            return len(text)
+        self._transcript.append(text)
+        return super().write(text)
+
+    def execute(self, source: str, namespace: dict[str, Any]) -> None:
+        usual, sys.displayhook = sys.displayhook, self._echo
+        try:
+            with redirect_stdout(self):
+                for statement in ast.parse(source, _FILE).body:
+                    self._last_echo = ""
+                    code = ast.Interactive([statement])
+                    exec(compile(code, _FILE, "single", dont_inherit=True), namespace)
+        finally:
+            sys.displayhook = usual
+
+    def readings(self) -> list[str]:
+        """The output as doctest has it, then in the ways that xdoctest also accepts."""
+        printed, last = self.getvalue(), self._last_echo
+        outputs = ("".join(self._transcript), printed + last, printed, last)
+        return [output[:_MAX_OUTPUT] for output in outputs]
+
+    def _echo(self, value: object) -> None:
+        if value is not None:
+            self._last_echo = repr(value) + "\n"
+            self._transcript.append(self._last_echo)

@@ -17,8 +17,9 @@ def errata_markdown(errata: Sequence[Erratum], target: TargetInfo) -> str:
     lines = [
         "# Errata of PyTorch's autograd manual",
         "",
-        f"Where the documentation and {_escaped(target.title)} disagree. `make reports` writes this",
-        "page. Which side is at fault is a model-labelled judgement; the observed values come from",
+        f"Where the documentation and {_escaped(target.title)} disagree.",
+        "`make reports` writes this page.",
+        "Which side is at fault is a model-labelled judgement; the observed values come from",
         "a run. `conformance show CLAIM --repro` prints a script that needs only PyTorch, and",
         "`conformance review HASH` prints the statement itself (add `--docs` for a page).",
         "",

@@ -143,8 +143,8 @@ def _rows(statement: Judged) -> Iterator[tuple[str, str]]:
 def _print_statement(console: Console, statement: Judged) -> None:
     console.print()
     _line(console, _heading(statement), "bold red" if statement.fails_check else "yellow")
-    _line(console, _quoted(statement), indent=2)
-    for label, text in [("at", statement.location), *_rows(statement)]:
+    rows = [("says", _quoted(statement)), ("at", statement.location), *_rows(statement)]
+    for label, text in rows:
         console.print(Text(f"  {label:10}  {one_line(text)}"), soft_wrap=True)
 
 

@@ -1,0 +1,42 @@
+from markdown_it import MarkdownIt
+
+from conformance.catalog import load_catalog
+from conformance.documents.citations import load_reviews
+from conformance.documents.errata import list_errata
+from conformance.render.errata import errata_markdown
+from conformance.results.storage import load_results
+
+FAULT = """
+format = 1
+[[fault]]
+claim = "demo.mixed"
+summary = "The target's fault."
+upstream = 7
+observed = { bad = ["torch.double(2) = 4"] }
+"""
+ODD = "Wrong: <b>__init__</b> *takes* [x](y)."
+
+
+def test_the_errata_list_what_a_run_bears_out_with_silent_faults_first(manual):
+    manual.project.write("specs/faults/demo.toml", FAULT)
+    reviews = {
+        "A.": {"overstates": "demo.double", "correction": "Imprecise."},
+        "B.": {"contradicts": "demo.double", "correction": ODD},
+        "B again.": {"contradicts": "demo.double", "correction": ODD},
+        "C.": {"overstates": "demo.double [two]", "correction": "Silent.", "silent": True},
+        "D.": {"contradicts": "demo.double", "correction": "Mended.", "fixed": True},
+        "E.": {"contradicts": "demo.lacking", "correction": "Not shown."},
+    }
+    manual.record(reviews)
+    manual.project.run()
+    (run,) = load_results(manual.project.root / "results.json").runs
+    catalog = load_catalog()
+    errata = list_errata(catalog, load_reviews(catalog.folders), run)
+    summaries = ["Silent.", "The target's fault.", ODD, "Imprecise."]
+    assert [each.summary for each in errata] == summaries
+    assert errata[1].observed == ("[bad] torch.double(2): 4 (documented: 5)",)
+
+    html = MarkdownIt().render(errata_markdown(errata, run.target))
+    assert "<p>Wrong: &lt;b&gt;__init__&lt;/b&gt; *takes* [x](y).</p>" in html
+    assert "<code>conformance show demo.mixed --repro</code>" in html
+    assert "pytorch/pytorch/issues/7" in html

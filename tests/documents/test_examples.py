@@ -1,0 +1,56 @@
+import textwrap
+
+EXAMPLES = {
+    "right": (">>> # xdoctest: +SKIP\n>>> torch.double(2)\n4\n# a remark", "confirmed", ""),
+    "xdoctest": (">>> def f():\n>>>     return [1, 2]\n>>> f()\n[1,\n 2]", "confirmed", ""),
+    "echo": (">>> for n in (1, 2):\n...     n\n1\n2", "confirmed", ""),
+    "elided": (">>> list(range(9))\n[0, ..., 8]", "confirmed", ""),
+    "imports": (">>> import torch\n>>> torch.double(3)\n6", "confirmed", ""),
+    "raises": (">>> 1 / 0\nTraceback:\nZeroDivisionError: x", "confirmed", ""),
+    "stale": (">>> torch.double(2)\n5", "wrong", "stale"),
+    "joined": (">>> print(1, 2)\n12", "wrong", "stale"),
+    "no_error": (">>> 1 / 1\nZeroDivisionError: x", "wrong", "stale"),
+    "fails": (">>> torch.double()", "wrong", "fails"),
+    "asserts": (">>> assert torch.double(2) == 5", "wrong", "fails"),
+    "crashes": (">>> import os\n>>> os._exit(3)", "wrong", "fails"),
+    "stale_and_random": (">>> import random\n>>> random.random()\n0.5\n>>> 1\n2", "wrong", "stale"),
+    "random": (">>> import random\n>>> random.random()\n0.5", "unchecked", "random"),
+    "nothing": (">>> x = torch.double(2)", "unchecked", "checks nothing"),
+    "placeholder": (">>> torch.double(input)\n4", "unchecked", "placeholder"),
+    "gpu": (">>> raise AssertionError('Torch not compiled with CUDA')", "unchecked", "GPU"),
+    "announced": (">>> 1 / 0  # ZeroDivisionError", "unchecked", "comment"),
+}  # fmt: skip
+
+
+def write_examples(manual, examples):
+    functions = [
+        f'def {name}():\n    """\n{textwrap.indent(text, "    ")}\n    """\n'
+        for name, text in examples.items()
+    ]
+    manual.project.write("target.py", "\n".join(["def double(x): return 2 * x", *functions]))
+    names = [f"torch.{name}" for name in examples]
+    manual.project.spec(f'@claim("demo.x", docs={names})\ndef f(t):\n "S."\n expect(1, 1)')
+
+
+def test_each_example_is_told_apart_by_what_it_does(manual):
+    write_examples(manual, {name: text for name, (text, _, _) in EXAMPLES.items()})
+    outcome = manual.docs("--examples", "--check")
+    for name, (text, status, reason) in EXAMPLES.items():
+        statement = outcome.statements[text]
+        assert (name, statement["status"], reason in statement["reason"]) == (name, status, True)
+    assert outcome.code == 1
+
+
+def test_code_from_the_docs_runs_only_on_request(manual):
+    mark = manual.project.root / "ran"
+    write_examples(manual, {"writes": f">>> open({str(mark)!r}, 'w').close()"})
+    assert (list(manual.docs().statuses.values()), mark.exists()) == (["unchecked"], False)
+    manual.docs("--examples")
+    assert mark.exists()
+
+
+def test_a_stale_example_with_a_recorded_correction_is_known(manual):
+    write_examples(manual, {"stale": ">>> 1\n2"})
+    manual.record({">>> 1\n2": {"correction": "It prints 1."}}, "torch.stale")
+    outcome = manual.docs("--examples", "--check")
+    assert (outcome.statuses, outcome.code) == ({">>> 1\n2": "wrong"}, 0)
