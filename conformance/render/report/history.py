@@ -1,0 +1,110 @@
+"""What changed in which release, told in values and never in a target's own wording."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from conformance.render.differences import contrast_values, telling_contrasts
+from conformance.render.report.matrix import counted, standing_of
+from conformance.results import ClaimInfo, Observation, Result, Results, Verdict
+from conformance.results.differences import Difference, Release, compare, timeline
+from conformance.results.fingerprints import fingerprint
+
+_CUT_SHORT = "stopped elsewhere"
+
+
+@dataclass(frozen=True)
+class ChangedValue:
+    case: str
+    label: str
+    before: str
+    after: str
+    documented: str
+
+
+@dataclass(frozen=True)
+class ChangedClaim:
+    id: str
+    statement: str
+    moves: Sequence[str]  # such as "refuted → holds", each once
+    values: Sequence[ChangedValue]
+
+
+@dataclass(frozen=True)
+class ReleaseNotes:
+    title: str
+    previous: str
+    changed: Sequence[ChangedClaim]
+    added: Sequence[Result]
+    removed: Sequence[Result]
+    not_compared: int
+
+    @property
+    def summary(self) -> str:
+        text = (
+            f"Since {self.previous}: {counted(len(self.changed), 'claim')} changed, "
+            f"{counted(len(self.added), 'case')} newly supported, {len(self.removed)} removed."
+        )
+        if self.not_compared:
+            text += (
+                f" Not compared: {counted(self.not_compared, 'case')} "
+                "that only one side ran, or whose source differs."
+            )
+        return text
+
+
+def release_notes(results: Results) -> list[ReleaseNotes]:
+    """Oldest first, for each target that the results hold in several versions."""
+    return [_notes(release, results) for release in timeline(results.runs)]
+
+
+def _notes(release: Release, results: Results) -> ReleaseNotes:
+    changed = [
+        _changed_claim(id, results.claims.get(id, ClaimInfo("")), list(cases))
+        for id, cases in groupby(release.changed, key=lambda each: each.claim)
+    ]
+    differences = compare(release.previous, release.run).differences
+    return ReleaseNotes(
+        release.run.target.title,
+        release.previous.target.title,
+        changed,
+        release.added,
+        release.removed,
+        not_compared=sum(not each.counts for each in differences),
+    )
+
+
+def _changed_claim(id: str, claim: ClaimInfo, cases: Sequence[Difference]) -> ChangedClaim:
+    moves = dict.fromkeys(f"{standing_of(each.a)} → {standing_of(each.b)}" for each in cases)
+    values = [value for each in cases for value in _changed_values(each)]
+    return ChangedClaim(id, claim.statement, list(moves), values)
+
+
+def _changed_values(difference: Difference) -> Iterator[ChangedValue]:
+    contrasts = telling_contrasts(difference)
+    before, after = ending(difference.a), ending(difference.b)
+    sides = (difference.a, difference.b)
+    if not contrasts or any(each and each.verdict is Verdict.ERROR for each in sides):
+        yield ChangedValue(difference.case, "the case", before, after, Verdict.HOLDS)
+    for contrast in sorted(contrasts, key=lambda each: not (each.a and each.b)):
+        a, b, documented = contrast_values(contrast)
+        a = a if contrast.a or not _was_cut_short(difference.a) else _CUT_SHORT
+        b = b if contrast.b or not _was_cut_short(difference.b) else _CUT_SHORT
+        yield ChangedValue(difference.case, contrast.label, a, b, documented)
+
+
+def _was_cut_short(result: Result | None) -> bool:
+    """If so, a line at which it recorded no exception may never have run."""
+    return result is None or bool(result.reason) or any(map(is_stray, result.mismatches))
+
+
+def is_stray(observation: Observation) -> bool:
+    """Whether this is an exception that no `raises` awaited."""
+    return bool(observation.documented == {"raises": None})
+
+
+def ending(result: Result | None) -> str:
+    """The verdict, or the cause of an error without the message that follows it."""
+    if result and result.verdict is Verdict.ERROR and result.reason:
+        return fingerprint(result)[0]
+    return standing_of(result)

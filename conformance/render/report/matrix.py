@@ -1,0 +1,119 @@
+"""Arrange results as topics, claims and cases, each with a column for every run."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from conformance.render.scores import KNOWN, rows_by_claim, standing
+from conformance.results import ClaimInfo, Result, Results, Verdict, topic_of
+
+NOT_RUN = "not run"
+FAILURES = (str(Verdict.REFUTED), str(Verdict.ERROR), KNOWN)
+MEANINGS = {
+    str(Verdict.HOLDS): "every observed value is the documented one",
+    str(Verdict.REFUTED): "an observed value is not the documented one",
+    str(Verdict.ERROR): "a crash, a time-out or a broken spec",
+    KNOWN: "refuted or an error, exactly as a recorded fault of PyTorch says",
+    str(Verdict.UNSUPPORTED): "the target lacks a feature that the case needs",
+    str(Verdict.SKIPPED): "not tried, as when the case needs another device",
+    NOT_RUN: "the target's results lack the case",
+}
+STANDINGS = tuple(MEANINGS)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one run stands on some cases. Unlike a run's own score, it counts those it lacks."""
+
+    counts: Counter[str]
+
+    @property
+    def holding(self) -> str:
+        return f"{self.counts[Verdict.HOLDS]}/{self.counts.total()}"
+
+    @property
+    def others(self) -> list[tuple[str, int]]:
+        return [(name, self.counts[name]) for name in STANDINGS[1:] if self.counts[name]]
+
+    @property
+    def worst(self) -> str:
+        return self.others[0][0] if self.others else Verdict.HOLDS
+
+    def __str__(self) -> str:
+        return ", ".join([self.holding, *(f"{count} {name}" for name, count in self.others)])
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    name: str
+    results: Sequence[Result | None]
+
+
+@dataclass(frozen=True)
+class ClaimRow:
+    id: str
+    info: ClaimInfo
+    cases: Sequence[CaseRow]
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        columns = zip(*(case.results for case in self.cases), strict=True)
+        return [Tally(Counter(map(standing_of, column))) for column in columns]
+
+    def failed_in(self, column: int) -> list[Result]:
+        results = (case.results[column] for case in self.cases)
+        return [result for result in results if result and result.failed]
+
+
+@dataclass(frozen=True)
+class TopicRow:
+    name: str
+    claims: Sequence[ClaimRow]
+    tallies: Sequence[Tally]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    titles: Sequence[str]
+    topics: Sequence[TopicRow]
+    tallies: Sequence[Tally]
+
+    @property
+    def claims(self) -> list[ClaimRow]:
+        return [claim for topic in self.topics for claim in topic.claims]
+
+    @property
+    def size(self) -> str:
+        cases = sum(len(claim.cases) for claim in self.claims)
+        return (
+            f"{counted(len(self.claims), 'claim')} with {counted(cases, 'case')}, "
+            f"on {counted(len(self.titles), 'target')}"
+        )
+
+
+def arrange(results: Results) -> Matrix:
+    by_topic: dict[str, list[ClaimRow]] = {}
+    for id, cases in rows_by_claim(results).items():
+        rows = [CaseRow(*each) for each in cases.items()]
+        claim = ClaimRow(id, results.claims.get(id, ClaimInfo("")), rows)
+        by_topic.setdefault(topic_of(id), []).append(claim)
+    width = len(results.runs)
+    topics = [TopicRow(name, own, _summed(own, width)) for name, own in sorted(by_topic.items())]
+    return Matrix(results.titles, topics, _summed(topics, width))
+
+
+def _summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
+    sums = [Tally(Counter()) for _ in range(width)]
+    for row in rows:
+        for total, tally in zip(sums, row.tallies, strict=True):
+            total.counts.update(tally.counts)
+    return sums
+
+
+def standing_of(result: Result | None) -> str:
+    return str(standing(result)) if result else NOT_RUN
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,44 @@
+"""The few kinds of block that Markdown and reStructuredText reports are both made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Line = tuple[str | Code, ...]
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    line: Line
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Code]]
+    numeric: bool = False  # whether every column but the first is aligned to the right
+
+
+@dataclass(frozen=True)
+class Item:
+    line: Line
+    details: Sequence[Line] = ()
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Item]
+
+
+Block = Heading | Paragraph | Table | Bullets

@@ -1,0 +1,199 @@
+"""What a Markdown or reStructuredText report says.
+
+Such reports get committed, so no message or output of a target may enter them.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from conformance.render.report.history import (
+    ChangedClaim,
+    ChangedValue,
+    ReleaseNotes,
+    ending,
+    release_notes,
+)
+from conformance.render.report.matrix import (
+    FAILURES,
+    MEANINGS,
+    STANDINGS,
+    ClaimRow,
+    Matrix,
+    Tally,
+    arrange,
+    counted,
+    standing_of,
+)
+from conformance.render.report.outline import (
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Item,
+    Line,
+    Paragraph,
+    Table,
+)
+from conformance.render.scores import TOTAL
+from conformance.render.verdicts import shortened
+from conformance.results import Result, Results, Run
+from conformance.results.values import show_apart
+
+_MOST_TARGETS_IN_FULL = 3
+_MOST_VALUES = 3
+_TIMELINE = "What changed in which release"
+
+
+def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
+    matrix = arrange(results)
+    compact = len(results.runs) > _MOST_TARGETS_IN_FULL
+    yield Heading(1, "Autograd conformance")
+    yield Paragraph((f"{matrix.size}. Every figure counts cases.",))
+    yield from _totals(matrix, results.runs)
+    yield from _topics(matrix, compact)
+    yield from _failures(matrix, results.runs, compact)
+    if with_timeline and (releases := release_notes(results)):
+        yield from _timeline(releases, level=2)
+
+
+def timeline_outline(results: Results) -> Iterator[Block]:
+    if releases := release_notes(results):
+        yield from _timeline(releases, level=1)
+    else:
+        yield Heading(1, _TIMELINE)
+        yield Paragraph(("The results hold no target in two versions.",))
+
+
+def _totals(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
+    names = [n for n in STANDINGS if n != STANDINGS[-1] or any(t.counts[n] for t in matrix.tallies)]
+    rows = [
+        [title, run.target.python, run.target.device, *(str(tally.counts[n]) for n in names)]
+        for title, run, tally in zip(matrix.titles, runs, matrix.tallies, strict=True)
+    ]
+    yield Table(["Target", "Python", "Device", *names], rows, numeric=True)
+    yield Bullets([Item((f"{name}: {MEANINGS[name]}.",)) for name in names])
+
+
+def _topics(matrix: Matrix, compact: bool) -> Iterator[Block]:
+    key = ", ".join(f"{name[0].upper()} {name}" for name in STANDINGS[1:])
+    cell = _abbreviated if compact else str
+    rows = [[topic.name, *map(cell, topic.tallies)] for topic in matrix.topics]
+    yield Heading(2, "By topic")
+    yield Paragraph((f"The cases that hold, then the others{f': {key}' if compact else ''}.",))
+    yield Table(["Topic", *matrix.titles], [*rows, [TOTAL, *map(cell, matrix.tallies)]])
+
+
+def _abbreviated(tally: Tally) -> str:
+    return " ".join([tally.holding, *(f"{n}{name[0].upper()}" for name, n in tally.others)])
+
+
+def _failures(matrix: Matrix, runs: Sequence[Run], compact: bool) -> Iterator[Block]:
+    failing = [c for c in matrix.claims if any(t.worst in FAILURES for t in c.tallies)]
+    yield Heading(2, "Claims that fail")
+    if not failing:
+        yield Paragraph(("No case is refuted or ends in an error.",))
+        return
+    yield Paragraph(
+        (
+            f"{counted(len(failing), 'claim')} with a case that is refuted or ends in an error. ",
+            Code("conformance show CLAIM --repro"),
+            " prints a reproducer.",
+            " A range of targets follows the order of the columns above." if compact else "",
+        )
+    )
+    if compact:
+        yield _failure_table(failing, matrix.titles, runs)
+        return
+    for column, title in enumerate(matrix.titles):
+        if items := [_failure(each, column) for each in failing if each.failed_in(column)]:
+            yield Heading(3, f"On {title}")
+            yield Bullets(items)
+
+
+def _failure_table(claims: Sequence[ClaimRow], titles: Sequence[str], runs: Sequence[Run]) -> Table:
+    def targets(claim: ClaimRow, name: str) -> str:
+        keys = [
+            run.target.family if tally.counts[name] else None
+            for run, tally in zip(runs, claim.tallies, strict=True)
+        ]
+        groups = groupby(zip(keys, titles, strict=True), key=lambda pair: pair[0])
+        return ", ".join(_range([title for _, title in own]) for key, own in groups if key)
+
+    rows: list[list[str | Code]] = [
+        [Code(claim.id), *(targets(claim, name) for name in FAILURES)] for claim in claims
+    ]
+    return Table(["Claim", *(f"{name} on" for name in FAILURES)], rows)
+
+
+def _range(titles: Sequence[str]) -> str:
+    """Of neighbouring versions of one target, as in "torch 1.0.1 to 1.6.0"."""
+    if len(titles) == 1:
+        return titles[0]
+    family = titles[0].partition(" ")[0] + " "
+    return f"{titles[0]} {'and' if len(titles) == 2 else 'to'} {titles[-1].removeprefix(family)}"
+
+
+def _failure(claim: ClaimRow, column: int) -> Item:
+    results = claim.failed_in(column)
+    standings = ", ".join(dict.fromkeys(map(standing_of, results)))
+    lines = [line for result in results for line in _mismatches(result)]
+    return Item((Code(claim.id), f" ({standings}): {claim.info.statement}"), _first_few(lines))
+
+
+def _mismatches(result: Result) -> Iterator[Line]:
+    if not result.mismatches:
+        yield (*_case(result.case), "ended with ", Code(ending(result)))
+    for each in result.mismatches:
+        observed, documented = map(shortened, show_apart(each.observed, each.documented))
+        like: Line = (" like ", Code(each.unlike)) if each.unlike else ()
+        values = (": observed ", Code(observed), ", documented ", Code(documented), *like)
+        yield (*_case(result.case), Code(each.label), *values)
+
+
+def _case(name: str) -> Line:
+    return (f"{name}: ",) if name else ()
+
+
+def _first_few(lines: Sequence[Line]) -> Sequence[Line]:
+    more = len(lines) - _MOST_VALUES
+    return [*lines[:_MOST_VALUES], (f"and {more} more",)] if more > 1 else lines
+
+
+def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
+    yield Heading(level, _TIMELINE)
+    yield Paragraph(
+        (
+            "Each release is compared with the one before it in these results, so a change may "
+            "date from a release between the two. A claim has changed where an observed value "
+            "has; a case is newly supported or removed where one side lacks a feature.",
+        )
+    )
+    yield Table(
+        ["Release", "Since", "Claims changed", "Cases newly supported", "Cases removed"],
+        [
+            [each.title, each.previous]
+            + [str(len(part)) for part in (each.changed, each.added, each.removed)]
+            for each in releases
+        ],
+        numeric=True,
+    )
+    for release in releases:
+        yield Heading(level + 1, release.title)
+        yield Paragraph((release.summary,))
+        items = [*map(_change, release.changed)]
+        items += [Item((Code(each.name), " is no longer supported.")) for each in release.removed]
+        if items:
+            yield Bullets(items)
+
+
+def _change(claim: ChangedClaim) -> Item:
+    heading = (Code(claim.id), f" ({', '.join(claim.moves)}): {claim.statement}")
+    return Item(heading, _first_few([*map(_changed_value, claim.values)]))
+
+
+def _changed_value(value: ChangedValue) -> Line:
+    return (
+        *_case(value.case),
+        *(Code(value.label), ": was ", Code(value.before), ", now ", Code(value.after)),
+        *(", documented ", Code(value.documented)),
+    )
