@@ -46,6 +46,7 @@ class Device:
         return str(self.type)
 
 
+DTYPE_OF = {dtype.numpy: dtype for dtype in DType}
 _default = DType.float32
 
 

@@ -37,11 +37,12 @@ class Step:
 
     def is_recorded(self) -> bool:
         tensors = [operand.tensor for operand in self.inputs.values()]
+        others = [value for value in self.constants.values() if isinstance(value, Tensor)]
         return (
             is_recording()
             and self.array.dtype.kind == "f"
             and any(tensor.requires_grad for tensor in tensors)
-            and not all(tensor.is_inference() for tensor in tensors)
+            and not all(tensor.is_inference() for tensor in tensors + others)
         )
 
 

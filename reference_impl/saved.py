@@ -47,13 +47,13 @@ class SavedTensor:
     def release(self) -> None:
         self._tensor = self._unpack = self._keep_alive = None
 
-    def unpack(self) -> Tensor:
+    def unpack(self, allow_detached: bool = False) -> Tensor:
         tensor, unpack = self._tensor, self._unpack
         if unpack is not None:
             return self._with_history(self._unchanged(unpack()))
         if tensor is None:
             raise refuse_second_pass()
-        if not self._is_output and tensor.is_leaf and not self._was_leaf:
+        if tensor.is_leaf and not (self._was_leaf or self._is_output or allow_detached):
             raise RuntimeError("a saved tensor has been detached in-place; use detach()")
         self._unchanged(tensor)
         return self._with_history(tensor) if self._is_output else tensor

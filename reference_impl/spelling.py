@@ -6,7 +6,7 @@ from typing import Any
 from .autograd import backward
 from .dtypes import DType
 from .in_place import in_place
-from .ops import (
+from .operations import (
     arithmetic,
     choice,
     copies,

@@ -1,6 +1,6 @@
 """A tensor: NumPy data, a version counter, and a place in the backward graph.
 
-Its operations are defined in `ops` and attached by `spelling`.
+Its operations are defined in `operations` and attached by `spelling`.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .dtypes import Array, Device, DType, Shape, get_default_dtype
+from .dtypes import DTYPE_OF, Array, Device, DType, Shape, get_default_dtype
 from .graph import Form, GradientEdge, Gradients, Hook, Hooks, Node, RemovableHandle
 from .lacks import Lack, missing
 from .modes import modes
@@ -108,7 +108,7 @@ class Tensor:
 
     @property
     def dtype(self) -> DType:
-        return DType(self.array.dtype)
+        return DTYPE_OF[self.array.dtype]
 
     @property
     def form(self) -> Form:
@@ -329,16 +329,14 @@ class AccumulateGrad(Node):
 
     def propagate(self, grads: Gradients, needed: Sequence[bool]) -> Gradients:
         leaf, grad = self.variable, grads[0]
-        if grad is None:
-            return ()
-        if not leaf.is_leaf:
-            raise RuntimeError("a leaf of this graph has since been modified in-place")
-        if leaf.requires_grad:
+        if grad is not None and leaf.requires_grad:
+            if not leaf.is_leaf:
+                raise RuntimeError("a leaf of this graph has since been modified in-place")
             with _grad_lock:
                 leaf.stored_grad = _accumulate(leaf, grad)
-            for hook in leaf.post_accumulate_hooks or ():
-                if hook(leaf) is not None:
-                    raise RuntimeError("a post-accumulate hook must return None")
+        for hook in leaf.post_accumulate_hooks or ():
+            if hook(leaf) is not None:
+                raise RuntimeError("a post-accumulate hook must return None")
         return ()
 
 

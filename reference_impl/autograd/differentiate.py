@@ -7,7 +7,7 @@ from typing import Any
 from ..engine import BackwardPass
 from ..graph import Form, GradientEdge, Gradients
 from ..lacks import Lack
-from ..ops.factories import ones
+from ..operations.factories import ones
 from ..tensors import Tensor
 
 Point = Tensor | GradientEdge

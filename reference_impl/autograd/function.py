@@ -10,7 +10,7 @@ from ..graph import Form, Gradients, Node, refuse_second_pass
 from ..in_place import rebase, require_changeable
 from ..lacks import missing, module_getattr
 from ..modes import modes, override
-from ..ops.factories import zeros
+from ..operations.factories import zeros
 from ..saved import SavedTensor
 from ..tensors import Origin, Tensor
 
@@ -71,7 +71,10 @@ class BackwardCFunction(FunctionCtx, Node):
     def saved_tensors(self) -> Gradients:
         if self._released:
             raise refuse_second_pass()
-        tensors = tuple(saved.unpack() if saved else None for saved in self._raw_saved_tensors)
+        tensors = tuple(
+            saved.unpack(allow_detached=True) if saved else None
+            for saved in self._raw_saved_tensors
+        )
         if self._forward_cls.clear_saved_tensors_on_access:
             self.release_saved()
         return tensors

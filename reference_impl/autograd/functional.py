@@ -6,8 +6,8 @@ from typing import Any
 
 from ..graph import Gradients
 from ..lacks import Lack
-from ..ops.factories import ones_like
-from ..ops.shapes import stack
+from ..operations.factories import ones_like
+from ..operations.shapes import stack
 from ..tensors import Tensor
 from .differentiate import grad
 from .grad_mode import inference_mode

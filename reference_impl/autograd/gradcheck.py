@@ -10,7 +10,7 @@ import numpy as np
 from ..dtypes import Array, DType
 from ..graph import Gradients
 from ..lacks import Lack, module_getattr
-from ..ops.factories import generator
+from ..operations.factories import generator
 from ..tensors import Tensor
 from .differentiate import grad
 from .function import Function
@@ -77,12 +77,14 @@ class _Check:
         return first.reshape(-1)
 
     def compare(self, outputs: list[Tensor], fast: bool) -> None:
+        # An output that needs no gradient is excused, unless nothing else is left to check.
+        all_constant = not _differentiable(outputs)
         for number, point in enumerate(_differentiable(self.inputs)):
             directions = _directions(point, fast)
             slopes = [self.slope(point, direction) for direction in directions]
             for at, output in enumerate(outputs):
                 seeds = _directions(output, fast)
-                if not (seeds.size and directions.size):
+                if not (seeds.size and directions.size and (output.requires_grad or all_constant)):
                     continue
                 numerical = seeds @ np.array([slope[at] for slope in slopes]).T
                 analytical = np.array([self.pull(output, point, s) for s in seeds]) @ directions.T

@@ -1,6 +1,6 @@
 """The computations of the layers, without their state."""
 
-from ..ops.factories import rand_like
+from ..operations.factories import rand_like
 from ..tensors import Tensor
 
 

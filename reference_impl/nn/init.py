@@ -1,7 +1,7 @@
 """Filling parameters in place, unrecorded."""
 
 from ..modes import override
-from ..ops.factories import rand_like
+from ..operations.factories import rand_like
 from ..tensors import Tensor
 
 

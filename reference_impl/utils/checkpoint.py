@@ -14,7 +14,7 @@ from ..engine import current_pass
 from ..graph import Form, Node
 from ..lacks import Lack, module_getattr
 from ..modes import modes, override
-from ..ops.factories import get_rng_state, set_rng_state
+from ..operations.factories import get_rng_state, set_rng_state
 from ..saved import SavedTensor
 from ..tensors import Tensor
 

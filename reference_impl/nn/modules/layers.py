@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...ops.factories import empty
+from ...operations.factories import empty
 from ...tensors import Tensor
 from .. import functional, init
 from .module import Module, Parameter

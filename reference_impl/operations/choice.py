@@ -75,7 +75,8 @@ def _clamp_to_numbers(name: str, x: Tensor, low: float | None, high: float | Non
         below = self.le(math.inf) if high is None else self.lt(high)
         return where(above & below, grad, 0)
 
-    return Step(name, np.clip(x.array, low, high), self=wrt(x, rule))
+    array, *_ = promoted(x, *(as_operand(bound) for bound in (low, high) if bound is not None))
+    return Step(name, np.clip(array, low, high), self=wrt(x, rule))
 
 
 def _clamp_to_tensors(x: Tensor, low: Tensor, high: Tensor) -> Step:

@@ -41,10 +41,8 @@ def sub(a: Operand, other: Operand, *, alpha: float = 1) -> Step:
     )
 
 
-@operation
-def rsub(x: Tensor, other: float) -> Step:
-    left, right = promoted(as_operand(other), x)
-    return Step("RsubBackward1", left - right, self=wrt(x, lambda grad: -grad))
+def rsub(x: Tensor, other: Operand) -> Tensor:
+    return sub(other, x)
 
 
 @operation

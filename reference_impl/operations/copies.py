@@ -9,11 +9,22 @@ from ..tensors import Tensor
 from .operands import Operand, as_operand
 
 
+def _same(grad: Tensor) -> Tensor:
+    return grad
+
+
+def _overwritten(x: Tensor) -> wrt:
+    return wrt(x, lambda grad: grad.zeros_like())
+
+
 @operation
 def clone(x: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_format) -> Step:
     keep = memory_format is MemoryFormat.preserve_format and 0 not in x.array.strides
     array = x.array.copy("K" if keep else "C")
-    return Step("CloneBackward0", array, self=wrt(x, lambda grad: grad))
+    if x.is_inference():
+        # Recorded as a copy into a normal tensor; inference tensors alone are never recorded.
+        return Step("CopyBackwards", array, self=_overwritten(Tensor(array)), src=wrt(x, _same))
+    return Step("CloneBackward0", array, self=wrt(x, _same))
 
 
 def is_contiguous(x: Tensor) -> bool:
@@ -26,7 +37,7 @@ def contiguous(x: Tensor) -> Tensor:
 
 @operation
 def _converted(x: Tensor, dtype: DType) -> Step:
-    return Step("ToCopyBackward0", x.array.astype(dtype.numpy), self=wrt(x, lambda grad: grad))
+    return Step("ToCopyBackward0", x.array.astype(dtype.numpy), self=wrt(x, _same))
 
 
 def to(
@@ -44,15 +55,11 @@ def to(
     return x if dtype in (None, x.dtype) and not copy else _converted(x, dtype or x.dtype)
 
 
-def _overwritten(x: Tensor) -> wrt:
-    return wrt(x, lambda grad: grad.zeros_like())
-
-
 @in_place
 def copy_(x: Tensor, source: Operand) -> Step:
     source = as_operand(source)
     array = np.broadcast_to(source.array, x.shape).astype(x.array.dtype)
-    return Step("CopyBackwards", array, self=_overwritten(x), src=wrt(source, lambda grad: grad))
+    return Step("CopyBackwards", array, self=_overwritten(x), src=wrt(source, _same))
 
 
 @in_place

@@ -1,0 +1,96 @@
+"""What the engine imports, and how it says what it lacks."""
+
+import ast
+import functools
+import graphlib
+import sys
+from pathlib import Path
+
+import pytest
+
+import reference_impl as torch
+from reference_impl import lacks
+
+ROOT = Path(torch.__file__).parent
+DECLARED = [(lack, name) for lack, names in lacks.NAMES.items() for name in names.split()]
+
+
+def imports(path):
+    """Top-level only: an import under TYPE_CHECKING does not run."""
+    body = ast.parse(path.read_text(encoding="utf-8")).body
+    return [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def test_the_engine_imports_only_numpy_and_the_standard_library():
+    found = set()
+    for path in ROOT.rglob("*.py"):
+        for node in imports(path):
+            if isinstance(node, ast.Import):
+                found.update(alias.name for alias in node.names)
+            elif node.level == 0:
+                found.add(node.module)
+    assert {name.split(".")[0] for name in found} - sys.stdlib_module_names == {"numpy"}
+
+
+def test_the_modules_form_layers_with_no_cycle():
+    uses = {
+        path.with_suffix(""): [
+            path.parents[node.level - 1].joinpath(*node.module.split("."))
+            for node in imports(path)
+            if isinstance(node, ast.ImportFrom) and node.level and node.module
+        ]
+        for path in ROOT.rglob("*.py")
+    }
+    order = list(graphlib.TopologicalSorter(uses).static_order())
+    layers = [ROOT / name for name in ("modes", "graph", "tensors", "record", "in_place")]
+    assert [module for module in order if module in layers] == layers
+
+
+def look_up(path):
+    with torch.autograd.graph.allow_mutation_on_saved_tensors() as state:
+        owners = {
+            "Tensor": torch.ones(1),
+            "Function": torch.autograd.Function,
+            "FunctionCtx": torch.autograd.function.FunctionCtx(),
+            "allow_mutation_on_saved_tensors": state,
+        }
+    owner, _, name = path.rpartition(".")
+    module = sys.modules.get(f"reference_impl.{owner}".rstrip("."))
+    return getattr(owners.get(owner, module), name)
+
+
+@pytest.mark.parametrize(("lack", "name"), DECLARED)
+def test_every_declared_name_raises_not_implemented(lack, name):
+    with pytest.raises(NotImplementedError, match=lack.value):
+        look_up(name)
+
+
+@pytest.mark.parametrize("owner", ["", "Tensor.", "FunctionCtx.", "autograd.graph.", "nn."])
+def test_an_undeclared_name_is_a_plain_attribute_error(owner):
+    with pytest.raises(AttributeError, match="no_such_name"):
+        look_up(f"{owner}no_such_name")
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        lambda x: torch.tensor(1j),
+        lambda x: x * 1j,
+        lambda x: x.to("cuda"),
+        lambda x: torch.ones(1, device="cuda"),
+        lambda x: torch.autograd.grad(x * 2, x, torch.eye(1), is_grads_batched=True),
+        lambda x: torch.autograd.functional.jacobian(torch.sin, x, vectorize=True),
+        lambda x: torch.autograd.gradcheck(torch.sin, x, check_forward_ad=True),
+    ],
+)
+def test_an_argument_that_asks_for_a_lack_is_refused_and_not_ignored(attempt):
+    with pytest.raises(NotImplementedError, match="lacks"):
+        attempt(torch.ones(1, requires_grad=True))
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["autograd.graph.Node", "autograd.function.once_differentiable", "utils.checkpoint.checkpoint"],
+)
+def test_submodules_are_reachable_as_attributes(path):
+    assert callable(functools.reduce(getattr, path.split("."), torch))
