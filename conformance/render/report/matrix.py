@@ -49,6 +49,10 @@ class CaseRow:
     name: str
     results: Sequence[Result | None]
 
+    @property
+    def failed(self) -> bool:
+        return any(result and result.failed for result in self.results)
+
 
 @dataclass(frozen=True)
 class ClaimRow:

@@ -28,6 +28,7 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str | Code]]
     numeric: bool = False  # whether every column but the first is aligned to the right
+    divisible: bool = False  # whether it may be cut between columns where it is too wide
 
 
 @dataclass(frozen=True)

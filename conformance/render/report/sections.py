@@ -80,7 +80,8 @@ def _topics(matrix: Matrix, compact: bool) -> Iterator[Block]:
     rows = [[topic.name, *map(cell, topic.tallies)] for topic in matrix.topics]
     yield Heading(2, "By topic")
     yield Paragraph((f"The cases that hold, then the others{f': {key}' if compact else ''}.",))
-    yield Table(["Topic", *matrix.titles], [*rows, [TOTAL, *map(cell, matrix.tallies)]])
+    rows.append([TOTAL, *map(cell, matrix.tallies)])
+    yield Table(["Topic", *matrix.titles], rows, divisible=True)
 
 
 def _abbreviated(tally: Tally) -> str:

@@ -1,0 +1,139 @@
+"""`conformance report`: turn saved results into a report."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from conformance import files
+from conformance.catalog import load_catalog
+from conformance.cli import options
+from conformance.documents.citations import load_reviews
+from conformance.documents.errata import list_errata
+from conformance.documents.report import DocsReport, is_report, parse_report
+from conformance.errors import UsageError
+from conformance.render import terminal
+from conformance.render.report.csv import csv_report
+from conformance.render.report.html import Errata, html_report
+from conformance.render.report.junit import junit_report
+from conformance.render.report.markdown import markdown_report
+from conformance.render.report.rst import rst_report
+from conformance.render.report.text import text_report
+from conformance.results import Results, Run
+from conformance.results.storage import combine, load_results
+
+_FILE_NAMES = {
+    "text": "report.txt",
+    "markdown": "report.md",
+    "rst": "report.rst",
+    "csv": "report.csv",
+    "junit": "report.xml",
+    "html": "index.html",
+}
+_FORMATS_BY_SUFFIX = {Path(file).suffix: name for name, file in _FILE_NAMES.items()}
+_FROM_RESULTS_ALONE: dict[str, Callable[[Results], str]] = {
+    "text": text_report,
+    "markdown": markdown_report,
+    "rst": rst_report,
+    "csv": csv_report,
+    "junit": junit_report,
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="RESULTS",
+        help="files from `conformance run --json`; for html, also from `conformance docs --json`",
+    )
+    parser.add_argument(
+        "--format", choices=list(_FILE_NAMES), help="default: by the suffix of --out, or text"
+    )
+    parser.add_argument(
+        "--out", metavar="PATH", help="a file or a folder to write to (default: standard output)"
+    )
+    options.add_specs(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    options.apply_settings(arguments)
+    format = arguments.format or _format_of(arguments.out)
+    destination = _destination(arguments.out, format, arguments.inputs)
+    results, documentation = _load(arguments.inputs)
+    if format == "html":
+        text = html_report(results, _errata(results, arguments.specs), documentation)
+    else:
+        if not results.runs:
+            raise UsageError(f"--format {format} needs a file from `conformance run --json`")
+        if documentation:
+            print("conformance: only --format html shows the documents", file=sys.stderr)
+        text = _FROM_RESULTS_ALONE[format](results)
+    _write(text, format, destination)
+    return 0
+
+
+def _format_of(out: str | None) -> str:
+    if out in (None, "-"):
+        return "text"
+    if found := _FORMATS_BY_SUFFIX.get(Path(str(out)).suffix.lower()):
+        return found
+    raise UsageError(
+        f"{out}: give --format, or a name that ends in {', '.join(_FORMATS_BY_SUFFIX)}"
+    )
+
+
+def _destination(out: str | None, format: str, inputs: Sequence[Path]) -> Path | None:
+    if out is None or out == "-":
+        return None
+    path = Path(out)
+    if path.is_dir() or out.endswith("/"):
+        path /= _FILE_NAMES[format]
+    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise UsageError(f"{path}: is one of the inputs; choose another --out")
+    files.check_writable(path)
+    return path
+
+
+def _load(paths: Sequence[Path]) -> tuple[Results, list[DocsReport]]:
+    parts, documentation = [], []
+    for path in paths:
+        data = files.read_json(path)
+        if is_report(data):
+            documentation.append(parse_report(data, path))
+        else:
+            parts.append(load_results(path))
+    return _by_release(combine(parts)), documentation
+
+
+def _by_release(results: Results) -> Results:
+    """Targets as given, each with its versions in order: a shell puts 1.10 before 1.6."""
+    families = [run.target.family for run in results.runs]
+    runs = sorted(results.runs, key=lambda run: (families.index(run.target.family), _release(run)))
+    return replace(results, runs=tuple(runs))
+
+
+def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
+    runs = [run for run in results.runs if run.target.family.partition(":")[0] == "torch"]
+    if not runs:
+        return None
+    newest = max(runs, key=lambda run: (_release(run), len(run.results)))
+    catalog = load_catalog(specs)
+    return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest))
+
+
+def _release(run: Run) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,9}", run.target.version.partition("+")[0])]
+
+
+def _write(text: str, format: str, destination: Path | None) -> None:
+    if destination:
+        files.write_text(destination, text)
+    elif format == "text":
+        terminal.console().file.write(text)
+    else:
+        # These are UTF-8 wherever they are sent, and HTML and XML say so.
+        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))

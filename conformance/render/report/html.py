@@ -1,0 +1,113 @@
+"""One static page that needs no network. The templates, style and script are in page/."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from conformance.documents.errata import Erratum
+from conformance.documents.report import DocsReport, Judged, count_statuses
+from conformance.documents.statements import is_page
+from conformance.documents.status import Status
+from conformance.documents.summary import tally
+from conformance.render.report.history import release_notes
+from conformance.render.report.matrix import MEANINGS, arrange, counted, standing_of
+from conformance.render.report.outcomes import differs, outcomes
+from conformance.render.report.upstream import upstream_url
+from conformance.render.terminal import printable
+from conformance.results import Results, TargetInfo
+
+_SIGNS = {
+    "holds": "✓",
+    "refuted": "✕",
+    "error": "!",
+    "known": "◆",
+    "unsupported": "○",
+    "skipped": "»",
+    "not run": "·",
+    Status.CONFIRMED: "✓",
+    Status.WRONG: "✕",
+    Status.IMPRECISE: "≈",
+    Status.UNCHECKED: "○",
+    Status.UNTESTABLE: "·",
+    Status.UNREVIEWED: "?",
+}
+_LOADER = PackageLoader("conformance.render.report", "page")
+
+
+@dataclass(frozen=True)
+class Errata:
+    target: TargetInfo
+    entries: Sequence[Erratum]
+
+
+@dataclass(frozen=True)
+class _Document:
+    name: str
+    statements: Sequence[Judged]
+    counts: Counter[Status]
+
+
+def html_report(
+    results: Results, errata: Errata | None = None, documentation: Sequence[DocsReport] = ()
+) -> str:
+    environment = _environment()
+    style, script = (_LOADER.get_source(environment, n)[0] for n in ("style.css", "script.js"))
+    matrix = arrange(results)
+    return environment.get_template("page.html").render(
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        matrix=matrix,
+        claim_ids={claim.id for claim in matrix.claims},
+        targets=[run.target for run in results.runs],
+        releases=release_notes(results),
+        errata=errata,
+        documentation=[(report, _documents(report)) for report in documentation],
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=_LOADER,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_without_control_characters,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.tests["differing"] = differs
+    functions = (counted, outcomes, standing_of, tally, upstream_url)
+    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals |= {
+        "anchor": _anchor,
+        "signs": _SIGNS,
+        "meanings": MEANINGS,
+        "statuses": list(Status),
+    }
+    return environment
+
+
+def _without_control_characters(value: object) -> object:
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
+def _anchor(name: str, kind: str = "claim") -> str:
+    """A claim's link ends in its bare id, whose dot keeps it apart from the page's own ids."""
+    quoted = quote(name, safe="/", errors="backslashreplace")
+    return quoted if kind == "claim" and "." in name else f"{kind}:{quoted}"
+
+
+def _documents(report: DocsReport) -> list[_Document]:
+    """Those with wrong statements first, and pages before docstrings."""
+    grouped: dict[str, list[Judged]] = {}
+    for statement in report.statements:
+        grouped.setdefault(statement.document, []).append(statement)
+    documents = [_Document(name, own, count_statuses(own)) for name, own in grouped.items()]
+    return sorted(documents, key=lambda d: (not d.counts[Status.WRONG], not is_page(d.name)))

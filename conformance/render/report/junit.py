@@ -1,0 +1,80 @@
+"""JUnit XML: a suite for each target, in which only a case that holds is a pass."""
+
+from collections import Counter
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from conformance.render.report.matrix import (
+    NOT_RUN,
+    STANDINGS,
+    CaseRow,
+    ClaimRow,
+    Tally,
+    arrange,
+    standing_of,
+)
+from conformance.render.terminal import one_line
+from conformance.render.verdicts import compared
+from conformance.results import Result, Results, TargetInfo, Verdict, case_name, topic_of
+
+_TAGS: dict[str, str] = {Verdict.REFUTED: "failure", Verdict.ERROR: "error"}
+
+
+def junit_report(results: Results) -> str:
+    matrix = arrange(results)
+    everything = sum((tally.counts for tally in matrix.tallies), Counter[str]())
+    root = Element("testsuites", name="autograd-conformance")
+    root.attrib |= _counts(everything)
+    for column, (title, tally) in enumerate(zip(matrix.titles, matrix.tallies, strict=True)):
+        suite = _child(root, "testsuite", name=title, **_counts(tally.counts))
+        _add_properties(suite, results.runs[column].target, tally)
+        for claim in matrix.claims:
+            for case in claim.cases:
+                _add_case(suite, title, claim, case, case.results[column])
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _child(parent: Element, tag: str, **attributes: str) -> Element:
+    return SubElement(parent, tag, {name: one_line(text) for name, text in attributes.items()})
+
+
+def _counts(counts: Counter[str]) -> dict[str, str]:
+    holds, failures, errors = (counts[v] for v in (Verdict.HOLDS, Verdict.REFUTED, Verdict.ERROR))
+    return {
+        "tests": str(counts.total()),
+        "failures": str(failures),
+        "errors": str(errors),
+        "skipped": str(counts.total() - holds - failures - errors),
+    }
+
+
+def _add_properties(suite: Element, target: TargetInfo, tally: Tally) -> None:
+    properties = _child(suite, "properties")
+    details = {"version": target.version, "python": target.python, "device": target.device}
+    for name, value in (details | {name: str(tally.counts[name]) for name in STANDINGS}).items():
+        _child(properties, "property", name=name, value=value)
+
+
+def _add_case(
+    suite: Element, title: str, claim: ClaimRow, case: CaseRow, result: Result | None
+) -> None:
+    # Viewers merge tests that share a class and a name, so the class names the target.
+    group = f"{title}: {topic_of(claim.id)}"
+    element = _child(suite, "testcase", classname=group, name=case_name(claim.id, case.name))
+    standing = standing_of(result)
+    if standing == Verdict.HOLDS:
+        return
+    causes = _causes(result) if result else [f"{NOT_RUN} on this target"]
+    message = ": ".join([standing, *causes[:1]]) if result else causes[0]
+    outcome = _child(element, _TAGS.get(standing, "skipped"), type=standing, message=message)
+    lines = [claim.info.statement, *causes, f"conformance show {claim.id} --repro"]
+    outcome.text = "\n".join(one_line(line) for line in lines if line)
+
+
+def _causes(result: Result) -> list[str]:
+    causes = [
+        f"{each.label}: {compared(each)}" + (f" ({each.message})" if each.message else "")
+        for each in result.mismatches
+    ]
+    inputs = f"inputs: {dict(result.inputs)}" if result.inputs else ""
+    return [*causes, *filter(None, [result.reason, inputs])]
