@@ -81,7 +81,7 @@ def _require_writable(target: Tensor, step: Step) -> None:
         raise RuntimeError(f"a result of shape {step.array.shape} does not fit {array.shape}")
     if DType(step.array.dtype).category > target.dtype.category:
         raise RuntimeError(f"a result of type {step.array.dtype} can't be cast to {array.dtype}")
-    if target.is_inference() and not modes.inference:
+    if target.version is None and not modes.inference:
         raise RuntimeError("an inference tensor cannot be updated in-place outside inference mode")
     if step.name.startswith(("Fill", "Zero", "MaskedFill", "IndexPut")):
         return  # the order of writing does not matter to these

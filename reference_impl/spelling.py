@@ -119,6 +119,7 @@ _OPERATORS: Table = {
     "bool": lambda x: bool(reading.item(x)),
     "int": lambda x: int(reading.item(x)),
     "float": lambda x: float(reading.item(x)),
+    "format": lambda x, spec: format(reading.item(x), spec) if x.ndim == 0 or spec else repr(x),
     "repr": reading.describe,
 }
 

@@ -87,8 +87,11 @@ class Tensor:
     __neg__: ClassVar[Callable[[Tensor], Tensor]]
 
     def __init__(self, data: Any = ()) -> None:
+        if isinstance(data, int):
+            data = [0.0] * data  # the legacy constructor takes a number as a size
         from_numpy = isinstance(data, np.ndarray | np.generic)
         self.array: Array = np.asarray(data, None if from_numpy else get_default_dtype().numpy)
+        self.inference = modes.inference
         self.version = None if modes.inference else Version()
 
     def __init_subclass__(cls) -> None:
@@ -117,7 +120,7 @@ class Tensor:
     # Aliases and versions
 
     def is_inference(self) -> bool:
-        return self.version is None
+        return self.inference
 
     @property
     def _version(self) -> int:
@@ -137,8 +140,9 @@ class Tensor:
         return self.view_of is not None
 
     def detach(self) -> Tensor:
-        alias = Tensor(self.array)
-        alias.version = self.version
+        alias = self.data
+        if not self.inference:
+            alias.version = self.version
         return alias
 
     def detach_(self) -> Self:
@@ -152,7 +156,9 @@ class Tensor:
     def data(self) -> Tensor:
         """Like `detach()`, but with a counter of its own: changes through it go unnoticed."""
         alias = Tensor(self.array)
-        alias.version = None if self.is_inference() else Version()
+        alias.inference = self.inference
+        # As in PyTorch, even an inference tensor's alias gets one, outside inference mode.
+        alias.version = None if self.inference and modes.inference else Version()
         return alias
 
     @data.setter
@@ -194,13 +200,14 @@ class Tensor:
     @property
     def grad_fn(self) -> Node | None:
         view = self.view_of
-        if view and self.requires_grad_by_base() and view.seen_version != self._version:
+        if (
+            view
+            and view.seen_version != self._version
+            and (self.history or view.base.requires_grad)
+        ):
             view.require_rewritable()
             self.rewrite_history(view.replay(view))
         return self.history.node if self.history else None
-
-    def requires_grad_by_base(self) -> bool:
-        return self.history is not None or (self._base is not None and self._base.requires_grad)
 
     @property
     def is_leaf(self) -> bool:
@@ -273,6 +280,8 @@ class Tensor:
     def retain_grad(self) -> None:
         if not self.requires_grad:
             raise RuntimeError("cannot retain_grad on a tensor with requires_grad=False")
+        if self.history is None and self.view_of and self.view_of.origin is not Origin.ORDINARY:
+            return  # such a view stays a leaf, whatever happens to its base
         if not self.retains_grad and (node := self.grad_fn):
             self.retains_grad = True
             node.grad_retainers[self.output_nr] = _retainer(self)

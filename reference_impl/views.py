@@ -35,8 +35,9 @@ def _origin(source: Tensor, usual: Origin) -> Origin:
 
 def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) -> Tensor:
     result = Tensor(arrange(source.array))
-    result.version = source.version
-    if not source.is_inference():
+    result.inference, result.version = source.inference, None
+    if not source.inference:
+        result.version = source.version
         parent = source.view_of
         base, index = (parent.base, parent.index) if parent else (source, positions(source.shape))
         origin = _origin(source, usual)

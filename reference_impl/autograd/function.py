@@ -116,7 +116,9 @@ class BackwardCFunction(FunctionCtx, Node):
             if result is not None and not is_tensor:
                 raise RuntimeError(f"{name} returned a gradient, not None, for a non-Tensor input")
             if not isinstance(result, Tensor | None):
-                raise TypeError(f"{name} returned {type(result).__name__}; expected Tensor or None")
+                raise RuntimeError(
+                    f"{name} returned {type(result).__name__}; expected Tensor or None"
+                )
         return tuple(result for result, is_tensor in pairs if is_tensor)
 
 

@@ -32,6 +32,8 @@ def add(a: Operand, other: Operand, *, alpha: float = 1) -> Step:
 @operation
 def sub(a: Operand, other: Operand, *, alpha: float = 1) -> Step:
     a, b = as_operand(a), as_operand(other)
+    if not (a.dtype.category and b.dtype.category):
+        raise RuntimeError("subtraction is not defined for booleans")
     left, right = promoted(a, b)
     return Step(
         "SubBackward0",
@@ -125,6 +127,9 @@ def hypot(a: Tensor, other: Tensor) -> Step:
 
 
 def _product(name: str, a: Tensor, b: Tensor, **rules: wrt) -> Step:
+    needed = {"DotBackward0": (1, 1), "MvBackward0": (2, 1)}.get(name, (2, 2))
+    if (min(a.ndim, 2), min(b.ndim, 2)) != needed:
+        raise RuntimeError(f"the factors must have {needed[0]} and {needed[1]} dimensions")
     if a.dtype != b.dtype:
         raise RuntimeError("both factors of a matrix product must have the same dtype")
     return Step(name, a.array @ b.array, **rules)

@@ -11,6 +11,12 @@ from ..tensors import Tensor
 from .operands import sizes
 
 
+def _unwrapped(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return [_unwrapped(each) for each in data]
+    return data.array if isinstance(data, Tensor) else data
+
+
 def tensor(
     data: Any,
     *,
@@ -19,7 +25,7 @@ def tensor(
     requires_grad: bool = False,
 ) -> Tensor:
     Device(str(device or "cpu"))
-    array = data.array if isinstance(data, Tensor) else np.asarray(data)
+    array = np.asarray(_unwrapped(data))
     natural = dtype_for(array)
     if dtype is None:
         dtype = DType(array.dtype) if isinstance(data, Tensor | np.ndarray) else natural

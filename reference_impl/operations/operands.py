@@ -34,6 +34,8 @@ def result_type(*tensors: Tensor) -> DType:
     def rank(tensor: Tensor) -> tuple[int, bool, bool, int]:
         return tensor.dtype.category, not tensor.is_number, tensor.ndim > 0, tensor.array.itemsize
 
+    if not all(isinstance(tensor, Tensor) for tensor in tensors):
+        raise TypeError("this operation takes only tensors")
     winner = max(tensors, key=rank)
     return dtype_for(winner.array) if winner.is_number else winner.dtype
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..dtypes import Array, Shape
+from ..lacks import Lack
 from ..positions import positions, take
 from ..record import Step, operation, wrt
 from ..tensors import Tensor
@@ -88,6 +89,9 @@ def norm(x: Tensor, p: float | str = 2, dim: Dims = None, keepdim: bool = False)
     _require_floating(x)
     over, order = _over(x, dim, keepdim), 2 if p == "fro" else float(p)
 
+    if order == 0:
+        Lack.RARE_OPERATIONS.refuse()
+
     def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
         grad, result = over.restore(grad), over.restore(result)
         if order == 1:
@@ -111,7 +115,9 @@ def _extreme(name: str, pick: Callable[..., Array], x: Tensor, over: _Reduction)
     def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
         # Equal shares among the winners are the subgradient of least norm.
         winners = self.eq(over.restore(result))
-        return where(winners, over.restore(grad) / sum(winners, over.axes, keepdim=True), 0)
+        count = sum(winners, over.axes, keepdim=True)
+        # A loser gets zero even from an infinite gradient. With no winner, all get 0 / 0.
+        return where(winners.logical_or(count.eq(0)), over.restore(grad) / count * winners, 0)
 
     return Step(name, over.apply(pick, x.array), self=wrt(x, rule))
 

@@ -203,3 +203,9 @@ def test_a_kink_gets_the_subgradient_of_least_norm(function, point, expected):
     x = torch.tensor(point, requires_grad=True)
     function(x).sum().backward()
     assert x.grad.tolist() == expected
+
+
+def test_amax_over_a_nan_gives_nan_to_that_row_alone():
+    x = torch.tensor([[1.0, np.nan], [1.0, 3.0]], requires_grad=True)
+    x.amax(1).sum().backward()
+    np.testing.assert_equal(x.grad.tolist(), [[np.nan, np.nan], [0.0, 1.0]])

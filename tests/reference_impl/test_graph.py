@@ -177,3 +177,20 @@ def test_gradcheck_excuses_a_detached_output_only_beside_a_differentiable_one(x)
     x = x.detach().double().requires_grad_()
     assert torch.autograd.gradcheck(lambda x: (x * x, x.detach() * 3), x)
     assert not torch.autograd.gradcheck(lambda x: x.detach() * 3, x, raise_exception=False)
+
+
+def test_only_a_detached_alias_can_change_an_inference_tensor_outside_the_mode():
+    with torch.inference_mode():
+        frozen = torch.tensor([2.0])
+    frozen.detach().add_(1)
+    with pytest.raises(RuntimeError, match="inference"):
+        frozen.detach()[0].add_(1)
+    assert (frozen.tolist(), frozen.detach().is_inference()) == ([3.0], True)
+
+
+def test_retain_grad_does_nothing_on_a_stale_view_made_under_no_grad(x):
+    with torch.no_grad():
+        view = x[:1]
+        x.mul_(2)
+    view.retain_grad()
+    assert not view.retains_grad

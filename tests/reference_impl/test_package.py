@@ -1,6 +1,7 @@
 """What the engine imports, and how it says what it lacks."""
 
 import ast
+import doctest
 import functools
 import graphlib
 import sys
@@ -94,3 +95,9 @@ def test_an_argument_that_asks_for_a_lack_is_refused_and_not_ignored(attempt):
 )
 def test_submodules_are_reachable_as_attributes(path):
     assert callable(functools.reduce(getattr, path.split("."), torch))
+
+
+def test_the_example_in_the_manual_prints_what_it_shows():
+    results = doctest.testfile(str(ROOT.parent / "docs" / "engine.rst"), module_relative=False)
+    assert results.attempted > 0
+    assert results.failed == 0

@@ -29,6 +29,7 @@ def matrix():
         (lambda x: x.t().reshape(-1), [3.0, 0.0, -1.0, 4.0, 2.0, 4.0]),
         (lambda x: x.split(2, 1)[1], [[2.0], [4.0]]),
         (lambda x: x.clamp(0, 3)[0], [3.0, 0.0, 2.0]),
+        (lambda x: torch.tensor([x[0, 0], x[1, 1]]), [3.0, 4.0]),
         (lambda x: x[1] / 0 > 0, [False, True, True]),
     ],
 )
@@ -75,6 +76,10 @@ def test_types_are_promoted_as_in_pytorch(compute, expected):
         (lambda x: x.long().mul_(0.5), RuntimeError),
         (lambda x: x[0].expand(2, 3).add_(1), RuntimeError),
         (lambda x: x[0, 1:].add_(x[0, :2]), RuntimeError),
+        (lambda x: (x > 0) - (x > 1), RuntimeError),
+        (lambda x: x.dot(x.t()), RuntimeError),
+        (lambda x: x[0].mm(x[0]), RuntimeError),
+        (lambda x: x.maximum(1.0), TypeError),
         (lambda x: x.item(), RuntimeError),
         (lambda x: x[2], IndexError),
         (lambda x: x[0, 0, 0], IndexError),

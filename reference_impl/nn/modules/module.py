@@ -13,7 +13,7 @@ class Parameter(Tensor):
     def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
         super().__init__(() if data is None else data.array)
         if data is not None:
-            self.version = data.version
+            self.inference, self.version = data.inference, data.version
         self.requires_grad_(requires_grad)
 
 
