@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from conformance import files
-from conformance.catalog import BUILT_IN
+from conformance import catalog, files
 from conformance.cli import options
 from conformance.fuzz.campaign import DEFAULT_TIMEOUT, Campaign, Plan, paired
-from conformance.fuzz.known import FILE_NAME, load_known
+from conformance.fuzz.known import load_known
 from conformance.fuzz.script import script
 from conformance.fuzz.summary import Finding, Summary
 from conformance.render import findings, terminal
@@ -36,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timeout",
-        type=options._seconds,
+        type=options.seconds,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
         help="the time after which a program has hung (default: %(default)g)",
@@ -46,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     files.check_writable(arguments.out / "finding.py")
-    known = load_known(BUILT_IN / FILE_NAME)
+    known = load_known(catalog.BUILT_IN)
     plan = Plan(arguments.programs, arguments.seed, arguments.timeout, known)
     with started([arguments.first, arguments.second]) as workers, paired(workers) as pair:
         targets = [worker.target for worker in workers]

@@ -14,7 +14,7 @@ from conformance.fuzz.known import KnownDifference
 from conformance.fuzz.lockstep import Lockstep
 from conformance.fuzz.outcomes import Ending, Trial, missing_readings
 from conformance.fuzz.pair import Batch, Pair
-from conformance.fuzz.program import Program, features, first_pass, render
+from conformance.fuzz.program import Experiment, Program, features, first_pass, render
 from conformance.fuzz.reducer import Task
 from conformance.fuzz.summary import Finding, Summary
 from conformance.fuzz.triage import Explanation, blamed, explain, smallest_unsupported
@@ -86,7 +86,8 @@ class Campaign:
             raise UsageError("no program could be compared: " + self._reasons())
 
     def _batch(self, numbers: range) -> Batch:
-        return self._pair.batch(programs_of(numbers, self._plan.seed, Generator(self._left_out)))
+        programs = programs_of(numbers, self._plan.seed, Generator(self._left_out))
+        return self._pair.batch([Experiment(program) for program in programs])
 
     def _account(self, trials: list[Numbered]) -> None:
         for _, trial in trials:
@@ -132,7 +133,8 @@ class Campaign:
         timeout = min(self._plan.timeout, _HANG_REDUCTION_TIMEOUT)
         ((_, explanation),) = self._lockstep.results([self._task(number, trial)], timeout, chunk=1)
         if explanation.finding is not None:
-            (confirmed,) = self._lockstep.run([explanation.finding.program], self._plan.timeout)
+            again = Experiment(explanation.finding.program)
+            (confirmed,) = self._lockstep.run([again], self._plan.timeout)
             if confirmed.has(Ending.HUNG) and (feature := blamed(confirmed.program)):
                 self._leave_out(feature, "it hangs")
             finding = confirmed if confirmed.differences else trial

@@ -16,6 +16,7 @@ from conformance.fuzz.forms import (
     PASSES,
     SCALE,
     VALUES,
+    VIEW,
     Form,
     Kind,
 )
@@ -37,6 +38,7 @@ def edits(program: Program, values: Mapping[int, Any]) -> Iterator[Program]:
     yield from _smaller_leaves(program)
     yield from _plainer_modes(program)
     yield from _plainest_forms(program, leaves)
+    yield from _plain_triggers(program)
     yield from _plainer_literals(program)
     yield from _other_operands(program)
     yield from _reorderings(program)
@@ -50,12 +52,12 @@ def substitutions(program: Program) -> Iterator[Program]:
     """
     for index, statement in enumerate(program):
         for form in FORMS[: statement.form.rank]:
-            if form.kind is statement.form.kind and not statement.repair:
-                for changed in _as_form(statement._replace(origin=None), form):
+            if form.kind is statement.form.kind:
+                for changed in _as_form(statement, form):
                     yield _with(program, index, changed)
 
 
-def without(program: Program, index: int) -> Program:
+def _without(program: Program, index: int) -> Program:
     """The program less one statement and whatever needs its results."""
     gone = set(program[index].results)
     kept = list(program[:index])
@@ -98,7 +100,7 @@ def _operations_alone(program: Program, leaves: Mapping[int, Literal]) -> Iterat
     """One operation on leaves, then a backward pass: a wrong derivative needs no more."""
     spare = max(leaves, default=0) + len(program)
     for statement in sorted(program, key=lambda s: -s.form.rank):
-        if statement.form.kind not in _OPERATIONS or statement.origin is None:
+        if statement.form.kind not in _OPERATIONS:
             continue
         inputs = [Statement(PARAMETER, (v,), (), leaves[v]) for v in {*statement.operands}]
         inputs.sort(key=lambda leaf: leaf.results)
@@ -115,7 +117,7 @@ def _deletions(program: Program) -> Iterator[Program]:
     yield program[: len(program) // 2]
     yield _used_only(program)
     for index, _ in _backwards(program):
-        yield without(program, index)
+        yield _without(program, index)
 
 
 def _used_only(program: Program) -> Program:
@@ -180,18 +182,25 @@ def _swapped(modes: tuple[str, ...], old: str, new: tuple[str, ...]) -> tuple[st
 def _plainest_forms(program: Program, leaves: Mapping[int, Literal]) -> Iterator[Program]:
     for index, statement in _backwards(program):
         kind = statement.form.kind
-        anonymous = statement._replace(origin=None, repair=None)
         if statement.results and kind not in HOOKS:
             for result in statement.results:
                 for form in (PARAMETER, CONSTANT):
                     literal = statement.literal if kind in LEAVES else leaves[result]
                     leaf = Statement(form, (result,), (), literal, statement.modes)
                     yield _with(program, index, leaf)
-            for form in (CLONE, SCALE):
-                yield from (_with(program, index, s) for s in _as_form(anonymous, form))
-        if not statement.repair and kind not in LEAVES:
+            for form in (CLONE, SCALE, VIEW):
+                yield from (_with(program, index, s) for s in _as_form(statement, form))
+        if kind not in LEAVES:
             form = BACKWARD if kind in PASSES else _PLAINEST[kind]
             yield from (_with(program, index, s) for s in _as_form(statement, form))
+
+
+def _plain_triggers(program: Program) -> Iterator[Program]:
+    """Many statements only bring a wrong state about, or to light, as a plainer one may too."""
+    for index in reversed(range(len(program))):
+        for variable in (v for s in program[:index] for v in s.results):
+            for form in (BACKWARD, _PLAINEST[Kind.RETAIN]):
+                yield _with(program, index, Statement(form, (), (variable,)))
 
 
 def _as_form(statement: Statement, form: Form) -> Iterator[Statement]:

@@ -108,6 +108,7 @@ CONSTANT = Form(_TENSOR + ")", _K.CONSTANT, weight=3)
 BACKWARD = Form("{x}.sum().backward()", _K.BACKWARD, weight=4)
 CLONE = Form("{r} = {x}.clone()", _K.COMPUTE, weight=2)
 SCALE = Form("{r} = {x} * {k}", _K.COMPUTE, k=_FACTORS, gives=EXACT, weight=3)
+VIEW = Form("{r} = {x}.view_as({x})", _K.VIEW, layout=Layout.NEEDS_DENSE)
 REMOVE = Form("{x}.remove()", _K.REMOVE, weight=2)
 
 # Without these nothing is left to compare, so they are never left out.
@@ -120,6 +121,7 @@ FORMS = (
     BACKWARD,
     CLONE,
     SCALE,
+    VIEW,
     # Arithmetic
     Form("{r} = {x} + {y}", _K.COMPUTE, shapes.broadcast, weight=3),
     Form("{r} = {x} * {y}", _K.COMPUTE, shapes.broadcast, gives=EXACT, weight=6, curved=True),
@@ -166,7 +168,6 @@ FORMS = (
     Form("{r} = {x}.norm()", _K.COMPUTE, shapes.scalar, needs=(EXACT,), gives=ROUNDED, weight=0.5,
          curved=True),
     # Views and other aliases
-    Form("{r} = {x}.view_as({x})", _K.VIEW, layout=Layout.NEEDS_DENSE),
     Form("{r} = {x}[0]", _K.VIEW, shapes.row, weight=2),
     Form("{r} = {x}[1:]", _K.VIEW, shapes.tail, weight=2),
     Form("{r} = {x}[:1]", _K.VIEW, shapes.head),

@@ -8,6 +8,7 @@ from random import Random
 from typing import Generic, TypeVar
 
 from conformance.fuzz.forms import (
+    BACKWARD,
     FORMS,
     HOOKS,
     LEAVES,
@@ -29,7 +30,7 @@ _ATTEMPTS = 6
 # How often a program keeps a statement that will probably raise, and so end it.
 _RISKS = (0.0, 0.0, 0.0, 0.03, 0.2)
 # A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
-_STALE_HOOK_RISK = 0.02
+_STALE_HOOK_RISK = 0.2
 
 # A program dwells on a few kinds, since a fault that needs three features at once is seldom met
 # when every statement is drawn from the whole table.
@@ -82,6 +83,8 @@ class Generator:
         draft.modes = ()
         for _ in range(_pick((1, 1, 1, 2, 2, 3), random)):
             draft.add_one_of(self._passes)
+        if random.random() < 0.4:
+            draft.finish_loose_ends()
         return tuple(draft.statements)
 
     def _next_modes(
@@ -109,6 +112,16 @@ class _Draft:
             if self.add(forms.draw(self._random)):
                 return
 
+    def finish_loose_ends(self) -> None:
+        """Run backward from each result that no pass has reached, so that its derivative counts."""
+        for root in reversed(self._model.roots()):
+            if root not in self._model.reached and root in self._model.roots():
+                self._keep(Statement(BACKWARD, operands=(root,)))
+
+    def _keep(self, statement: Statement) -> None:
+        self._model.apply(statement)
+        self.statements.append(statement)
+
     def add(self, form: Form) -> bool:
         model = self._model
         pool = self._pool(form)
@@ -121,12 +134,10 @@ class _Draft:
             operands=self._operands(form, pool),
             literal=self._literal(form),
             modes=self.modes,
-            origin=len(self.statements),
         )
         if not model.admits(statement) or self._random.random() >= self._welcome(statement):
             return False
-        model.apply(statement)
-        self.statements.append(statement)
+        self._keep(statement)
         return True
 
     def _pool(self, form: Form) -> list[int]:

@@ -7,31 +7,34 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.fuzz.edits import without
+from conformance.fuzz.forms import FORMS
 from conformance.fuzz.outcomes import Trial, agree
-from conformance.fuzz.program import Program, render
+from conformance.fuzz.parsing import parse
+from conformance.fuzz.program import Detour, Program, render
 
 FILE_NAME = "known-differences.toml"
 
-_REQUIRED = {"claim": str, "program": str, "culprit": int, "documented": dict, "observed": dict}
-_OPTIONAL = {"repair": str}
+_REQUIRED = {"claim": str, "program": str, "documented": dict, "observed": dict, "detours": dict}
+_OPTIONAL = {"both_sides": bool}
 
 
 @dataclass(frozen=True)
 class KnownDifference:
     claim: str
-    program: str
-    culprit: int
-    """The line of `program` at which PyTorch goes wrong."""
+    program: Program
     documented: Mapping[str, Any]
     observed: Mapping[str, Any]
-    repair: str | None = None
-    """A template in place of the culprit that makes PyTorch behave as documented."""
+    detours: tuple[Detour, ...]
 
-    def explains(self, reduced: Trial, pytorch_side: int) -> bool:
-        found = {difference.label: difference.values for difference in reduced.differences}
+    @property
+    def mends_pytorch(self) -> bool:
+        """Whether PyTorch alone takes the detours, and with them does just what is documented."""
+        return not any(detour.both_sides for detour in self.detours)
+
+    def is_shown_by(self, trial: Trial, pytorch_side: int) -> bool:
+        found = {difference.label: difference.values for difference in trial.differences}
         return (
-            render(reduced.program).text == self.program.strip()
+            render(trial.program).text == render(self.program).text
             and found.keys() == self.observed.keys()
             and all(
                 agree(values[pytorch_side], self.observed[label])
@@ -40,47 +43,44 @@ class KnownDifference:
             )
         )
 
-    def taken_out(self, program: Program, reduced: Program) -> Program | None:
-        """The unreduced program with this fault out of the way, or None if it never had it."""
-        origin = reduced[render(reduced).owners[self.culprit - 1]].origin
-        for index, statement in enumerate(program):
-            if origin is None or statement.origin != origin or statement.repair:
-                continue
-            if self.repair is None:
-                return without(program, index)
-            repair = self.repair.replace("{statement}", statement.form.template)
-            return (*program[:index], statement._replace(repair=repair), *program[index + 1 :])
-        return None
 
-
-def load_known(path: Path) -> tuple[KnownDifference, ...]:
+def load_known(specs: Path) -> tuple[KnownDifference, ...]:
+    path = specs / FILE_NAME
+    if not path.exists():
+        return ()
     data = files.read_toml(path)
     files.check_format(data, path, "known differences")
-    entries = enumerate(data.get("difference", []), 1)
-    return tuple(_known(entry, f"{path}: difference {number}") for number, entry in entries)
+    known = []
+    for number, entry in enumerate(data.get("difference", []), 1):
+        try:
+            known.append(_known(entry))
+        except (ValueError, SyntaxError) as error:
+            raise UsageError(f"{path}: difference {number}: {error}") from error
+    return tuple(known)
 
 
-def _known(entry: Any, where: str) -> KnownDifference:
+def _known(entry: Any) -> KnownDifference:
     if not isinstance(entry, dict) or not entry.keys() >= _REQUIRED.keys():
-        raise UsageError(f"{where} needs {', '.join(_REQUIRED)}")
+        raise ValueError(f"it needs {', '.join(_REQUIRED)}")
     for key, value in entry.items():
         kind = (_REQUIRED | _OPTIONAL).get(key)
         if kind is None:
-            raise UsageError(f"{where} has the unknown key {key!r}")
+            raise ValueError(f"unknown key {key!r}")
         if not isinstance(value, kind):
-            raise UsageError(f"{where}: {key} must be a {kind.__name__}")
-    if not 1 <= entry["culprit"] <= len(entry["program"].strip().splitlines()):
-        raise UsageError(f"{where}: culprit is not a line of its program")
+            raise ValueError(f"{key} must be a {kind.__name__}")
     if entry["documented"].keys() != entry["observed"].keys():
-        raise UsageError(f"{where}: documented and observed must have the same labels")
-    values = {side: _with_none(entry[side]) for side in ("documented", "observed")}
-    return KnownDifference(**entry | values)
+        raise ValueError("documented and observed must have the same labels")
+    return KnownDifference(
+        entry["claim"],
+        parse(entry["program"]),
+        entry["documented"],
+        entry["observed"],
+        tuple(_detour(*pair, entry.get("both_sides", False)) for pair in entry["detours"].items()),
+    )
 
 
-def _with_none(value: Any) -> Any:
-    """TOML has no null, so the file spells it "None"."""
-    if isinstance(value, dict):
-        return {key: _with_none(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_none(item) for item in value]
-    return None if value == "None" else value
+def _detour(template: str, replacement: object, both_sides: bool) -> Detour:
+    form = next((form for form in FORMS if form.template == template), None)
+    if form is None or not isinstance(replacement, str):
+        raise ValueError(f"a detour must map one of the fuzzer's forms to a line: {template}")
+    return Detour(form, replacement, both_sides)

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from conformance.fuzz.outcomes import Ending, Outcome, Trial
 from conformance.fuzz.pair import CHUNK, Pair
-from conformance.fuzz.program import Program, render
+from conformance.fuzz.program import Detour, Experiment, render
 from conformance.fuzz.reducer import Task
 
 T = TypeVar("T")
-Key = tuple[str, str]
+Key = tuple[str, tuple[Detour, ...]]
 
 _REMEMBERED = 50_000
 
@@ -26,7 +26,7 @@ class Lockstep:
         waiting = iter(tasks)
         ready: list[tuple[Task[T], Trial | None]] = []
         while ready := [*ready, *((task, None) for task in islice(waiting, CHUNK - len(ready)))]:
-            asking: dict[Task[T], Program] = {}
+            asking: dict[Task[T], Experiment] = {}
             for task, trial in ready:
                 try:
                     asking[task] = self._next_unseen(task, trial)
@@ -35,22 +35,21 @@ class Lockstep:
             trials = self.run(list(asking.values()), timeout, chunk)
             ready = list(zip(asking, trials, strict=True))
 
-    def run(self, programs: list[Program], timeout: float, chunk: int = CHUNK) -> list[Trial]:
-        trials = self._pair.start(self._pair.batch(programs), timeout, chunk)()
+    def run(self, experiments: list[Experiment], timeout: float, chunk: int = CHUNK) -> list[Trial]:
+        trials = self._pair.start(self._pair.batch(experiments), timeout, chunk)()
         if len(self._seen) > _REMEMBERED:
             self._seen.clear()
-        for trial in trials:
+        for experiment, trial in zip(experiments, trials, strict=True):
             if not trial.has(Ending.HUNG):  # That depends on the deadline.
-                self._seen[_key(trial.program)] = trial.outcomes
+                self._seen[_key(experiment)] = trial.outcomes
         return trials
 
-    def _next_unseen(self, task: Task[T], trial: Trial | None) -> Program:
-        program = next(task) if trial is None else task.send(trial)
-        while outcomes := self._seen.get(_key(program)):
-            program = task.send(Trial(program, outcomes))
-        return program
+    def _next_unseen(self, task: Task[T], trial: Trial | None) -> Experiment:
+        experiment = next(task) if trial is None else task.send(trial)
+        while outcomes := self._seen.get(_key(experiment)):
+            experiment = task.send(Trial(experiment.program, outcomes, experiment.detours))
+        return experiment
 
 
-def _key(program: Program) -> Key:
-    repaired = any(statement.repair for statement in program)
-    return render(program).text, render(program, repaired=True).text if repaired else ""
+def _key(experiment: Experiment) -> Key:
+    return render(experiment.program).text, experiment.detours

@@ -13,6 +13,7 @@ from conformance.fuzz.program import Program, Statement, shape_of
 from conformance.fuzz.shapes import Shape
 
 _WRITES = (Kind.WRITE, Kind.HIDDEN_WRITE)
+_INFERENCE = "torch.inference_mode()"
 _RECORDING_MODES = (
     "torch.enable_grad()",
     "torch.set_grad_enabled(True)",
@@ -55,12 +56,15 @@ class Model:
     handles: list[int] = field(default_factory=list)
     retained: set[int] = field(default_factory=set)
     with_grad: set[int] = field(default_factory=set)
+    reached: set[int] = field(default_factory=set)
     freed: set[int] = field(default_factory=set)
     tracks_gradients: bool = False  # whether those of the last backward pass have a graph
     recording: bool = True
 
     def admits(self, statement: Statement) -> bool:
         form = statement.form
+        if form.kind in (Kind.PARAMETER, Kind.TRACK) and _INFERENCE in statement.modes:
+            return False  # What an operation does with such a tensor is a matter of its kernel.
         if form.kind in LEAVES:
             return True
         if form.kind is Kind.REMOVE:
@@ -73,6 +77,8 @@ class Model:
                 return False
         if form.layout is Layout.NEEDS_DENSE and not operands[0].dense:
             return False
+        if form.kind is Kind.UNTRACK and not operands[0].storage.writable:
+            return False  # detach_() refuses a view, and a gradient may or may not be one.
         if form.kind in _WRITES and not _safe_to_write(*operands):
             return False
         return form.shape(*[facts.shape for facts in operands]) is not None
@@ -96,7 +102,7 @@ class Model:
         if kind in PASSES:
             return self._pass_likely_raises(statement)
         if kind in _WRITES and x.storage.inference:
-            return "torch.inference_mode()" not in statement.modes
+            return _INFERENCE not in statement.modes
         if kind is Kind.WRITE:
             base = x.base or x
             return self._records(statement) and (
@@ -144,7 +150,7 @@ class Model:
                 self.tensors[result] = self._result(statement, position)
 
     def _result(self, statement: Statement, position: int) -> Facts:
-        form, inference = statement.form, "torch.inference_mode()" in statement.modes
+        form, inference = statement.form, _INFERENCE in statement.modes
         if form.kind in LEAVES:
             storage = Storage(Precision.PLAIN, inference=inference)
             return Facts(shape_of(statement.literal), storage, tracked=form.kind is Kind.PARAMETER)
@@ -198,6 +204,7 @@ class Model:
         root, template = statement.operands[0], statement.form.template
         reached = self.tensors[root].upstream | {root}
         self.tracks_gradients = "create_graph" in template and self.tensors[root].curved
+        self.reached |= reached
         if "_graph" not in template:
             self.freed.update(v for v in reached if not self.tensors[v].leaf)
         if statement.form.kind is Kind.BACKWARD:

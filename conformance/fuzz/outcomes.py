@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from conformance.fuzz.forms import Precision
-from conformance.fuzz.program import Program, render
+from conformance.fuzz.program import Detour, Program, render
 from conformance.probe.programs import GLOBAL_READINGS, MISSING, TENSOR_READINGS
 
 ENDING = "the program"
@@ -64,6 +64,7 @@ class Trial:
 
     program: Program
     outcomes: tuple[Outcome, Outcome]
+    detours: tuple[Detour, ...] = ()
 
     def has(self, ending: Ending) -> bool:
         return any(outcome.ending is ending for outcome in self.outcomes)

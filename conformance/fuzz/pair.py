@@ -8,7 +8,7 @@ from typing import Any
 
 from conformance.fuzz.definitions import PRELUDE, definitions_for
 from conformance.fuzz.outcomes import Ending, Outcome, Trial
-from conformance.fuzz.program import Program, render
+from conformance.fuzz.program import Detour, Experiment, Program, render
 from conformance.runner.worker import Lost, Reply, Worker
 
 Request = dict[str, Any]
@@ -18,9 +18,9 @@ _JOB = "programs:run_programs"
 CHUNK = 40
 
 
-def request(program: Program, repaired: bool = False) -> Request:
+def request(program: Program, detours: Sequence[Detour] = ()) -> Request:
     """A program as the worker takes it."""
-    source = render(program, repaired)
+    source = render(program, detours)
     return {
         "definitions": [PRELUDE, *definitions_for(source.text)],
         "body": source.text,
@@ -30,7 +30,7 @@ def request(program: Program, repaired: bool = False) -> Request:
 
 @dataclass(frozen=True)
 class Batch:
-    programs: Sequence[Program]
+    experiments: Sequence[Experiment]
     requests: tuple[Sequence[Request], Sequence[Request]]
 
 
@@ -44,13 +44,13 @@ class Pair:
         self.unrepeated: tuple[Counter[str], Counter[str]] = Counter(), Counter()
         """For each target, the crashes in a chunk that none of its programs repeated alone."""
 
-    def batch(self, programs: Sequence[Program]) -> Batch:
-        plain = [request(program) for program in programs]
-        repaired = [
-            request(program, repaired=True) if any(s.repair for s in program) else unrepaired
-            for program, unrepaired in zip(programs, plain, strict=True)
+    def batch(self, experiments: Sequence[Experiment]) -> Batch:
+        pytorch = [request(*experiment) for experiment in experiments]
+        other = [
+            request(program, [d for d in detours if d.both_sides]) if detours else same
+            for (program, detours), same in zip(experiments, pytorch, strict=True)
         ]
-        return Batch(programs, (repaired, plain) if self.pytorch_side == 0 else (plain, repaired))
+        return Batch(experiments, (pytorch, other) if self.pytorch_side == 0 else (other, pytorch))
 
     def start(self, batch: Batch, timeout: float, chunk: int = CHUNK) -> Callable[[], list[Trial]]:
         """Set both workers going, and return the function that waits for the trials."""
@@ -61,8 +61,8 @@ class Pair:
 
         def wait() -> list[Trial]:
             first, second = (future.result() for future in futures)
-            rows = zip(batch.programs, first, second, strict=True)
-            return [Trial(program, (a, b)) for program, a, b in rows]
+            rows = zip(batch.experiments, first, second, strict=True)
+            return [Trial(program, (a, b), detours) for (program, detours), a, b in rows]
 
         return wait
 

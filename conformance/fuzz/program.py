@@ -1,6 +1,6 @@
 """A program as plain data, and the Python source that it stands for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -18,11 +18,22 @@ class Statement(NamedTuple):
     operands: tuple[int, ...] = ()
     literal: Literal = 0.0
     modes: tuple[str, ...] = ()
-    origin: int | None = None  # its place in the generated program; None if the reducer made it
-    repair: str | None = None  # the template that gives PyTorch's side the documented behaviour
 
 
 Program = tuple[Statement, ...]
+
+
+class Detour(NamedTuple):
+    """A template that takes a form round a known fault. In it, {statement} is the usual one."""
+
+    form: Form
+    template: str
+    both_sides: bool = False
+
+
+class Experiment(NamedTuple):
+    program: Program
+    detours: tuple[Detour, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +47,7 @@ class Source:
         return "\n".join(self.lines)
 
 
-def render(program: Program, repaired: bool = False) -> Source:
+def render(program: Program, detours: Sequence[Detour] = ()) -> Source:
     """Names follow the order of definition, so that programs of one structure read the same."""
     removed = {s.operands[0] for s in program if s.form.kind is Kind.REMOVE}
     tensors: dict[int, str] = {}
@@ -45,7 +56,7 @@ def render(program: Program, repaired: bool = False) -> Source:
     owners: list[int] = []
     open_modes: tuple[str, ...] = ()
     for index, statement in enumerate(program):
-        template = (repaired and statement.repair) or statement.form.template
+        template = statement.form.template
         if statement.form.kind in HOOKS:
             handles[statement.results[0]] = f"handle{len(handles) + 1}"
             if statement.results[0] not in removed:
@@ -53,6 +64,9 @@ def render(program: Program, repaired: bool = False) -> Source:
         else:
             for result in statement.results:
                 tensors[result] = _tensor_name(len(tensors))
+        for detour in detours:
+            if detour.form is statement.form:
+                template = detour.template.replace("{statement}", template)
         if statement.modes != open_modes:
             lines.extend(_headers(open_modes, statement.modes))
             open_modes = statement.modes

@@ -1,7 +1,7 @@
 """Makes a program as simple as it can be while it still shows something.
 
-The reducer runs nothing itself. It yields a program and is sent the trial, so that many reductions
-share each round trip to the workers.
+The reducer runs nothing itself. It yields an experiment and is sent the trial, so that many
+reductions share each round trip to the workers.
 """
 
 from collections.abc import Callable, Generator, Iterator
@@ -11,10 +11,10 @@ from conformance.fuzz.edits import edits, substitutions
 from conformance.fuzz.forms import LEAVES, MODES, VALUES
 from conformance.fuzz.model import is_sound
 from conformance.fuzz.outcomes import Trial
-from conformance.fuzz.program import Program, Statement, elements, shape_of, size
+from conformance.fuzz.program import Experiment, Program, Statement, elements, shape_of, size
 
 T = TypeVar("T")
-Task = Generator[Program, Trial, T]
+Task = Generator[Experiment, Trial, T]
 
 
 def reduce(trial: Trial, shows: Callable[[Trial], bool]) -> Task[Trial]:
@@ -28,7 +28,7 @@ def reduce(trial: Trial, shows: Callable[[Trial], bool]) -> Task[Trial]:
             tried.add(candidate)
             if complexity(candidate) >= limit or not is_sound(candidate):
                 continue
-            attempt = yield candidate
+            attempt = yield Experiment(candidate, trial.detours)
             if shows(attempt) and (not must_match or attempt.differences == trial.differences):
                 trial = attempt
                 break

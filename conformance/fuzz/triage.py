@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from conformance.fuzz.forms import ESSENTIAL, MODES, Feature
 from conformance.fuzz.known import KnownDifference
 from conformance.fuzz.outcomes import Ending, Trial
-from conformance.fuzz.program import Program, features
+from conformance.fuzz.program import Experiment, Program, features
 from conformance.fuzz.reducer import Task, reduce
 
 
@@ -15,13 +15,13 @@ class Explanation:
     claims: frozenset[str] = frozenset()
     """Of the known differences in the program."""
     finding: Trial | None = None
-    """The reduced difference that is left when those are taken out."""
+    """The reduced difference that is left when those are out of the way."""
 
 
 def explain(
     trial: Trial, known: Sequence[KnownDifference], pytorch_side: int | None
 ) -> Task[Explanation]:
-    """Reduce; while that ends at a known difference, take it out of the whole program and retry.
+    """Reduce; while that ends at a known difference, run the whole program again round it.
 
     Reduction keeps one difference and drops the others, so ending at a known one proves nothing
     about the rest of the program.
@@ -29,13 +29,14 @@ def explain(
     original, claims = trial, frozenset[str]()
     while trial.differences:
         reduced = yield from reduce(trial, _differs_like(trial))
-        match = _match(reduced, known, pytorch_side)
-        rest = match.taken_out(trial.program, reduced.program) if match else None
-        if match is None or rest is None:
-            shown = yield from _unrepaired(reduced)
+        match = None if pytorch_side is None else (yield from _match(reduced, known, pytorch_side))
+        if match is None:
+            # A finding shows what the targets do with one and the same source.
+            shown = (yield Experiment(reduced.program)) if trial.detours else reduced
             return Explanation(claims, shown if shown.differences else original)
         claims |= {match.claim}
-        trial = yield rest
+        known = [entry for entry in known if entry.detours != match.detours]
+        trial = yield Experiment(trial.program, trial.detours + match.detours)
     return Explanation(claims)
 
 
@@ -54,18 +55,31 @@ def _gravity(trial: Trial) -> tuple[list[Ending], bool]:
 
 
 def _match(
-    reduced: Trial, known: Sequence[KnownDifference], pytorch_side: int | None
-) -> KnownDifference | None:
-    if pytorch_side is None:
-        return None
-    return next((entry for entry in known if entry.explains(reduced, pytorch_side)), None)
+    reduced: Trial, known: Sequence[KnownDifference], pytorch_side: int
+) -> Task[KnownDifference | None]:
+    for entry in known:
+        if entry.is_shown_by(reduced, pytorch_side):
+            return entry
+    for entry in known:
+        if (yield from _reduces_further_to(entry, reduced, pytorch_side)):
+            return entry
+    return None
 
 
-def _unrepaired(trial: Trial) -> Task[Trial]:
-    """A finding shows what the targets do with one and the same source."""
-    if not any(statement.repair for statement in trial.program):
-        return trial
-    return (yield tuple(statement._replace(repair=None) for statement in trial.program))
+def _reduces_further_to(entry: KnownDifference, reduced: Trial, pytorch_side: int) -> Task[bool]:
+    """One fault has many smallest programs, and no small edit leads from one to another.
+
+    The step to the recorded program is taken only on proof of a common cause: once that fault is
+    mended on PyTorch's side alone, the targets agree.
+    """
+    if not entry.mends_pytorch or features(reduced.program).isdisjoint(
+        detour.form for detour in entry.detours
+    ):
+        return False
+    mended = yield Experiment(reduced.program, reduced.detours + entry.detours)
+    if mended.differences or mended.has(Ending.UNSUPPORTED):
+        return False
+    return entry.is_shown_by((yield Experiment(entry.program)), pytorch_side)
 
 
 def smallest_unsupported(trial: Trial) -> Task[Trial]:

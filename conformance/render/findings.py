@@ -68,7 +68,8 @@ def _verdict(summary: Summary, names: Sequence[str]) -> str:
     return one_line(
         f"{'interrupted after ' if summary.interrupted else ''}"
         f"{_count(summary.programs, 'program')} on {names[0]} and {names[1]}: "
-        f"{_count(len(summary.findings), 'finding')}, {_count(len(summary.known), 'known difference')}"
+        f"{_count(len(summary.findings), 'finding')}, "
+        f"{_count(len(summary.known), 'known difference')}"
     )
 
 

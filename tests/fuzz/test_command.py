@@ -1,0 +1,182 @@
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from conformance.fuzz.campaign import paired, programs_of
+from conformance.fuzz.generator import Generator
+from conformance.fuzz.known import FILE_NAME, load_known
+from conformance.fuzz.outcomes import Ending
+from conformance.fuzz.program import Experiment, render
+from conformance.runner.suite import started
+
+SPECS = Path(__file__).parents[2] / "specs"
+WRONG_MEAN = "Tensor.mean = lambda x, mean=Tensor.mean: mean(x * 2 - x.detach())"
+
+
+def script_says(script, target):
+    done = subprocess.run([sys.executable, script, target], capture_output=True, text=True)
+    return done.returncode, done.stdout.splitlines()
+
+
+def test_a_target_agrees_with_itself_and_most_programs_run_backward(fuzzing):
+    outcome = fuzzing.run("reference", "reference")
+    assert outcome.code == 0
+    assert (outcome.data["format"], outcome.data["programs"]) == (1, 300)
+    assert outcome.data["findings"] == []
+    assert outcome.data["reached_backward"] > 0.8 * 300
+    assert "% of the programs ran a backward pass" in outcome.out
+    assert not Path("fuzz-findings").exists()
+
+
+def test_one_cause_is_one_finding_whose_script_prints_the_differing_value(fuzzing):
+    faulty = fuzzing.target(WRONG_MEAN)
+    outcome = fuzzing.run("reference", faulty)
+    (finding,) = outcome.data["findings"]
+    assert (outcome.code, finding["statements"]) == (1, 3)
+    assert finding["programs"] > 1
+    assert Path(finding["script"]).parent == Path("fuzz-findings")
+    assert not re.search(r"(import|from) conformance", Path(finding["script"]).read_text())
+    assert script_says(finding["script"], "reference_impl") == (0, ["a.grad: 1.0"])
+    assert script_says(finding["script"], faulty) == (0, ["a.grad: 2.0"])
+    assert fuzzing.run("reference", faulty).data == outcome.data
+
+
+def test_the_script_of_an_exception_prints_the_line(fuzzing):
+    faulty = fuzzing.target("Tensor.sin = lambda x: 1 / 0")
+    (finding,) = fuzzing.run("reference", faulty).data["findings"]
+    assert finding["differences"][0]["values"] == ["finished", "raised at line 2"]
+    assert script_says(finding["script"], "reference_impl")[1] == ["the program: finished"]
+    assert script_says(finding["script"], faulty)[1][0] == "the program: raised at line 2"
+
+
+def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
+    faulty = fuzzing.target("Tensor.sin = lambda x: os._exit(7)")
+    outcome = fuzzing.run("reference", faulty, programs=150)
+    (finding,) = outcome.data["findings"]
+    assert (outcome.code, outcome.data["programs"]) == (1, 150)
+    assert finding["differences"][0]["values"] == ["finished", "crashed by exiting with code 7"]
+    assert script_says(finding["script"], faulty) == (7, [])
+    assert script_says(finding["script"], "reference_impl") == (0, ["the program: finished"])
+
+    alike = fuzzing.run(faulty, faulty, programs=150)
+    assert (alike.code, alike.data["findings"]) == (0, [])
+    assert " 0 crashed or hung alike" not in alike.out
+
+
+def test_a_crash_that_no_program_repeats_still_fails_the_run(fuzzing):
+    faulty = fuzzing.target("""
+        def sin(x, sin=Tensor.sin):
+            if not os.path.exists("crashed"):
+                open("crashed", "w").close()
+                os._exit(7)
+            return sin(x)
+        Tensor.sin = sin
+    """)
+    outcome = fuzzing.run("reference", faulty, programs=150)
+    assert (outcome.code, outcome.data["unrepeated_crashes"]) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_hang_is_a_finding_and_its_cause_is_left_out(fuzzing):
+    faulty = fuzzing.target("Tensor.sin = lambda x: time.sleep(600)")
+    outcome = fuzzing.run("reference", faulty, "--timeout", "3")
+    (finding,) = outcome.data["findings"]
+    assert (finding["statements"], finding["differences"][0]["values"][1]) == (2, "hung")
+    assert (outcome.data["programs"], outcome.data["left_out"]) == (300, ["x.sin()"])
+
+
+def test_what_a_target_lacks_is_left_out_and_counted(fuzzing):
+    lacking = fuzzing.target("""
+        def refuse(*arguments):
+            raise NotImplementedError("not [bold]yet\\x1b")
+        class Mean(reference_impl.autograd.Function):
+            forward = staticmethod(lambda ctx, x, mean=Tensor.mean: mean(x))
+            backward = staticmethod(refuse)
+        Tensor.mean = lambda x: Mean.apply(x)
+        del Tensor.register_post_accumulate_grad_hook
+    """)
+    outcome = fuzzing.run("reference", lacking, programs=300)
+    assert outcome.data["left_out"] == [
+        "x.mean()",
+        "x.register_post_accumulate_grad_hook(watch_field(n))",
+    ]
+    assert 0 < outcome.data["unsupported"] < 20
+    assert "not [bold]yet\\x1b" in outcome.out
+
+
+def test_a_target_that_can_run_no_program_is_refused(fuzzing):
+    assert fuzzing.run("reference", "target.py").refused("lacks what every program needs")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--programs", "0"], "positive whole number"),
+        (["--programs", "many"], "positive whole number"),
+        (["--timeout", "nan"], "positive number of seconds"),
+        (["--out", "target.py"], "not a writable folder"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_runs(fuzzing, options, words):
+    assert fuzzing.run("reference", "reference", *options).refused(words)
+
+
+def test_ctrl_c_keeps_what_was_found(fuzzing):
+    faulty = fuzzing.target(WRONG_MEAN)
+    command = ["fuzz", "reference", faulty, "--programs", "1000000", "--json", "kept.json"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "conformance", *command],
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not list(Path().glob("fuzz-findings/*.py")):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        printed = process.communicate()[0]
+    data = json.loads(Path("kept.json").read_text())
+    assert (process.returncode, data["interrupted"]) == (130, True)
+    assert data["programs"] < 1_000_000
+    assert Path(data["findings"][0]["script"]).exists()
+    assert "b = a.mean()" in printed
+
+
+@pytest.mark.slow
+def test_the_reference_and_pytorch_differ_only_in_known_ways(fuzzing):
+    shutil.copy(SPECS / FILE_NAME, "specs")
+    outcome = fuzzing.run("reference", "torch", programs=10_000)
+    assert (outcome.code, outcome.data["findings"], outcome.data["unsupported"]) == (0, [], 0)
+    assert outcome.data["known"]
+
+
+def test_each_known_difference_is_real_and_its_detours_remove_it():
+    with started(["reference", "torch"]) as workers, paired(workers) as pair:
+        for entry in load_known(SPECS):
+            experiments = [Experiment(entry.program), Experiment(entry.program, entry.detours)]
+            plain, detoured = pair.start(pair.batch(experiments), timeout=60, chunk=1)()
+            assert entry.is_shown_by(plain, pair.pytorch_side), (entry.claim, plain.differences)
+            assert [outcome.ending for outcome in detoured.outcomes] == [Ending.FINISHED] * 2
+            assert not detoured.differences, entry.claim
+
+
+@pytest.mark.slow
+def test_a_detour_on_pytorchs_side_changes_nothing_where_the_targets_agree():
+    known = load_known(SPECS)
+    detours = tuple(d for entry in known if entry.mends_pytorch for d in entry.detours)
+    programs = programs_of(range(4000), 0, Generator())
+    with started(["reference", "torch"]) as workers, paired(workers) as pair:
+        plain, detoured = (
+            pair.start(pair.batch([Experiment(p, taken) for p in programs]), timeout=60)()
+            for taken in ((), detours)
+        )
+    changed = [
+        b for a, b in zip(plain, detoured, strict=True) if b.differences and not a.differences
+    ]
+    assert [(render(trial.program).text, trial.differences) for trial in changed] == []

@@ -1,0 +1,94 @@
+import json
+from math import inf, nan
+
+import pytest
+
+import reference_impl
+from conformance.fuzz.forms import PARAMETER
+from conformance.fuzz.outcomes import Ending, Outcome, Trial, agree, missing_readings
+from conformance.fuzz.pair import request
+from conformance.probe.programs import run_programs
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [(nan, nan), (0.0, -0.0), (inf, inf), ([[1.0], None], [[1.0], None])]
+)
+def test_these_agree(a, b):
+    assert agree(a, b)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (nan, 0.0),
+        (inf, -inf),
+        (inf, 1e300),
+        (None, 0.0),
+        (True, 1),
+        (1.0, [1.0]),
+        ([1.0], [1.0] * 2),
+    ],
+)
+def test_these_never_agree(a, b, exact):
+    assert not agree(a, b, exact)
+    assert not agree(b, a, exact)
+
+
+def test_only_a_program_that_rounds_gets_a_tolerance():
+    assert not agree(1.5, 1.5 + 1e-15)
+    assert agree(1.5, 1.5 + 1e-15, exact=False)
+    assert agree(0.0, 1e-16, exact=False)
+    assert not agree(1.5, 1.5 + 1e-7, exact=False)
+
+
+@pytest.fixture
+def leaf(line):
+    program = (line(PARAMETER, 0),)
+    ((_, *rest),) = run_programs(reference_impl, [request(program)])
+    return program, Outcome(Ending.FINISHED, *rest)
+
+
+def changed(outcome, position, value):
+    rows = json.loads(outcome.state)
+    rows[1][position] = value
+    return Outcome(Ending.FINISHED, state=json.dumps(rows))
+
+
+def test_a_difference_names_its_reading_and_both_values(leaf):
+    program, outcome = leaf
+    (difference,) = Trial(program, (outcome, changed(outcome, 1, False))).differences
+    assert (difference.label, difference.values) == ("a.requires_grad", (True, False))
+
+
+def test_an_attribute_that_a_target_lacks_is_named_and_not_compared(leaf):
+    program, outcome = leaf
+    lacking = changed(outcome, 4, "missing")
+    assert Trial(program, (outcome, lacking)).differences == ()
+    assert missing_readings(lacking) == {"x.retains_grad"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "differs"),
+    [
+        (Outcome(Ending.RAISED, 2, "one wording"), Outcome(Ending.RAISED, 2, "another"), False),
+        (Outcome(Ending.RAISED, 2), Outcome(Ending.RAISED, 3), True),
+        (Outcome(Ending.UNSUPPORTED, 2), Outcome(Ending.RAISED, 3), False),
+        (Outcome(Ending.UNSUPPORTED, 2), Outcome(Ending.CRASHED), True),
+        (Outcome(Ending.CRASHED), Outcome(Ending.CRASHED), False),
+        (Outcome(Ending.HUNG), Outcome(Ending.CRASHED), True),
+    ],
+)
+def test_programs_that_stop_are_compared_by_where_and_how(leaf, first, second, differs):
+    assert bool(Trial(leaf[0], (first, second)).differences) is differs
+
+
+@pytest.mark.parametrize(
+    "leak",
+    ["torch.set_grad_enabled(False)", "mode = torch.inference_mode(); mode.__enter__()"],
+)
+def test_a_mode_that_one_program_leaves_on_does_not_reach_the_next(leaf, line, leak):
+    program = (*leaf[0], line("{r} = {x}.clone()", 1, 0))
+    leaking = {**request(program), "body": leak, "tensors": []}
+    before, _, after = run_programs(reference_impl, [request(program), leaking, request(program)])
+    assert before == after

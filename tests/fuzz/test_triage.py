@@ -1,0 +1,129 @@
+"""The second side plays PyTorch: its faults are planted by rewriting the source that it runs."""
+
+import re
+
+import pytest
+
+from conformance.catalog import BUILT_IN, load_catalog
+from conformance.errors import UsageError
+from conformance.fuzz.forms import BACKWARD, CLONE, PARAMETER, SCALE
+from conformance.fuzz.known import FILE_NAME, load_known
+from conformance.fuzz.program import render
+from conformance.fuzz.triage import explain
+
+KNOWN = load_known(BUILT_IN)
+CLAMP = "{r} = {x}.clamp(min={k})"
+LEAF = "a = torch.tensor(0.0, dtype=torch.float64, requires_grad=True)"
+
+
+def clamp_as(replacement):
+    return lambda source: re.sub(r"(\w+)\.clamp\(min=([-\d.]+)\)", replacement, source)
+
+
+passes_at_bound = clamp_as(r"torch.where(\1 >= \2, \1, \2)")
+
+
+def wrong_abs(source):
+    return re.sub(r"(\w+)\.abs\(\)", r"torch.where(\1 >= 0, \1, -\1)", source)
+
+
+@pytest.fixture
+def explained(in_process):
+    def run(program, fault, pytorch_side=1):
+        return in_process(lambda trial: explain(trial, KNOWN, pytorch_side), program, str, fault)
+
+    return run
+
+
+@pytest.fixture
+def through(line):
+    """A program in which `operation` meets the values 1, 3 and 0 among other statements."""
+
+    def build(*operations):
+        last = 3 + len(operations)
+        return (
+            line(PARAMETER, 0, k=(0.5, 1.5, 0.0)),
+            line(PARAMETER, 1, k=3.0),
+            line(CLONE, 2, 1, modes=("torch.no_grad()",)),
+            line(SCALE, 3, 0, k=2.0),
+            line("{x}.retain_grad()", 3),
+            *(line(form, 4 + i, 3 + i, k=k) for i, (form, k) in enumerate(operations)),
+            line("{r} = {x} * {y}", last + 1, last, 1),
+            line(BACKWARD, last + 1),
+        )
+
+    return build
+
+
+def test_a_difference_is_reduced_to_its_cause(explained, through):
+    finding = explained(through(("{r} = {x}.abs()", 0.0)), wrong_abs).finding
+    assert render(finding.program).lines == (LEAF, "b = a.abs()", "b.sum().backward()")
+    assert [(d.label, d.values) for d in finding.differences] == [("a.grad", (0.0, 1.0))]
+
+
+def test_a_known_difference_is_named_with_its_claim(explained, through):
+    explanation = explained(through((CLAMP, 1.0)), passes_at_bound)
+    assert (explanation.claims, explanation.finding) == ({"subgradient.clamp"}, None)
+
+
+def test_the_known_program_with_another_value_is_a_finding(explained, through):
+    halves = clamp_as(r"torch.maximum(\1, torch.full_like(\1, \2))")
+    explanation = explained(through((CLAMP, 1.0)), halves)
+    assert not explanation.claims
+    assert explanation.finding.differences[0].values == (0.0, 0.5)
+
+
+@pytest.mark.parametrize("pytorch_side", [None, 0])
+def test_pytorchs_fault_in_another_target_is_a_finding(explained, through, pytorch_side):
+    explanation = explained(through((CLAMP, 1.0)), passes_at_bound, pytorch_side)
+    assert not explanation.claims
+    assert "clamp" in render(explanation.finding.program).text
+
+
+def test_a_known_difference_does_not_hide_another_statements(explained, through):
+    program = through(("{r} = {x}.abs()", 0.0), (CLAMP, 0.0))
+    program = (*program[:-1], program[-1]._replace(operands=(4,)))
+    explanation = explained(program, lambda source: wrong_abs(passes_at_bound(source)))
+    assert explanation.claims == {"subgradient.clamp"}
+    assert "abs" in render(explanation.finding.program).text
+
+
+def test_a_known_difference_does_not_hide_one_in_another_element(explained, through):
+    doubles_above_two = clamp_as(
+        r"torch.where(\1 > 2, \1 * 2 - \1.detach(), torch.where(\1 >= \2, \1, \2))"
+    )
+    explanation = explained(through((CLAMP, 1.0)), doubles_above_two)
+    assert explanation.claims == {"subgradient.clamp"}
+    assert explanation.finding.differences[0].values == (1.0, 2.0)
+
+
+def test_every_known_difference_is_a_recorded_fault_of_a_claim():
+    assert KNOWN
+    assert {entry.claim for entry in KNOWN} <= {fault.claim for fault in load_catalog().faults}
+
+
+ENTRY = """format = 1
+[[difference]]
+claim = "a.b"
+program = "torch.set_grad_enabled(False)"
+documented = { x = 1 }
+observed = { x = 2 }
+detours = { "{x}.zero_()" = "pass" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('claim = "a.b"', "", "needs claim"),
+        ("torch.set_grad_enabled(False)", "b = a.clone()", "no such line"),
+        ("zero_", "one_", "one of the fuzzer's forms"),
+        ('"a.b"', "1", "must be a str"),
+        ("[[difference]]", "[[difference]]\nboth = true", "unknown key"),
+        ("{ x = 2 }", "{ y = 2 }", "same labels"),
+    ],
+)
+def test_a_malformed_entry_is_refused_with_its_cause(tmp_path, old, new, message):
+    (tmp_path / FILE_NAME).write_text(ENTRY.replace(old, new))
+    with pytest.raises(UsageError, match=f"difference 1.*{message}"):
+        load_known(tmp_path)
