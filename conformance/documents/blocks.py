@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# The parsers look ahead from each list and each unclosed delimiter, so time stays in proportion
+# to size only within limits. The autograd note is a tenth of the first two.
+MAX_PAGE = 500_000
+MAX_LINES = 15_000
+MAX_PARAGRAPH = 5_000
+MAX_WORD = 1_000
 MAX_NESTING = 30
-# Both parsers search a paragraph again for each unclosed delimiter in it.
-MAX_PARAGRAPH = 10_000
 
 CODE_DIRECTIVES = frozenset(
     {"code", "code-block", "code-cell", "doctest", "parsed-literal", "sourcecode", "testcode"}
@@ -24,6 +28,8 @@ SILENT_DIRECTIVES = frozenset(
     {"autosummary", "contents", "graphviz", "image", "include", "index", "literalinclude"}
     | {"mermaid", "meta", "raw", "role", "testcleanup", "testsetup", "toctree"}
 )
+# A no-break space indents like any other, and docutils would break lines at the rest.
+_ODD_SPACE = re.compile("[\xa0\v\f\x1c-\x1e\x85\u2028\u2029]")
 DIRECTIVE_OPTION = re.compile(r":[\w-]+:(\s|$)")
 
 
@@ -34,9 +40,22 @@ class TooComplex(Exception):
     def nesting(cls) -> TooComplex:
         return cls(f"its markup is nested more than {MAX_NESTING} levels deep")
 
-    @classmethod
-    def paragraph(cls, line: int) -> TooComplex:
-        return cls(f"the paragraph at line {line} has more than {MAX_PARAGRAPH:,} characters")
+
+def normalised(text: str) -> str:
+    """The text without trailing spaces, or a refusal if there is too much of it."""
+    if len(text) > MAX_PAGE:
+        raise TooComplex(f"it has more than {MAX_PAGE:,} characters")
+    if text.count("\n") > MAX_LINES:
+        raise TooComplex(f"it has more than {MAX_LINES:,} lines")
+    text = _ODD_SPACE.sub(" ", text)
+    return "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n") + "\n"
+
+
+def check_paragraph(text: str, line: int) -> None:
+    if len(text) > MAX_PARAGRAPH:
+        raise TooComplex(f"the paragraph at line {line} has more than {MAX_PARAGRAPH:,} characters")
+    if len(text) > MAX_WORD and max(map(len, text.split()), default=0) > MAX_WORD:
+        raise TooComplex(f"the paragraph at line {line} has a word of over {MAX_WORD:,} characters")
 
 
 @dataclass(frozen=True)

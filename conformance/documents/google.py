@@ -26,8 +26,8 @@ _MISTYPED_ADMONITION = re.compile(r"^( *\.\. (?:note|warning)):(?!:)")
 
 
 def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
-    first, _, rest = docstring.expandtabs().partition("\n")
-    lines = [line.rstrip() for line in [first.strip(), *textwrap.dedent(rest).split("\n")]]
+    first, _, rest = blocks.normalised(docstring).expandtabs().partition("\n")
+    lines = [first.strip(), *textwrap.dedent(rest).split("\n")]
     signature = _take_signature(name.rpartition(".")[2], lines)
     examples = _take_examples(lines)
     text = "\n".join(_rewritten(lines, examples))

@@ -155,7 +155,8 @@ def _mended_statements(library: Library, judged: Sequence[Judged], run: Run) -> 
             continue
         for hash, review in library.reviews.get(document, {}).items():
             if review.records_fault and hash not in statuses:
-                yield f"{document} no longer has the known fault {hash}: {review.correction}"
+                absent = f"the known fault {hash} is not in this version of {document}"
+                yield f"{absent}: {review.correction}"
             elif review.records_fault and statuses[hash] is Status.CONFIRMED:
                 yield f"the known fault {hash} of {document} is not seen on this target"
 

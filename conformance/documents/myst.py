@@ -40,7 +40,7 @@ def _parser() -> MarkdownIt:
     for plugin in (colon_fence_plugin, deflist_plugin, myst_block_plugin, myst_role_plugin):
         parser.use(plugin)
     parser.core.ruler.after("block", "limits", _refuse_beyond_limits)
-    return parser.use(dollarmath_plugin, double_inline=True)
+    return parser.use(dollarmath_plugin, double_inline=True, allow_blank_lines=False)
 
 
 def _refuse_beyond_limits(state: StateCore) -> None:
@@ -48,8 +48,8 @@ def _refuse_beyond_limits(state: StateCore) -> None:
     for token in state.tokens:
         if token.level > _MAX_LEVEL:
             raise blocks.TooComplex.nesting()
-        if token.type == "inline" and len(token.content) > blocks.MAX_PARAGRAPH:
-            raise blocks.TooComplex.paragraph(state.env["first_line"] + (token.map or [0])[0])
+        if token.type == "inline":
+            blocks.check_paragraph(token.content, state.env["first_line"] + (token.map or [0])[0])
 
 
 def _parse(text: str, first_line: int, depth: int) -> SyntaxTreeNode:

@@ -6,13 +6,12 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from conformance.documents.blocks import Block, TooComplex
+from conformance.documents.blocks import Block, TooComplex, normalised
 from conformance.documents.gallery import gallery_text, is_gallery
 from conformance.documents.statements import Statement, split_blocks
 from conformance.errors import UsageError
 from conformance.files import read_text
 
-MAX_PAGE = 500_000
 SUFFIXES = (".md", ".rst", ".py")
 
 _SOURCE_FOLDERS = ("source", "docs", "doc")
@@ -40,11 +39,7 @@ def read_pages(paths: Iterable[Path], known: KnownPages) -> list[Statement]:
 
 
 def parse_page(text: str, suffix: str) -> list[Block]:
-    if len(text) > MAX_PAGE:
-        raise TooComplex(f"it has more than {MAX_PAGE:,} characters")
-    # str.splitlines(), which docutils uses, breaks lines where an editor does not.
-    text = text.translate(dict.fromkeys(map(ord, "\v\f\x1c\x1d\x1e\x85\u2028\u2029"), " "))
-    text = "\n".join(line.rstrip() for line in text.split("\n")).rstrip("\n") + "\n"
+    text = normalised(text)
     if suffix == ".md":
         from conformance.documents.myst import read_myst
 

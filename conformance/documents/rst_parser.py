@@ -70,8 +70,7 @@ def _stand_ins() -> Iterator[None]:
 
 def _bounded(parse_inline: Any) -> Any:
     def parse(inliner: states.Inliner, text: str, line: int, *context: object) -> Any:
-        if len(text) > blocks.MAX_PARAGRAPH:
-            raise blocks.TooComplex.paragraph(line)
+        blocks.check_paragraph(text, line)
         return parse_inline(inliner, text, line, *context)
 
     return parse

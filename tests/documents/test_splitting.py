@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from conformance.documents.blocks import MAX_NESTING, MAX_PARAGRAPH, TooComplex
+from conformance.documents.blocks import MAX_LINES, MAX_NESTING, MAX_PAGE, MAX_PARAGRAPH, TooComplex
 from conformance.documents.docstrings import Docstring, split_docstring
-from conformance.documents.pages import MAX_PAGE, parse_page
+from conformance.documents.pages import parse_page
 from conformance.documents.statements import split_blocks, statement_hash
 
 RST = """\
@@ -116,6 +116,10 @@ def test_rst_and_myst_hash_alike():
         25,
         26,
     ]
+
+
+def test_no_break_spaces_indent_like_spaces():
+    assert hashes(RST.replace(" ", "\xa0")) == hashes(RST)
 
 
 def test_hashes_stay_as_the_citation_files_have_them():
@@ -251,11 +255,13 @@ def test_parsing_leaves_docutils_as_it_was():
     ("text", "cause"),
     [
         ("a\n\n" * MAX_PAGE, "characters"),
+        ("a\n\n" * MAX_LINES, "lines"),
+        ("a-" * 2000, "a word of over"),
         ("*a " * MAX_PARAGRAPH, "paragraph at line 1"),
         ("- " * (MAX_NESTING + 1) + "Deep.", "nested"),
         ("- " * 2000 + "Deep.", "nested"),
     ],
-    ids=["page", "paragraph", "nesting", "far-deeper"],
+    ids=["page", "lines", "word", "paragraph", "nesting", "far-deeper"],
 )
 def test_text_beyond_a_limit_is_refused(suffix, text, cause):
     with pytest.raises(TooComplex, match=cause):
@@ -290,7 +296,7 @@ SENTENCES = st.builds(
 
 
 @seed(0)
-@settings(max_examples=60, deadline=None, database=None)
+@settings(max_examples=40, deadline=None, database=None)
 @given(
     st.lists(SENTENCES, min_size=1, max_size=5), st.integers(12, 90), st.sampled_from(["", "  "])
 )

@@ -113,9 +113,8 @@ def test_a_check_on_a_target_that_runs_nothing_does_not_pass(manual):
 def test_the_docstring_of_a_users_own_module_is_read_once_under_any_name(manual, monkeypatch):
     manual.project.write("lib/mine.py", 'def op():\n    """My words."""\nalias = op')
     monkeypatch.setenv("PYTHONPATH", str(manual.project.root / "lib"))
-    manual.project.spec(
-        '@claim("demo.x", docs=("mine.op", "mine.alias", "mine.typo"))\ndef f(t):\n "S."'
-    )
+    names = ["mine.op", "mine.alias", "mine.typo"]
+    manual.project.spec(f'@claim("demo.x", docs={names})\ndef f(t):\n "S."')
     data = manual.docs().data
     assert [notice.split()[0] for notice in data["notices"]] == ["mine.typo"]
     found = [each for each in data["statements"] if each["text"] == "My words."]
