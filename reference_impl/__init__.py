@@ -14,10 +14,9 @@ from .autograd.grad_mode import (
     set_grad_enabled,
 )
 from .dtypes import get_default_dtype, set_default_dtype
-from .tensors import Size, Tensor
+from .tensors import Tensor
 
 __all__ = [
-    "Size",
     "Tensor",
     "autograd",
     "enable_grad",
@@ -50,6 +49,7 @@ globals().update(
     double=_dtypes.DType.float64,
     int=_dtypes.DType.int32,
     long=_dtypes.DType.int64,
+    Size=tuple,
     dtype=_dtypes.DType,
     device=_dtypes.Device,
 )

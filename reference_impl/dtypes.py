@@ -15,7 +15,6 @@ Shape = tuple[int, ...]
 
 class DType(Enum):
     bool = np.dtype("bool")
-    uint8 = np.dtype("uint8")
     int32 = np.dtype("int32")
     int64 = np.dtype("int64")
     float16 = np.dtype("float16")
@@ -25,8 +24,7 @@ class DType(Enum):
     def __init__(self, numpy: np.dtype[Any]) -> None:
         self.numpy = numpy
         self.is_floating_point = numpy.kind == "f"
-        self.is_complex = False
-        self.category = {"b": 0, "u": 1, "i": 1, "f": 2}[numpy.kind]
+        self.category = {"b": 0, "i": 1, "f": 2}[numpy.kind]
 
 
 class MemoryFormat(Enum):
@@ -65,6 +63,6 @@ def dtype_for(array: Array) -> DType:
     """The dtype that Python numbers get, given NumPy's reading of them."""
     if array.dtype.kind == "c":
         Lack.COMPLEX.refuse()
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "bif":
         raise TypeError("a tensor is made of numbers")
     return _default if array.dtype.kind == "f" else DType(array.dtype)

@@ -58,11 +58,6 @@ class View:
             )
 
 
-class Size(tuple[int, ...]):
-    def numel(self) -> int:
-        return math.prod(self)
-
-
 class Tensor:
     history: GradientEdge | None = None  # may be stale on a view: `grad_fn` refreshes it
     view_of: View | None = None
@@ -75,7 +70,6 @@ class Tensor:
     is_number = False  # stands for a Python number among an operation's arguments
 
     device = Device("cpu")
-    is_cuda = is_sparse = False
     __array_priority__ = 1000
 
     __add__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
@@ -103,7 +97,7 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        return Size(self.array.shape)
+        return self.array.shape
 
     @property
     def ndim(self) -> int:

@@ -45,7 +45,9 @@ def _edge(point: Point) -> GradientEdge | None:
 def _roots(outputs: Sequence[Point], seeds: Seeds) -> tuple[list[GradientEdge], Gradients]:
     if seeds is None:
         seeds = [None] * len(outputs)
-    seeds = [seeds] if isinstance(seeds, Tensor) else list(seeds)
+    seeds = (
+        list(seeds) if isinstance(seeds, Iterable) and not isinstance(seeds, Tensor) else [seeds]
+    )
     if len(seeds) != len(outputs):
         raise RuntimeError(f"got {len(outputs)} tensors and {len(seeds)} gradients")
     grads = tuple(

@@ -71,13 +71,10 @@ class BackwardCFunction(FunctionCtx, Node):
     def saved_tensors(self) -> Gradients:
         if self._released:
             raise refuse_second_pass()
-        tensors = tuple(
+        return tuple(
             saved.unpack(allow_detached=True) if saved else None
             for saved in self._raw_saved_tensors
         )
-        if self._forward_cls.clear_saved_tensors_on_access:
-            self.release_saved()
-        return tensors
 
     @property
     def saved_variables(self) -> Gradients:
@@ -129,7 +126,6 @@ class FunctionMeta(type):
 
 class Function(metaclass=FunctionMeta):
     generate_vmap_rule = False
-    clear_saved_tensors_on_access = False
     _backward_cls: ClassVar[type[BackwardCFunction]]
 
     def __init_subclass__(cls) -> None:

@@ -173,10 +173,6 @@ def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Te
     return _pick("MinBackward0", x, dim, indices, keepdim)
 
 
-def argmax(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-    return Tensor(np.argmax(x.array, dim, keepdims=keepdim))
-
-
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
     """Always stable, with NaN as the largest value."""
     array = np.atleast_1d(x.array)

@@ -119,13 +119,6 @@ def sliced(x: Tensor, dim: int, key: slice) -> Tensor:
     return make_view("SliceBackward0", x, functools.partial(_along, axis(dim, x.ndim), key))
 
 
-def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
-    start += x.shape[dim] if start < 0 else 0
-    if start + length > x.shape[dim]:
-        raise RuntimeError(f"{length} elements from {start} exceed the size {x.shape[dim]}")
-    return sliced(x, dim, slice(start, start + length))
-
-
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     at = axis(dim, x.ndim)
     pieces = [functools.partial(_along, at, index) for index in range(x.shape[at])]

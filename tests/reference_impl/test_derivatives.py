@@ -85,7 +85,7 @@ FUNCTIONS = {
     "squeeze": lambda x: x[None, :, None].squeeze().flatten(),
     "permute": lambda x: x.unsqueeze(0).permute(2, 0, 1),
     "expand": lambda x: x[:, :1].expand(2, -1, 4),
-    "slice": lambda x: x[..., ::2] + x.narrow(1, 1, 2),
+    "slice": lambda x: x[..., ::2] + x[:, 1:],
     "repeated index": lambda x: x[[0, 0, 1], [2, 2, 0]],
     "mask": lambda x: x[x > -1],
     "unbind": lambda x: x.unbind(1)[2] * x.unbind(1)[0],

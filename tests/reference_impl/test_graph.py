@@ -194,3 +194,20 @@ def test_retain_grad_does_nothing_on_a_stale_view_made_under_no_grad(x):
         x.mul_(2)
     view.retain_grad()
     assert not view.retains_grad
+
+
+@pytest.mark.parametrize(("requires_grad", "by_input"), [(True, [15.0]), (False, None)])
+def test_a_module_hook_runs_once_whether_or_not_the_input_needs_a_gradient(requires_grad, by_input):
+    layer, seen = torch.nn.Linear(1, 1), []
+    torch.nn.init.constant_(layer.weight, 3)
+    layer.register_full_backward_hook(lambda _, inputs, outputs: seen.append(inputs + outputs))
+    (layer(torch.ones(1, requires_grad=requires_grad)) * 5).sum().backward()
+    ((first, second),) = seen
+    assert (None if first is None else first.tolist(), second.tolist()) == (by_input, [5.0])
+
+
+def test_a_leaf_given_data_of_another_shape_gets_a_gradient_of_that_shape(x):
+    old_graph = x * 2
+    x.data = torch.ones(3)
+    (x * 3).sum().backward()
+    assert (x.grad.tolist(), old_graph.shape) == ([3.0, 3.0, 3.0], (2,))
