@@ -43,14 +43,22 @@ def resolve(torch: Any, name: str) -> Any:
     parts = name.split(".")
     found = torch if parts[0] == "torch" else _import(torch, parts[0])
     for index, part in enumerate(parts[1:], start=1):
-        member = getattr(found, part, _MISSING)
+        member = _attribute(found, part)
         if member is _MISSING:
             member = _import(torch, ".".join(parts[: index + 1]))
         if member is _MISSING:
             # torch.autograd.gradcheck is a function that hides the module of that name.
-            member = getattr(_import(torch, ".".join(parts[:index])), part, _MISSING)
+            member = _attribute(_import(torch, ".".join(parts[:index])), part)
         found = member
     return found
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    """A target may refuse a name with any exception, as the reference does for what it lacks."""
+    try:
+        return getattr(owner, name)
+    except Exception:
+        return _MISSING
 
 
 def _import(torch: Any, name: str) -> Any:
@@ -59,7 +67,7 @@ def _import(torch: Any, name: str) -> Any:
         name = getattr(torch, "__name__", "") + dot + rest
     try:
         return importlib.import_module(name)
-    except (ImportError, ValueError, TypeError):
+    except (ImportError, NotImplementedError, TypeError, ValueError):
         return _MISSING
 
 
@@ -88,7 +96,7 @@ def _class_members(name: str, owner: type) -> Iterator[tuple[str, Any]]:
         if base is owner or is_private_half:
             for attribute in vars(base):
                 if not attribute.startswith("_"):
-                    yield f"{name}.{attribute}", getattr(owner, attribute, _MISSING)
+                    yield f"{name}.{attribute}", _attribute(owner, attribute)
 
 
 def _has_own_docstring(member: Any) -> bool:

@@ -121,6 +121,15 @@ def test_the_docstring_of_a_users_own_module_is_read_once_under_any_name(manual,
     assert [(each["file"][-7:], each["line"]) for each in found] == [("mine.py", 2)]
 
 
+def test_a_target_that_refuses_names_still_gives_the_docstrings_that_it_has(manual):
+    refusing = "def __getattr__(name):\n    raise NotImplementedError(name)\n"
+    manual.project.write("lib/refusing.py", refusing + 'def op():\n    """Here."""')
+    manual.project.write("target.py", "import sys\nsys.path.append('lib')\nimport refusing as lib")
+    names = ["torch.lib.op", "torch.lib.absent"]
+    manual.project.spec(f'@claim("demo.x", docs={names})\ndef f(t):\n "S."')
+    assert manual.docs().statuses == {"Here.": "unreviewed"}
+
+
 def test_a_cell_is_judged_from_its_own_wording(manual):
     header = statement_hash("notes/guide", HEADER_SCOPE, "Result")
     rules = f"""
