@@ -1,0 +1,67 @@
+"""Load the faults, and plant one in a temporary copy of the engine."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import UsageError
+from conformance.files import read_toml
+from conformance.runner.targets import Target, parse_target
+
+ENGINE = Path(parse_target("reference").source)
+FOLDER = Path(__file__).parent / "faults"
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    mistake: str
+    file: str
+    edits: tuple[tuple[str, str], ...]
+    """Pairs of old and new text."""
+    aimed: bool = False
+    """Written with a claim in view, and so no evidence about faults that nobody has seen."""
+    equivalent: str = ""
+    """Why no claim can refute it without also refuting a right implementation."""
+
+    @property
+    def area(self) -> str:
+        return self.name.partition(".")[0]
+
+    def apply(self, source: str) -> str:
+        for old, new in self.edits:
+            if (count := source.count(old)) != 1:
+                raise UsageError(f"fault {self.name}: {self.file} holds {old!r} {count} times")
+            source = source.replace(old, new)
+        return source
+
+
+def load_faults(folder: Path = FOLDER) -> list[Fault]:
+    return [
+        _fault(f"{path.stem}.{name}", **fields)
+        for path in sorted(folder.glob("*.toml"))
+        for name, fields in read_toml(path).items()
+    ]
+
+
+def _fault(name: str, old: str | list[str], new: str | list[str], **fields: Any) -> Fault:
+    olds, news = ([text] if isinstance(text, str) else text for text in (old, new))
+    return Fault(name, edits=tuple(zip(olds, news, strict=True)), **fields)
+
+
+@contextmanager
+def planted(fault: Fault, engine: Path = ENGINE) -> Iterator[Target]:
+    """The faulty copy as a target of the reference's kind, which no known fault excuses."""
+    with tempfile.TemporaryDirectory(prefix="mutant-") as folder:
+        copy = Path(shutil.copytree(engine, Path(folder) / ENGINE.name))
+        path = copy / fault.file
+        path.write_text(fault.apply(path.read_text(encoding="utf-8")), encoding="utf-8")
+        # The other modules keep their bytecode; this one's could pass for fresh.
+        for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            stale.unlink()
+        yield Target("mutant", "reference", str(copy), sys.executable)

@@ -1,0 +1,88 @@
+"""Find the cases that execute a fault's lines. No other case can notice it."""
+
+import ast
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+from typing import Any, Self
+
+from conformance.catalog import Case
+from conformance.probe.cases import run_case
+from conformance.probe.loading import import_target
+from tests.mutants.faults import Fault
+
+Line = tuple[Path, int]
+
+
+@dataclass(frozen=True)
+class Reach:
+    engine: Path
+    cases: Sequence[Case]
+    visitors: dict[Line, set[int]]
+    """For each line of the engine, the positions of the cases that execute it."""
+
+    @classmethod
+    def traced(cls, engine: Path, cases: Sequence[Case]) -> Self:
+        torch = import_target("reference", str(engine))
+        visitors: dict[Line, set[int]] = defaultdict(set)
+        for position, case in enumerate(cases):
+            for name, number in _executed_lines(torch, str(engine), case):
+                visitors[Path(name), number].add(position)
+        return cls(engine, cases, dict(visitors))
+
+    def cases_for(self, fault: Fault) -> list[Case]:
+        path = self.engine / fault.file
+        lines = affected_lines(path.read_text(encoding="utf-8"), fault)
+        if lines is None:
+            return list(self.cases)
+        positions = {at for line in lines for at in self.visitors.get((path, line), ())}
+        return [self.cases[at] for at in sorted(positions)]
+
+
+def _executed_lines(torch: Any, folder: str, case: Case) -> set[tuple[str, int]]:
+    lines = set()
+
+    def trace(frame: FrameType, event: str, argument: object) -> Any:
+        if not frame.f_code.co_filename.startswith(folder):
+            return None
+        lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return trace
+
+    claim, name = case
+    item = {"file": str(claim.file.path), "claim": claim.id, "case": name}
+    thread = threading.Thread(target=run_case, args=(torch, item))
+    threading.settrace(trace)
+    try:
+        thread.start()
+        thread.join()
+    finally:
+        threading.settrace(None)
+    return lines
+
+
+def affected_lines(source: str, fault: Fault) -> set[int] | None:
+    """The statements that the fault edits, or None if one of them runs on import."""
+    tree = ast.parse(source)
+    lines: set[int] = set()
+    for line in _edited_lines(source, fault):
+        around = [node for node in ast.walk(tree) if line in _span(node)]
+        if not any(isinstance(node, ast.FunctionDef) for node in around):
+            return None
+        lines.update(min(map(_span, around), key=len))
+    return lines
+
+
+def _edited_lines(source: str, fault: Fault) -> Iterator[int]:
+    for old, _ in fault.edits:
+        first = source.partition(old)[0].count("\n") + 1
+        yield from range(first, first + old.count("\n") + 1)
+
+
+def _span(node: ast.AST) -> range:
+    if not isinstance(node, ast.stmt):
+        return range(0)
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+    return range(first, (node.end_lineno or node.lineno) + 1)

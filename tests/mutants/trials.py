@@ -1,0 +1,70 @@
+"""Run cases on the engine, with and without a fault."""
+
+import compileall
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.catalog import Case, Catalog
+from conformance.errors import UsageError
+from conformance.results import Result, Verdict
+from conformance.runner.suite import run_cases
+from conformance.runner.targets import Target
+from conformance.runner.worker import Worker
+from tests.mutants.faults import ENGINE, Fault, planted
+
+_TIMEOUT = 10.0
+_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Trial:
+    fault: Fault
+    refuted: tuple[str, ...]
+    """The ids of the claims that caught the fault."""
+
+    @property
+    def survived(self) -> bool:
+        return not (self.refuted or self.fault.equivalent)
+
+
+@contextmanager
+def engine_snapshot() -> Iterator[Path]:
+    """A compiled copy, so that mutants start quickly and edits during a sweep do not matter."""
+    with tempfile.TemporaryDirectory(prefix="engine-") as folder:
+        copy = Path(shutil.copytree(ENGINE, Path(folder) / ENGINE.name))
+        compileall.compile_dir(copy, quiet=1)
+        yield copy
+
+
+def holding_cases(engine: Path, catalog: Catalog, cases: Sequence[Case]) -> list[Case]:
+    """Only a case that holds without a fault can tell anything about one."""
+    with Worker(Target("reference", "reference", str(engine), sys.executable)) as worker:
+        results = run_cases(worker, catalog, cases).results
+    for failed in (result for result in results if result.failed):
+        raise UsageError(f"{failed.name} fails on the engine without any fault")
+    return [
+        case for case, result in zip(cases, results, strict=True) if result.verdict is Verdict.HOLDS
+    ]
+
+
+def catches(result: Result) -> bool:
+    """Other frameworks word their errors freely, so a wrong message alone catches nothing."""
+    return result.verdict is Verdict.REFUTED and any(not each.unlike for each in result.mismatches)
+
+
+def try_fault(
+    fault: Fault, engine: Path, catalog: Catalog, cases: Sequence[Case], first: bool = False
+) -> Trial:
+    refuted: set[str] = set()
+    with planted(fault, engine) as target, Worker(target) as worker:
+        for start in range(0, len(cases), _BATCH):
+            run = run_cases(worker, catalog, cases[start : start + _BATCH], _TIMEOUT)
+            refuted.update(result.claim for result in run.results if catches(result))
+            if first and refuted:
+                break
+    return Trial(fault, tuple(sorted(refuted)))
