@@ -34,7 +34,7 @@ class Evidence:
             return Finding(Status.UNCHECKED, problem, claim)
         cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]
         results = [self._results[claim, case] for case in cases if (claim, case) in self._results]
-        refuted = [result for result in results if result.verdict is Verdict.REFUTED]
+        refuted = [result for result in results if _shows_a_fault(result)]
         if refuted and relation is Relation.SUPPORTS:
             return self._refutation(refuted)
         for result in results:
@@ -69,7 +69,7 @@ class Evidence:
         fault = None if surprising else self._catalog.fault_for(first)
         return Finding(
             Status.WRONG,
-            f"it supports {first.name}, which is refuted",
+            f"it supports {first.name}, which {_outcome(first)}",
             first.claim,
             observed_in(surprising or refuted),
             known_fault=fault.summary if fault else "",
@@ -106,7 +106,15 @@ def _is_exception(observation: Observation) -> bool:
     return bool(observation.documented == {"raises": None})
 
 
+def _shows_a_fault(result: Result) -> bool:
+    """An error may be the spec's or the machine's, unless it is a recorded crash of PyTorch."""
+    return result.verdict is Verdict.REFUTED or (result.failed and result.known)
+
+
+def _outcome(result: Result) -> str:
+    return "ends in an error" if result.verdict is Verdict.ERROR else f"is {result.verdict}"
+
+
 def _undecided(result: Result) -> Finding:
-    verdict = "ends in an error" if result.verdict is Verdict.ERROR else f"is {result.verdict}"
     cause = f": {result.reason}" if result.reason else ""
-    return Finding(Status.UNCHECKED, f"{result.name} {verdict}{cause}", result.claim)
+    return Finding(Status.UNCHECKED, f"{result.name} {_outcome(result)}{cause}", result.claim)

@@ -73,6 +73,17 @@ def test_a_statement_that_a_known_fault_of_the_target_refutes_is_known(manual):
     assert outcome.code == 0
 
 
+def test_a_crash_makes_a_statement_wrong_once_it_is_a_known_fault(manual):
+    manual.project.write("target.py", "import os\ndef double(x): return 4 if x else os._exit(3)")
+    reviewed_page(manual, "Holds.")
+    assert manual.docs("--docs", "docs").statuses == {"Holds.": "unchecked"}
+    fault = FAULT.replace("demo.mixed", "demo.double").replace("bad", "nil")
+    fault = fault.replace("torch.double(2) = 4", "crashed by exiting with code 3")
+    manual.project.write("specs/faults/demo.toml", fault)
+    statement = manual.docs("--docs", "docs").statements["Holds."]
+    assert (statement["status"], statement["known"]) == ("wrong", True)
+
+
 def test_a_known_fault_that_is_gone_is_a_notice(manual):
     manual.record({text: REVIEWS[text][0] for text in ("Holds.", "False.", "Mended.")})
     manual.page("Holds.")
