@@ -1,7 +1,6 @@
 """`conformance report`: turn saved results into a report."""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,8 +20,9 @@ from conformance.render.report.junit import junit_report
 from conformance.render.report.markdown import markdown_report
 from conformance.render.report.rst import rst_report
 from conformance.render.report.text import text_report
-from conformance.results import Results, Run
-from conformance.results.storage import combine, load_results
+from conformance.results import Results
+from conformance.results.differences import release_of
+from conformance.results.storage import combine, parse_results
 
 _FILE_NAMES = {
     "text": "report.txt",
@@ -105,14 +105,16 @@ def _load(paths: Sequence[Path]) -> tuple[Results, list[DocsReport]]:
         if is_report(data):
             documentation.append(parse_report(data, path))
         else:
-            parts.append(load_results(path))
+            parts.append(parse_results(data, path))
     return _by_release(combine(parts)), documentation
 
 
 def _by_release(results: Results) -> Results:
     """Targets as given, each with its versions in order: a shell puts 1.10 before 1.6."""
     families = [run.target.family for run in results.runs]
-    runs = sorted(results.runs, key=lambda run: (families.index(run.target.family), _release(run)))
+    runs = sorted(
+        results.runs, key=lambda run: (families.index(run.target.family), release_of(run))
+    )
     return replace(results, runs=tuple(runs))
 
 
@@ -120,13 +122,9 @@ def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
     runs = [run for run in results.runs if run.target.family.partition(":")[0] == "torch"]
     if not runs:
         return None
-    newest = max(runs, key=lambda run: (_release(run), len(run.results)))
+    newest = max(runs, key=lambda run: (release_of(run), len(run.results)))
     catalog = load_catalog(specs)
     return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest))
-
-
-def _release(run: Run) -> list[int]:
-    return [int(part) for part in re.findall(r"\d{1,9}", run.target.version.partition("+")[0])]
 
 
 def _write(text: str, format: str, destination: Path | None) -> None:

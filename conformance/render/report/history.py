@@ -6,11 +6,9 @@ from itertools import groupby
 
 from conformance.render.differences import contrast_values, telling_contrasts
 from conformance.render.report.matrix import counted, standing_of
-from conformance.results import ClaimInfo, Observation, Result, Results, Verdict
+from conformance.results import ClaimInfo, Result, Results, Verdict
 from conformance.results.differences import Difference, Release, compare, timeline
 from conformance.results.fingerprints import fingerprint
-
-_CUT_SHORT = "stopped elsewhere"
 
 
 @dataclass(frozen=True)
@@ -87,20 +85,7 @@ def _changed_values(difference: Difference) -> Iterator[ChangedValue]:
     if not contrasts or any(each and each.verdict is Verdict.ERROR for each in sides):
         yield ChangedValue(difference.case, "the case", before, after, Verdict.HOLDS)
     for contrast in sorted(contrasts, key=lambda each: not (each.a and each.b)):
-        a, b, documented = contrast_values(contrast)
-        a = a if contrast.a or not _was_cut_short(difference.a) else _CUT_SHORT
-        b = b if contrast.b or not _was_cut_short(difference.b) else _CUT_SHORT
-        yield ChangedValue(difference.case, contrast.label, a, b, documented)
-
-
-def _was_cut_short(result: Result | None) -> bool:
-    """If so, a line at which it recorded no exception may never have run."""
-    return result is None or bool(result.reason) or any(map(is_stray, result.mismatches))
-
-
-def is_stray(observation: Observation) -> bool:
-    """Whether this is an exception that no `raises` awaited."""
-    return bool(observation.documented == {"raises": None})
+        yield ChangedValue(difference.case, contrast.label, *contrast_values(contrast))
 
 
 def ending(result: Result | None) -> str:

@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -45,6 +46,13 @@ class Errata:
     target: TargetInfo
     entries: Sequence[Erratum]
 
+    def by_claim(self) -> dict[str, list[Erratum]]:
+        grouped: dict[str, list[Erratum]] = {}
+        for erratum in self.entries:
+            for claim in erratum.claims:
+                grouped.setdefault(claim, []).append(erratum)
+        return grouped
+
 
 @dataclass(frozen=True)
 class _Document:
@@ -68,10 +76,12 @@ def html_report(
         targets=[run.target for run in results.runs],
         releases=release_notes(results),
         errata=errata,
+        errata_by_claim=errata.by_claim() if errata else {},
         documentation=[(report, _documents(report)) for report in documentation],
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=_LOADER,

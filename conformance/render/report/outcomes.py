@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from conformance.render.report.matrix import CaseRow, standing_of
 from conformance.results import Observation, Result
 from conformance.results.differences import difference
-from conformance.results.values import show_apart
+from conformance.results.values import show, show_apart
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,11 @@ def _outcome(result: Result | None) -> Outcome:
 
 
 def _value(observation: Observation) -> Value:
-    documented, observed = show_apart(observation.documented, observation.observed)
+    values = (observation.documented, observation.observed)
+    if observation.matches:
+        # Float noise and the wording of an awaited exception would only set like runs apart.
+        return Value(observation.label, show(values[0]), show(values[1]), True, "")
+    documented, observed = show_apart(*values)
     if observation.unlike:
         documented += f" like /{observation.unlike}/"
-    # The wording of an expected exception changes with most releases, and tells nothing.
-    message = "" if observation.matches else observation.message
-    return Value(observation.label, documented, observed, observation.matches, message)
+    return Value(observation.label, documented, observed, False, observation.message)

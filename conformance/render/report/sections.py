@@ -118,7 +118,8 @@ def _failure_table(claims: Sequence[ClaimRow], titles: Sequence[str], runs: Sequ
             for run, tally in zip(runs, claim.tallies, strict=True)
         ]
         groups = groupby(zip(keys, titles, strict=True), key=lambda pair: pair[0])
-        return ", ".join(_range([title for _, title in own]) for key, own in groups if key)
+        spans = ([title for _, title in own] for key, own in groups if key is not None)
+        return ", ".join(map(_range, spans))
 
     rows: list[list[str | Code]] = [
         [Code(claim.id), *(targets(claim, name) for name in FAILURES)] for claim in claims

@@ -14,10 +14,7 @@ function follow(hash) {
   const target = document.getElementById(hash.slice(1));
   const view = target?.closest("main > section") ?? views[0];
   showView(view);
-  if (!target || target === view) {
-    scrollTo(0, 0);
-    return;
-  }
+  if (!target || target === view) return scrollTo(0, 0);
   if (target.closest("[hidden]")) clearFilters(view);
   for (let open = target; open; open = open.parentElement.closest("details")) open.open = true;
   target.scrollIntoView();
@@ -54,13 +51,17 @@ function applyFilters(view, groups, unfiltered) {
   const filtered = words.length + flags.length > 0;
   for (const item of items) item.element.hidden = !found.has(item);
   for (const group of groups) {
-    group.element.hidden = !group.items.some((item) => found.has(item));
+    const own = group.items.filter((item) => found.has(item)).length;
+    const note = group.element.querySelector("[data-found]");
+    if (note) note.dataset.found = filtered ? `${own} of ` : "";
+    group.element.hidden = own === 0;
     group.element.open = filtered && found.size <= MOST_OPENED;
   }
   const count = view.querySelector("output");
   count.value = filtered ? `${found.size} of ${items.length} ${count.dataset.noun}` : unfiltered;
   view.querySelector("[data-empty]").hidden = found.size > 0;
   view.classList.toggle("filtered", filtered);
+  view.dataset.flags = flags.join(" ");
 }
 
 function addFilters(controls) {
@@ -93,12 +94,14 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("section:not([hidden]) [type=search]");
-  if (event.key === "/" && search && event.target !== search) {
+  if (event.key === "/" && search && event.target !== search && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     search.focus();
   }
 });
 
+// On load too, as the browser moves the focus when it handles the address itself.
+addEventListener("load", () => location.hash && follow(location.hash));
 addEventListener("hashchange", () => follow(location.hash));
 document.documentElement.classList.add("scripted");
 all(".controls").forEach(addFilters);

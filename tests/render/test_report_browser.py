@@ -1,0 +1,256 @@
+"""The page, in headless Chromium."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select, WebDriverWait
+
+from conformance import files
+from conformance.documents.errata import Erratum, Side
+from conformance.documents.status import Status
+from conformance.render.report.html import Errata, html_report
+
+pytestmark = pytest.mark.slow
+
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage"
+)
+# The least contrast, as WCAG reckons it, of any visible text with what lies behind it.
+LEAST_CONTRAST = """
+const pen = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+const rgba = (colour) => {
+  pen.clearRect(0, 0, 1, 1);
+  pen.fillStyle = colour;
+  pen.fillRect(0, 0, 1, 1);
+  return [...pen.getImageData(0, 0, 1, 1).data].map((part) => part / 255);
+};
+const linear = (part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4);
+const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+const behind = (element) => {
+  const colour = rgba(getComputedStyle(element).backgroundColor);
+  return colour[3] ? colour : behind(element.parentElement);
+};
+const hasText = (e) => [...e.childNodes].some((node) => node.data?.trim()) && e.checkVisibility();
+const ratios = [...document.querySelectorAll("body *")].filter(hasText).map((element) => {
+  const ratio = light(rgba(getComputedStyle(element).color)) / light(behind(element));
+  return Math.max(ratio, 1 / ratio);
+});
+return [Math.min(...ratios), light(behind(document.body))];
+"""
+VIEWS = ("results", "errata", "timeline", "documents")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program, driver = (
+        next(filter(None, map(shutil.which, names)), None),
+        shutil.which("chromedriver"),
+    )
+    if not (program and driver):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, Service(driver)) as browser:
+        yield browser
+
+
+class Tab:
+    def __init__(self, browser, path):
+        self.browser, self.path = browser, path
+
+    def load(self, page, fragment="", width=1280, scheme="light", scripts=True):
+        files.write_text(self.path, page)
+        self.browser.get("about:blank")
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        for setting, values in {
+            "DeviceMetricsOverride": screen,
+            "EmulatedMedia": {"features": [{"name": "prefers-color-scheme", "value": scheme}]},
+            "ScriptExecutionDisabled": {"value": not scripts},
+        }.items():
+            self.browser.execute_cdp_cmd(f"Emulation.set{setting}", values)
+        self.browser.get(self.path.as_uri() + fragment)
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def shown(self, selector):
+        found = self.browser.find_elements(By.CSS_SELECTOR, selector)
+        return [" ".join(each.text.split()) for each in found if each.is_displayed()]
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def until(self, condition):
+        WebDriverWait(self.browser, 30).until(lambda _: condition())
+
+    def open_whole(self, view):
+        self.find(f'nav [href="#{view}"]').click()
+        self.until(self.find(f"#{view}").is_displayed)
+        self.browser.execute_script("for (e of document.querySelectorAll('details')) e.open = true")
+
+
+@pytest.fixture
+def tab(chromium, tmp_path):
+    yield Tab(chromium, tmp_path / "a report.html")
+    assert chromium.get_log("browser") == []
+
+
+@pytest.fixture
+def errata(releases):
+    details = (("notes/autograd (Kinks)",), ("x.grad: 7.25",), ("kink.hypot",), ("a command",))
+    entries = [
+        Erratum(Side.PYTORCH, Status.WRONG, "Not zero.", *details, silent=True, upstream=1),
+        Erratum(Side.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
+    ]
+    return Errata(releases.runs[-1].target, entries)
+
+
+@pytest.fixture
+def page(releases, errata, documentation):
+    return html_report(releases, errata, [documentation])
+
+
+CLAIMS = ".claim > summary code"
+
+
+def test_the_matrix_opens_down_to_values_by_keyboard(tab, page):
+    tab.load(page)
+    assert tab.shown(CLAIMS) == []
+    tab.press("/", Keys.TAB * 3, Keys.ENTER)
+    assert tab.shown(CLAIMS) == ["kink.abs", "kink.clamp", "kink.hypot", "kink.norm"]
+    tab.press(Keys.TAB * 2, Keys.SPACE)
+    assert tab.shown(".values tbody tr") == [
+        "✕ refuted torch 1.6.0",
+        "x.grad 0.0 1.5 ✕",
+        "output: WORDING two",
+        "✓ holds torch 1.10.2",
+        "x.grad 0.0 0.0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "claims"),
+    [("HYPOT", ["kink.hypot"]), ("at-bound", ["kink.clamp"]), ("gpu no_grad", ["mode.gpu"])],
+)
+def test_search_finds_claims_by_id_case_or_document(tab, page, query, claims):
+    tab.load(page)
+    tab.press("/", query)
+    assert tab.shown(CLAIMS) == claims
+    assert tab.shown("output") == ["1 of 10 claims"]
+    tab.press("[(*")
+    assert tab.shown(".topic, [data-empty]") == ["No claim matches."]
+
+
+def test_only_differences_goes_by_values_as_well_as_verdicts(tab, page):
+    tab.load(page)
+    tab.find("[value=differs]").click()
+    modes = ["mode.crash", "mode.new", "mode.raise", "mode.old", "mode.later"]
+    assert tab.shown(CLAIMS) == ["kink.clamp", "kink.norm", *modes]
+    tab.find('[id="kink.clamp"] > summary').click()
+    assert tab.shown(".case > summary code") == ["at-bound"]
+    tab.find("[value=fails]").click()
+    assert tab.shown(CLAIMS) == ["kink.clamp", "kink.norm", "mode.crash", "mode.raise"]
+
+
+def test_a_claims_link_opens_it_with_its_errata_and_upstream_page(tab, page):
+    tab.load(page, "#kink.hypot")
+    tab.until(lambda: tab.browser.switch_to.active_element.text.startswith("kink.hypot"))
+    assert tab.shown(".erratum")[0] == "A fault of PyTorch. Not zero."
+    assert tab.shown(".about") == ["Link to this claim From torch.no_grad, guide/mine"]
+    assert tab.shown('.about [href^="https://docs.pytorch.org/"]') == ["torch.no_grad"]
+
+
+def test_a_link_from_the_errata_reaches_a_claim_that_a_search_had_hidden(tab, page):
+    tab.load(page)
+    tab.press("/", "mode")
+    tab.open_whole("errata")
+    Select(tab.find("#errata select")).select_by_value("imprecise")
+    assert tab.shown("#errata article > p") == ["Too broad."]
+    tab.find("#errata article:not([hidden]) h3 a").click()
+    tab.until(tab.find('[id="kink.hypot"] .values').is_displayed)
+    assert not tab.find("#errata").is_displayed()
+
+
+def test_the_reproducer_is_copied_exactly(tab, page, releases):
+    tab.load(page, "#kink.abs")
+    tab.find('[id="kink.abs"] .code:last-child summary').click()
+    button = tab.find('[id="kink.abs"] button')
+    button.click()
+    tab.until(lambda: button.text == "Copied")
+    tab.browser.execute_cdp_cmd("Browser.grantPermissions", {"permissions": ["clipboardReadWrite"]})
+    copied = tab.browser.execute_script("return navigator.clipboard.readText()")
+    assert copied == releases.claims["kink.abs"].reproducer
+
+
+def test_the_timeline_shows_values(tab, page):
+    tab.load(page)
+    tab.open_whole("timeline")
+    assert "x.grad 2.5 3.5 0.0" in tab.shown("#timeline tr")
+
+
+def test_every_statement_is_marked_in_words_and_can_be_picked_by_status(tab, page):
+    tab.load(page)
+    tab.open_whole("documents")
+    assert {text[2:] for text in tab.shown(".sentence .badge")} == set(Status)
+    Select(tab.find("#documents select")).select_by_value("wrong")
+    (statement,) = tab.shown(".sentence")
+    assert "Sentence number 1. Correction It is otherwise. At guide/mine.md:1" in statement
+
+
+def test_the_page_works_without_its_script(tab, page):
+    tab.load(page, scripts=False)
+    tab.find(".topic > summary").click()
+    assert tab.shown("h2") == [view.title() for view in VIEWS]
+    assert "kink.clamp" in tab.shown(CLAIMS)
+    assert tab.shown("input") == []
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_is_legible_in_both_schemes(tab, page, scheme):
+    tab.load(page, scheme=scheme)
+    for view in VIEWS:
+        tab.open_whole(view)
+        contrast, lightness = tab.browser.execute_script(LEAST_CONTRAST)
+        assert 4.5 <= contrast < 21
+        assert (lightness > 0.5) == (scheme == "light")
+
+
+@pytest.mark.parametrize("targets", [2, 13, 20])
+@pytest.mark.parametrize("width", [360, 900, 1280])
+def test_nothing_sticks_out_and_no_verdict_rests_on_colour(
+    tab, releases, errata, documentation, targets, width
+):
+    results = replace(releases, runs=(releases.runs * 10)[:targets])
+    tab.load(html_report(results, errata, [documentation]), width=width)
+    for view in reversed(VIEWS):
+        tab.open_whole(view)
+        assert tab.browser.execute_script("return document.documentElement.scrollWidth") <= width
+    cells = tab.browser.execute_script(
+        "return [...document.querySelectorAll('.claim .cell')].map(e => [e.className, e.innerText])"
+    )
+    meanings = {}
+    for standing, text in cells:
+        meanings.setdefault(text, set()).add(standing)
+    assert len({standing for standing, _ in cells}) == 7
+    assert all(text and len(standings) == 1 for text, standings in meanings.items())
+
+
+def test_markup_in_a_claim_is_shown_and_its_link_still_works(tab, everywhere):
+    text = '"><img src=x onerror=alert(1)></script> #%'
+    results, documents = everywhere(text)
+    page = html_report(results, None, [documents])
+    tab.load(page)
+    tab.load(page, "#" + tab.find(".claim").get_attribute("id"))
+    assert tab.shown(".claim[open] > summary .statement") == [text]
+    assert tab.browser.find_elements(By.TAG_NAME, "img") == []
