@@ -63,8 +63,8 @@ class Model:
 
     def admits(self, statement: Statement) -> bool:
         form = statement.form
-        if form.kind in (Kind.PARAMETER, Kind.TRACK) and _INFERENCE in statement.modes:
-            return False  # What an operation does with such a tensor is a matter of its kernel.
+        if _INFERENCE in statement.modes and _may_track_an_inference_tensor(statement):
+            return False
         if form.kind in LEAVES:
             return True
         if form.kind is Kind.REMOVE:
@@ -77,8 +77,8 @@ class Model:
                 return False
         if form.layout is Layout.NEEDS_DENSE and not operands[0].dense:
             return False
-        if form.kind is Kind.UNTRACK and not operands[0].storage.writable:
-            return False  # detach_() refuses a view, and a gradient may or may not be one.
+        if form.kind in (Kind.TRACK, Kind.UNTRACK) and not operands[0].storage.writable:
+            return False  # These treat a view differently, and a gradient may or may not be one.
         if form.kind in _WRITES and not _safe_to_write(*operands):
             return False
         return form.shape(*[facts.shape for facts in operands]) is not None
@@ -209,6 +209,13 @@ class Model:
             self.freed.update(v for v in reached if not self.tensors[v].leaf)
         if statement.form.kind is Kind.BACKWARD:
             self.with_grad.update(v for v in reached if self.tensors[v].leaf or v in self.retained)
+
+
+def _may_track_an_inference_tensor(statement: Statement) -> bool:
+    """On such a tensor, each of PyTorch's kernels records, raises or does neither as it happens."""
+    if statement.form.kind in (Kind.PARAMETER, Kind.TRACK, Kind.SET_MODE):
+        return True
+    return ".apply(" in statement.form.template and statement.modes[-1] != _INFERENCE
 
 
 def _safe_to_write(x: Facts, *others: Facts) -> bool:
