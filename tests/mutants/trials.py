@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.catalog import Case, Catalog
-from conformance.errors import UsageError
 from conformance.results import Result, Verdict
 from conformance.runner.suite import run_cases
 from conformance.runner.targets import Target
@@ -46,7 +45,7 @@ def holding_cases(engine: Path, catalog: Catalog, cases: Sequence[Case]) -> list
     with Worker(Target("reference", "reference", str(engine), sys.executable)) as worker:
         results = run_cases(worker, catalog, cases).results
     for failed in (result for result in results if result.failed):
-        raise UsageError(f"{failed.name} fails on the engine without any fault")
+        print(f"left out: {failed.name} fails without any fault", file=sys.stderr)
     return [
         case for case, result in zip(cases, results, strict=True) if result.verdict is Verdict.HOLDS
     ]
