@@ -52,12 +52,13 @@ NAMES = {
         Tensor.as_strided Tensor.t_ Tensor.transpose_ Tensor.squeeze_ Tensor.unsqueeze_""",
     Lack.RARE_OPERATIONS: """
         bernoulli normal binomial linalg Tensor.cumsum Tensor.unfold nn.BatchNorm1d nn.BatchNorm2d
+        nn.functional.hardtanh
         autograd.gradcheck.get_numerical_jacobian autograd.gradcheck.get_analytical_jacobian""",
     Lack.NARROW_FLOATS: "bfloat16 float8_e4m3fn float8_e5m2",
     Lack.GRADIENT_DTYPES: "Tensor.grad_dtype FunctionCtx.set_output_grad_dtype",
     Lack.TUNING: """
         autograd.enforce_grad_layout_policy Function.boxed_grads_call
-        allow_mutation_on_saved_tensors.cloned
+        allow_mutation_on_saved_tensors.cloned autograd.graph.node_creation_hook
         utils.checkpoint.GraphExecGroup utils.checkpoint.set_checkpoint_debug_enabled""",
 }
 

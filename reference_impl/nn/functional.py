@@ -1,7 +1,10 @@
 """The computations of the layers, without their state."""
 
+from ..lacks import module_getattr
 from ..operations.factories import rand_like
 from ..tensors import Tensor
+
+__getattr__ = module_getattr(__name__)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -160,6 +160,8 @@ def checkpoint(
     preserve_rng_state: bool = True,
     **kwargs: Any,
 ) -> Any:
+    if "respect_saved_tensors_hooks" in kwargs:
+        Lack.DISPATCHER.refuse()  # an option of selective checkpointing, not the function's
     if use_reentrant is None:
         warnings.warn("pass use_reentrant explicitly; it is taken to be True", stacklevel=2)
     rng_state = get_rng_state() if preserve_rng_state else None
