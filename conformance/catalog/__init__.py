@@ -15,6 +15,7 @@ __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "Fault", "cases_of", "load_ca
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the specs inside the package; a checkout has them beside it.
 BUILT_IN = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
+_DATA_FOLDERS = ("citations", "faults", "tables")
 
 Case = tuple[Claim, str]
 
@@ -85,8 +86,8 @@ def _spec_files(folders: Mapping[Path, Path]) -> dict[Path, str]:
         paths = [
             path for path in sorted(folder.rglob("*.py")) if _is_spec(path.relative_to(folder))
         ]
-        if not paths and not any(folder.rglob("*.toml")):
-            raise UsageError(f"{folder}: holds no spec file")
+        if not paths and not any((folder / name).is_dir() for name in _DATA_FOLDERS):
+            raise UsageError(f"{folder}: holds no spec file, and no citations/, faults/ or tables/")
         for path in paths:
             name = (resolved.name / path.relative_to(folder)).as_posix()
             found.setdefault(path.resolve(), (path, name))

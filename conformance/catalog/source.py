@@ -21,8 +21,7 @@ class Part:
 
     @property
     def first_line(self) -> int:
-        decorators = getattr(self.node, "decorator_list", [])
-        return int(min(each.lineno for each in [self.node, *decorators]))
+        return _first_line(self.node)
 
     @property
     def last_line(self) -> int:
@@ -90,7 +89,7 @@ class SpecFile:
     def statement_at(self, line: int) -> str:
         nodes = ast.walk(self.part_at(line).node)
         statements = [node for node in nodes if isinstance(node, ast.stmt)]
-        around = [each for each in statements if each.lineno <= line <= (each.end_lineno or line)]
+        around = [s for s in statements if _first_line(s) <= line <= (s.end_lineno or line)]
         return self._one_line(around[-1]) if around else self.lines[line - 1].strip()
 
     def _one_line(self, node: ast.AST) -> str:
@@ -98,6 +97,10 @@ class SpecFile:
             line = self.lines[node.lineno - 1].encode()
             return line[node.col_offset : node.end_col_offset].decode()[:_MAX_LABEL]
         return ast.unparse(node).partition("\n")[0][:_MAX_LABEL]
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return int(min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]))
 
 
 def _survey(statement: ast.stmt) -> Part:

@@ -95,8 +95,7 @@ def contrast_values(contrast: Contrast) -> tuple[str, str, str]:
     *texts, documented = show_apart(*(seen.observed for seen in sides), either.documented)
     if contrast.a and contrast.b and texts[0] == texts[1]:
         texts = [f"{t} as {', '.join(s.tensors)}" for t, s in zip(texts, sides, strict=True)]
-    absent = documented if either.documented == {"raises": None} else "not reached"
-    a, b = (t if s else absent for t, s in zip(texts, (contrast.a, contrast.b), strict=True))
+    a, b = (t if s else "not reached" for t, s in zip(texts, (contrast.a, contrast.b), strict=True))
     return shortened(a), shortened(b), shortened(documented)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 REFERENCE = "reference"
+NO_EXCEPTION = {"raises": None}
 
 
 class Verdict(StrEnum):
@@ -28,6 +29,11 @@ class Observation:
     """The wording of an exception or a warning."""
     unlike: str = ""
     """The pattern that `message` lacks, where the wording alone is the mismatch."""
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether this is an exception that no `raises` awaited, and that ended the case."""
+        return bool(self.documented == NO_EXCEPTION) and not self.matches
 
 
 @dataclass(frozen=True, slots=True)

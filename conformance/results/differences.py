@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from conformance.results import Observation, Result, Run, Verdict
+from conformance.results import NO_EXCEPTION, Observation, Result, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
 from conformance.results.values import agrees, tolerance_for
 
@@ -98,6 +98,12 @@ def _ending(result: Result) -> object:
 
 def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
     left, right = by_label(a.observations), by_label(b.observations)
+    for ours, theirs, result in ((left, right, a), (right, left, b)):
+        if not result.reason and not any(each.is_stray for each in result.observations):
+            # This side ran to its end, so it passed each line at which the other one raised.
+            for label, observation in theirs.items():
+                if observation.is_stray and label not in ours:
+                    ours[label] = Observation(label, NO_EXCEPTION, NO_EXCEPTION, matches=True)
     for label in left | right:
         if not (label in left and label in right and _alike(left[label], right[label])):
             yield Contrast(label, left.get(label), right.get(label))
@@ -128,12 +134,12 @@ class Release:
 
 def timeline(runs: Sequence[Run]) -> list[Release]:
     families: dict[str, dict[str, Run]] = {}
-    for run in sorted(runs, key=_version):
+    for run in sorted(runs, key=release_of):
         families.setdefault(run.target.family, {}).setdefault(run.target.version, run)
     return [release for each in families.values() for release in _releases(list(each.values()))]
 
 
-def _version(run: Run) -> list[int]:
+def release_of(run: Run) -> list[int]:
     return [int(part) for part in re.findall(r"\d{1,9}", run.target.version.partition("+")[0])]
 
 

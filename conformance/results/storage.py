@@ -54,7 +54,10 @@ def _unless_empty(record: object, *names: str) -> dict[str, Any]:
 
 
 def load_results(path: Path) -> Results:
-    data = files.read_json(path)
+    return parse_results(files.read_json(path), path)
+
+
+def parse_results(data: object, path: Path) -> Results:
     files.check_format(data, path, "results")
     try:
         runs = tuple(_run(run) for run in _get(data, "runs", list))

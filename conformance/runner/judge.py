@@ -6,7 +6,7 @@ from typing import Any
 
 from conformance.catalog import Claim
 from conformance.probe import failures
-from conformance.results import Observation, Result, Verdict
+from conformance.results import NO_EXCEPTION, Observation, Result, Verdict
 from conformance.results.values import agrees, tolerance_for
 from conformance.runner.worker import Lost, Reply
 
@@ -81,7 +81,7 @@ def _unexpected_exception(claim: Claim, failure: dict[str, Any]) -> Observation:
     return Observation(
         label=claim.file.statement_at(failure["line"]) if failure["line"] else "a thread",
         observed={"raises": failure["type"]},
-        documented={"raises": None},
+        documented=NO_EXCEPTION,
         matches=False,
         message=_first_line(failure["message"]),
     )

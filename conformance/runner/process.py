@@ -162,6 +162,7 @@ def _environment(scratch: Path) -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "PYTHONIOENCODING": "utf-8:backslashreplace",
         "PYTHONUNBUFFERED": "1",
+        "TORCH_DISABLE_ADDR2LINE": "1",  # Or a C++ traceback leaves a process running.
     }
 
 

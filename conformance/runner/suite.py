@@ -76,7 +76,7 @@ class _Session:
             else:
                 fixed.append((claim, case))
         wording = self.worker.checks_wording
-        outcomes = self.worker.map(_JOB, [_item(*case) for case in fixed], self.timeout)
+        outcomes = self.worker.map(_JOB, [case_item(*case) for case in fixed], self.timeout)
         for (claim, case), outcome in zip(fixed, outcomes, strict=True):
             yield self._result(claim, case, outcome, wording)
         yield from map(self._law, laws)
@@ -91,7 +91,7 @@ class _Session:
 
     def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:
         wording = self.worker.checks_wording
-        items = [_item(claim, GENERATED) | {"inputs": each} for each in inputs]
+        items = [case_item(claim, GENERATED) | {"inputs": each} for each in inputs]
         for each, outcome in zip(inputs, self.worker.map(_JOB, items, self.timeout), strict=True):
             yield replace(self._result(claim, GENERATED, outcome, wording), inputs=each)
 
@@ -117,5 +117,5 @@ class _Session:
         return next(self._tries(claim, [inputs])).verdict is Verdict.REFUTED
 
 
-def _item(claim: Claim, case: str) -> dict[str, Any]:
+def case_item(claim: Claim, case: str) -> dict[str, Any]:
     return {"file": str(claim.file.path), "claim": claim.id, "case": case}

@@ -38,6 +38,14 @@ def test_both_values_are_shown_beside_the_documented_one(project):
     assert "A 2.0   B 3.0   documented 1.0" in diff(project, returning(2.0), returning(3.0)).out
 
 
+def test_a_line_that_one_side_never_ran_is_not_said_to_have_passed(project):
+    body = "torch.f()\ntorch.g()\nexpect(1, 1)"
+    early, late = returning("1 / 0"), returning(1) + "\ndef g(): 1 / 0"
+    shown = diff(project, early, late, body).out
+    assert "torch.g()    A not reached   B raises" in shown
+    assert "B no exception" in diff(project, early, returning(1) + "\ng = f", body).out
+
+
 def test_not_supported_is_kept_apart(project):
     outcome = diff(project, returning(1.0), "")
     assert (outcome.kinds, outcome.code) == (["unsupported"], 1)

@@ -73,7 +73,7 @@ def test_every_reproducer_runs_and_prints_each_observation(results, tmp_path):
     for result in results.runs[1].results:
         if result.case != "generated":
             observed[result.claim] += len(result.observations)
-        stopped = any(each.documented == {"raises": None} for each in result.observations)
+        stopped = any(each.is_stray for each in result.observations)
         if stopped or result.verdict not in ("holds", "refuted"):
             crashes.add(result.claim)
     scripts = {id: claim.reproducer for id, claim in results.claims.items()}

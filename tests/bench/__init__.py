@@ -1,0 +1,1 @@
+"""Benchmarks. Each figure is a ratio of two things that one run measures in turn."""
