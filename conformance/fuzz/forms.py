@@ -106,6 +106,7 @@ _GRAD = "{r} = torch.autograd.grad({x}.sum(), {y}"
 PARAMETER = Form(_TENSOR + ", requires_grad=True)", _K.PARAMETER, weight=5)
 CONSTANT = Form(_TENSOR + ")", _K.CONSTANT, weight=3)
 BACKWARD = Form("{x}.sum().backward()", _K.BACKWARD, weight=4)
+SCALAR_BACKWARD = Form("{x}.backward()", _K.BACKWARD, weight=1.5)
 CLONE = Form("{r} = {x}.clone()", _K.COMPUTE, weight=2)
 SCALE = Form("{r} = {x} * {k}", _K.COMPUTE, k=_FACTORS, gives=EXACT, weight=3)
 VIEW = Form("{r} = {x}.view_as({x})", _K.VIEW, layout=Layout.NEEDS_DENSE)
@@ -131,6 +132,7 @@ FORMS = (
     Form("{r} = -{x}", _K.COMPUTE, gives=EXACT, weight=0.5),
     Form("{r} = {x}.sum()", _K.COMPUTE, shapes.scalar, weight=0.5),
     Form("{r} = {x}.sum(0)", _K.COMPUTE, shapes.row, weight=0.5),
+    Form("{r} = {x}.sum(1)", _K.COMPUTE, shapes.column, weight=0.7),
     Form("{r} = {x} ** {k}", _K.COMPUTE, k=(2, 3, 1, 0), gives=EXACT, weight=1.5, curved=True),
     Form("{r} = {x} @ {y}", _K.COMPUTE, shapes.product, gives=EXACT, curved=True),
     Form("{r} = torch.stack([{x}, {y}])", _K.COMPUTE, shapes.stacked, weight=0.5),
@@ -138,6 +140,7 @@ FORMS = (
     Form("{r} = {x}[[0, 0]]", _K.COMPUTE, shapes.first_row_twice, weight=0.5),
     # Rounding and poles
     Form("{r} = {x}.mean()", _K.COMPUTE, shapes.scalar, gives=ROUNDED, weight=0.5),
+    Form("{r} = {x}.mean(1)", _K.COMPUTE, shapes.column, gives=ROUNDED, weight=0.7),
     Form("{r} = {x}.exp()", _K.COMPUTE, needs=(EXACT,), gives=ROUNDED, curved=True),
     Form("{r} = {x}.sin()", _K.COMPUTE, needs=(EXACT,), gives=ROUNDED, weight=0.5, curved=True),
     Form("{r} = {x} / {k}", _K.COMPUTE, k=(2.0, 0.0, 3.0), gives=ROUNDED, weight=0.7),
@@ -184,7 +187,7 @@ FORMS = (
     Form("{x}.add_({k})", _K.WRITE, k=(1.0, -1.0)),
     Form("{x}.add_({y})", _K.WRITE, shapes.into, weight=2),
     Form("{x}.mul_({y})", _K.WRITE, shapes.into, gives=EXACT, weight=2, curved=True),
-    Form("{x} -= {y}", _K.WRITE, shapes.into, weight=0.5),
+    Form("{x} += {y}", _K.WRITE, shapes.into, weight=0.5),
     Form("{x}.zero_()", _K.WRITE, weight=0.5),
     Form("{x}.fill_({k})", _K.WRITE, k=(1.0, 2.0), weight=0.5),
     Form("{x}.copy_({y})", _K.WRITE, shapes.into),
@@ -211,7 +214,7 @@ FORMS = (
     # Backward passes
     Form("{x}.sum().backward(retain_graph=True)", _K.BACKWARD, weight=4),
     Form("{x}.sum().backward(create_graph=True)", _K.BACKWARD, weight=2),
-    Form("{x}.backward()", _K.BACKWARD, shapes.single, weight=1.5),
+    SCALAR_BACKWARD,
     Form("{x}.backward({y})", _K.BACKWARD, shapes.equal, weight=1.5),
     Form("{x}.backward({y}, create_graph=True)", _K.BACKWARD, shapes.equal, weight=0.5),
     Form("torch.autograd.backward([{x}.sum(), {y}.sum()])", _K.BACKWARD, shapes.scalar, weight=0.7),
@@ -220,6 +223,8 @@ FORMS = (
     Form(_GRAD + ", retain_graph=True)[0]", _K.GRAD, shapes.last),
     Form(_GRAD + ", create_graph=True)[0]", _K.GRAD, shapes.last, weight=4),
     Form(_GRAD + ", allow_unused=True)[0]", _K.GRAD, shapes.last, weight=0.7),
+    Form(_GRAD + ", materialize_grads=True, create_graph=True)[0]", _K.GRAD, shapes.last,
+         weight=0.5),
     Form("{r} = torch.autograd.grad({x}.sum(), [{y}, {z}], retain_graph=True)[1]", _K.GRAD,
          shapes.last, weight=0.7),
     # Hooks

@@ -6,9 +6,10 @@ that only steers the generator towards a backward pass; it takes no part in any 
 """
 
 from dataclasses import dataclass, field
+from math import prod
 
 from conformance.fuzz import shapes
-from conformance.fuzz.forms import HOOKS, LEAVES, PASSES, Kind, Layout, Precision
+from conformance.fuzz.forms import HOOKS, LEAVES, PASSES, SCALAR_BACKWARD, Kind, Layout, Precision
 from conformance.fuzz.program import Program, Statement, shape_of
 from conformance.fuzz.shapes import Shape
 
@@ -120,11 +121,15 @@ class Model:
         upstream = self.tensors[root].upstream | {root}
         if not (self.tensors[root].tracked and self._records(statement)) or upstream & self.freed:
             return True
+        if statement.form is SCALAR_BACKWARD and prod(self.tensors[root].shape) != 1:
+            return True
         if statement.form.shape is not shapes.equal and not all(
             self.tensors[other].tracked for other in others
         ):
             return True
-        strict = statement.form.kind is Kind.GRAD and "allow_unused" not in statement.form.template
+        strict = statement.form.kind is Kind.GRAD and not any(
+            lenient in statement.form.template for lenient in ("allow_unused", "materialize")
+        )
         return strict and not upstream.issuperset(others)
 
     def apply(self, statement: Statement) -> None:

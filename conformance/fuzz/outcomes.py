@@ -33,7 +33,7 @@ class Outcome:
     ending: Ending
     line: int = 0  # of the program's body, where it raised
     message: str = ""  # the exception or the cause of a crash; shown, never compared
-    state: str = ""  # JSON text, so that most programs are compared without being parsed
+    state: str = ""  # JSON text, compared before it is parsed; after an exception, only the mode
 
     @property
     def lost(self) -> bool:
@@ -42,7 +42,7 @@ class Outcome:
     @property
     def summary(self) -> str:
         if self.ending in (Ending.RAISED, Ending.UNSUPPORTED):
-            return f"raised at line {self.line}"
+            return f"raised at line {self.line}{self.state}"
         return self.message if self.ending is Ending.CRASHED else self.ending.value
 
 

@@ -8,7 +8,7 @@ from conformance.fuzz.definitions import PRELUDE, definitions_for
 from conformance.fuzz.outcomes import ENDING, Difference
 from conformance.fuzz.program import render
 from conformance.fuzz.summary import Finding
-from conformance.probe.programs import RAISES, TENSOR_READINGS
+from conformance.probe.programs import MODE_AFTER_EXCEPTION, RAISES, TENSOR_READINGS
 from conformance.runner.targets import Target
 
 _IMPORT = """\
@@ -33,7 +33,8 @@ _GUARDED = """\
 try:
 {body}
 except Exception as error:
-    print("{label}: raised at line", error.__traceback__.tb_lineno - {offset})
+    line = error.__traceback__.tb_lineno - {offset}
+    print("{label}: raised at line %d" % line + ({mode}))
     print(repr(error))
 else:
 """
@@ -59,7 +60,9 @@ def script(finding: Finding, targets: Sequence[Target]) -> str:
     if trial.differences[0].label != ENDING:
         return "\n".join([opening + finding.source, "", *map(_print, trial.differences), ""])
     body = textwrap.indent(finding.source, "    ")
-    guarded = _GUARDED.format(body=body, label=ENDING, offset=opening.count("\n") + 1)
+    guarded = _GUARDED.format(
+        body=body, label=ENDING, mode=MODE_AFTER_EXCEPTION, offset=opening.count("\n") + 1
+    )
     closing = [*(_every_reading(finding) if lost else []), f'print("{ENDING}: finished")']
     return opening + guarded + "".join(f"    {line}\n" for line in closing)
 

@@ -85,10 +85,6 @@ def square(x: Shape) -> Shape | None:
     return (2, 2) if broadcast(x, (2, 2)) == (2, 2) else None
 
 
-def single(x: Shape) -> Shape | None:
-    return () if prod(x) == 1 else None
-
-
 def masked(x: Shape, y: Shape) -> Shape | None:
     return () if x and x == y else None
 

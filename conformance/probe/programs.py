@@ -30,6 +30,9 @@ TENSOR_READINGS = {
 MISSING = "missing"
 RAISES = "raises"
 
+# What an exception interrupts is left in no particular state, except for the mode.
+MODE_AFTER_EXCEPTION = '"" if torch.is_grad_enabled() else ", with grad mode off"'
+
 _FILE = "<program>"
 _LACKS = (failures.LACKING, failures.MISSING)
 
@@ -80,12 +83,9 @@ def run_program(torch: Any, program: dict[str, Any]) -> list[Any]:
         exec(compile(program["body"], _FILE, "exec", dont_inherit=True), names)
     except BaseException as error:
         ending = "unsupported" if failures.meaning(error, _FILE) in _LACKS else "raised"
-        return [
-            ending,
-            _line_of(error),
-            f"{type(error).__name__}: {failures.message_of(error)}",
-            "",
-        ]
+        message = f"{type(error).__name__}: {failures.message_of(error)}"
+        mode = _read(lambda _: eval(_compiled(MODE_AFTER_EXCEPTION, "eval"), names), None)
+        return [ending, _line_of(error), message, "" if mode in (MISSING, RAISES) else mode]
     return ["finished", 0, "", _state(names, program["tensors"])]
 
 

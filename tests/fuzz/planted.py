@@ -1,0 +1,91 @@
+"""How many of the engine's planted faults the fuzzer finds, and how small it makes them.
+
+python -m tests.fuzz.planted [PATTERN]...
+"""
+
+import argparse
+import statistics
+import sys
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from conformance.files import read_toml
+from conformance.fuzz.campaign import Campaign, Plan, paired
+from conformance.runner.targets import Target
+from conformance.runner.worker import Worker
+from tests.mutants.faults import load_faults, planted
+from tests.mutants.trials import engine_snapshot
+
+PROGRAMS = 5000
+MAX_STATEMENTS = 7
+REQUIRED_SHARE = 0.9
+
+
+def unreachable_patterns():
+    reasons = read_toml(Path(__file__).with_name("unreachable.toml"))
+    return [pattern for patterns in reasons.values() for pattern in patterns]
+
+
+def matches(fault, patterns):
+    return any(fnmatchcase(fault.name, pattern) for pattern in patterns)
+
+
+def reachable_faults():
+    unreachable = unreachable_patterns()
+    return [fault for fault in load_faults() if not matches(fault, unreachable)]
+
+
+def hunt(faults, seed=0):
+    """Each fault with its smallest finding, or None. A run ends once that is small enough."""
+    with engine_snapshot() as engine:
+        sound = Target("reference", "reference", str(engine), sys.executable)
+        with Worker(sound) as reference:
+            for fault in faults:
+                with planted(fault, engine) as target, Worker(target) as mutant:
+                    yield fault, _smallest_finding([reference, mutant], seed)
+
+
+def _smallest_finding(workers, seed):
+    with paired(workers) as pair:
+        campaign = Campaign(pair, Plan(PROGRAMS, seed, timeout=20))
+        for _ in campaign.run():
+            findings = campaign.summary.findings.values()
+            smallest = min(findings, key=lambda f: (f.statements, f.first_program), default=None)
+            if smallest and smallest.statements <= MAX_STATEMENTS:
+                break
+    return smallest
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'views.*'")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    faults = [fault for fault in reachable_faults() if matches(fault, arguments.patterns)]
+    if not faults:
+        parser.error("no reachable fault matches")
+    found = []
+    for fault, finding in hunt(faults, arguments.seed):
+        if finding is None:
+            print(f"missed    {fault.name}", flush=True)
+            continue
+        small = finding.statements <= MAX_STATEMENTS
+        found += [finding] if small else []
+        print(
+            f"{'found' if small else 'too long':9} {fault.name}: "
+            f"program {finding.first_program}, {finding.statements} statements",
+            flush=True,
+        )
+    share = len(found) / len(faults)
+    print(
+        f"{len(found)} of {len(faults)} reachable faults ({share:.0%}); {len(load_faults())} in all"
+    )
+    if found:
+        programs = statistics.median(finding.first_program for finding in found)
+        statements = statistics.median(finding.statements for finding in found)
+        print(f"medians: program {programs:g}, {statements:g} statements")
+    return int(share < REQUIRED_SHARE)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
