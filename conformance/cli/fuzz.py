@@ -9,7 +9,7 @@ from conformance.fuzz.campaign import DEFAULT_TIMEOUT, Campaign, Plan, paired
 from conformance.fuzz.known import load_known
 from conformance.fuzz.script import script
 from conformance.fuzz.summary import Finding, Summary
-from conformance.render import findings, terminal
+from conformance.render import findings, github, terminal
 from conformance.runner.suite import started
 
 
@@ -58,7 +58,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.json:
         data = findings.summary_json(summary, names, plan.seed, arguments.out)
         files.write_json(arguments.json, data)
-    findings.print_summary(terminal.console(), summary, names, arguments.out)
+    with github.summarised("conformance fuzz") as console:
+        findings.print_summary(console, summary, names, arguments.out)
     if summary.interrupted:
         raise KeyboardInterrupt
     return int(summary.failed)

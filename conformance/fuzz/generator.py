@@ -28,7 +28,7 @@ T = TypeVar("T")
 _SHAPES = ((), (), (1,), (2,), (2,), (2,), (2,), (3,), (2, 1), (2, 2), (2, 2), (2, 3))
 _ATTEMPTS = 6
 # How often a program keeps a statement that will probably raise, and so end it.
-_RISKS = (0.0, 0.0, 0.0, 0.03, 0.2)
+_RISKS = (0.0, 0.0, 0.03, 0.1, 0.3)
 # A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
 _STALE_HOOK_RISK = 0.2
 
@@ -80,7 +80,7 @@ class Generator:
         for _ in range(_pick(range(2, 10), random)):
             draft.modes = self._next_modes(draft.modes, entering, random)
             draft.add_one_of(theme)
-        draft.modes = ()
+        draft.modes = draft.modes if random.random() < 0.2 else ()
         for _ in range(_pick((1, 1, 1, 2, 2, 3), random)):
             draft.add_one_of(self._passes)
         if random.random() < 0.4:

@@ -119,7 +119,9 @@ class Model:
     def _pass_likely_raises(self, statement: Statement) -> bool:
         root, *others = statement.operands
         upstream = self.tensors[root].upstream | {root}
-        if not (self.tensors[root].tracked and self._records(statement)) or upstream & self.freed:
+        if not self.tensors[root].tracked or upstream & self.freed:
+            return True
+        if ".sum()" in statement.form.template and not self._records(statement):
             return True
         if statement.form is SCALAR_BACKWARD and prod(self.tensors[root].shape) != 1:
             return True
