@@ -10,6 +10,8 @@ import pytest
 from conformance import catalog
 from conformance.cli import main
 
+collect_ignore = ["samples"]
+
 SPEC_HEADER = "from conformance import Torch, claim, expect, raises, warns\n"
 
 

@@ -1,5 +1,6 @@
 """`make reports`: regenerate the reports that need only the default targets."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from conformance import files
@@ -8,7 +9,8 @@ from conformance.cli.running import run_selected
 from conformance.documents.citations import load_reviews
 from conformance.documents.errata import list_errata
 from conformance.render.errata import errata_markdown
-from conformance.results import Results
+from conformance.render.report.markdown import markdown_report, timeline_markdown
+from conformance.results import Results, Run
 from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import DEFAULT_TIMEOUT
@@ -17,8 +19,7 @@ REPORTS = Path(__file__).resolve().parent.parent / "reports"
 
 
 def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
-    from conformance.render.report.markdown import markdown_report
-
+    results = replace(results, runs=tuple(map(_of_any_machine, results.runs)))
     torch = results.runs[-1]
     errata = list_errata(catalog, load_reviews(catalog.folders), torch)
     return {
@@ -27,9 +28,13 @@ def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
     }
 
 
-def matrix_reports(results: Results) -> dict[str, str]:
-    from conformance.render.report.markdown import markdown_report, timeline_markdown
+def _of_any_machine(run: Run) -> Run:
+    """Another Python, or another build of the same release, must not make a report stale."""
+    release = run.target.version.partition("+")[0]
+    return replace(run, target=replace(run.target, version=release, python=""))
 
+
+def matrix_reports(results: Results) -> dict[str, str]:
     return {
         "matrix.md": markdown_report(results, with_timeline=False),
         "timeline.md": timeline_markdown(results),

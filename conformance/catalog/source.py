@@ -103,9 +103,22 @@ def _first_line(statement: ast.stmt) -> int:
     return int(min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])]))
 
 
+def _walk(root: ast.AST) -> list[ast.AST]:
+    """As ast.walk, in a third of its time: every command walks all the specs."""
+    nodes = [root]
+    for node in nodes:
+        if type(node) not in (ast.Name, ast.Constant):
+            for value in vars(node).values():
+                if type(value) is list:
+                    nodes += (each for each in value if isinstance(each, ast.AST))
+                elif isinstance(value, ast.AST):
+                    nodes.append(value)
+    return nodes
+
+
 def _survey(statement: ast.stmt) -> Part:
     part = Part(statement)
-    for node in ast.walk(statement):
+    for node in _walk(statement):
         if type(node) is ast.Name:
             part.uses.add(node.id)
         elif type(node) is ast.Call and _called(node) == "expect":

@@ -1,6 +1,7 @@
 """The `conformance` command: choose a subcommand, and turn every refusal into exit code 2."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -21,6 +22,8 @@ COMMANDS = {
     "fuzz": "search for differences with generated programs",
     "report": "turn saved results into a report",
 }
+# Syntax trees and results live as long as the command, so frequent collections find nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -53,6 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         parsed = build_parser(arguments[:1]).parse_args(arguments)
         code: int = parsed.execute(parsed)

@@ -54,7 +54,7 @@ class Evidence:
         if result.verdict not in (Verdict.HOLDS, Verdict.REFUTED):
             return _undecided(result)
         observation, *others = result.observations
-        if others or _is_exception(observation):
+        if others or observation.is_stray:
             return Finding(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
         if any(agrees(observation.observed, value) for value in rule.true_if_observed):
             return Finding(Status.CONFIRMED, claim=rule.claim)
@@ -100,10 +100,6 @@ def _described(observation: Observation) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
-
-
-def _is_exception(observation: Observation) -> bool:
-    return bool(observation.documented == {"raises": None})
 
 
 def _shows_a_fault(result: Result) -> bool:

@@ -13,6 +13,7 @@ from conformance.documents.statements import Kind
 from conformance.documents.status import Status
 from conformance.errors import UsageError
 from conformance.results import TargetInfo
+from conformance.results.fields import get, target_info, texts
 
 
 @dataclass(frozen=True)
@@ -94,62 +95,38 @@ def parse_report(data: Any, path: Path) -> DocsReport:
     files.check_format(data, path, "docs")
     try:
         return DocsReport(
-            _target(_get(data, "target", dict, {})),
-            tuple(map(_judged, _get(data, "statements", list))),
-            tuple(map(_undocumented, _get(data, "undocumented", list, []))),
-            tuple(map(_parameter, _get(data, "undocumented_parameters", list, []))),
-            _texts(data, "notices"),
+            target_info(get(data, "target", dict, {})),
+            tuple(map(_judged, get(data, "statements", list))),
+            tuple(map(_undocumented, get(data, "undocumented", list, []))),
+            tuple(map(_parameter, get(data, "undocumented_parameters", list, []))),
+            texts(data, "notices"),
         )
     except ValueError as error:
         raise UsageError(f"{path}: not a file of `conformance docs --json`: {error}") from error
 
 
-def _get(data: object, key: str, kind: type, default: Any = None) -> Any:
-    if not isinstance(data, dict):
-        raise ValueError(f"expected an object with {key!r}")
-    value = data.get(key)
-    if value is None and default is not None:
-        return default
-    if type(value) is not kind:
-        raise ValueError(f"{key!r} is missing or is not a {kind.__name__}")
-    return value
-
-
-def _texts(data: object, key: str) -> tuple[str, ...]:
-    values = _get(data, key, list, [])
-    if not all(isinstance(value, str) for value in values):
-        raise ValueError(f"{key!r} is not a list of strings")
-    return tuple(values)
-
-
-def _target(data: object) -> TargetInfo:
-    name, version = (_get(data, key, str, "unknown") for key in ("name", "version"))
-    details = (_get(data, key, str, "") for key in ("python", "device", "platform"))
-    return TargetInfo(name, version, *details)
-
-
 def _judged(data: object) -> Judged:
     optional = ("hash", "section", "scope", "correction", "reason", "reproduce")
     return Judged(
-        document=_get(data, "document", str),
-        file=_get(data, "file", str, "") or None,
-        line=_get(data, "line", int, 0) or None,
-        kind=Kind(_get(data, "kind", str)),
-        text=_get(data, "text", str),
-        status=Status(_get(data, "status", str)),
-        claims=_texts(data, "claims"),
-        known=_get(data, "known", bool, False),
-        observed=_texts(data, "observed"),
-        gated=_get(data, "gated", bool, True),
-        reread=_texts(data, "reread"),
-        **{key: _get(data, key, str, "") for key in optional},
+        document=get(data, "document", str),
+        file=get(data, "file", str, "") or None,
+        line=get(data, "line", int, 0) or None,
+        kind=Kind(get(data, "kind", str)),
+        text=get(data, "text", str),
+        status=Status(get(data, "status", str)),
+        claims=texts(data, "claims"),
+        known=get(data, "known", bool, False),
+        observed=texts(data, "observed"),
+        gated=get(data, "gated", bool, True),
+        reread=texts(data, "reread"),
+        **{key: get(data, key, str, "") for key in optional},
     )
 
 
 def _undocumented(data: object) -> Undocumented:
-    statement = _get(data, "statement", str, "")
-    return Undocumented(_get(data, "claim", str), statement, _texts(data, "documents"))
+    statement = get(data, "statement", str, "")
+    return Undocumented(get(data, "claim", str), statement, texts(data, "documents"))
 
 
 def _parameter(data: object) -> UndocumentedParameter:
-    return UndocumentedParameter(_get(data, "document", str), _get(data, "parameter", str))
+    return UndocumentedParameter(get(data, "document", str), get(data, "parameter", str))

@@ -8,7 +8,8 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.results import ClaimInfo, Observation, Result, Results, Run, TargetInfo, Verdict
+from conformance.results import ClaimInfo, Observation, Result, Results, Run, Verdict
+from conformance.results.fields import get, target_info, texts
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
@@ -60,8 +61,8 @@ def load_results(path: Path) -> Results:
 def parse_results(data: object, path: Path) -> Results:
     files.check_format(data, path, "results")
     try:
-        runs = tuple(_run(run) for run in _get(data, "runs", list))
-        claims = {id: _claim(claim) for id, claim in _get(data, "claims", dict, {}).items()}
+        runs = tuple(_run(run) for run in get(data, "runs", list))
+        claims = {id: _claim(claim) for id, claim in get(data, "claims", dict, {}).items()}
     except ValueError as error:
         raise UsageError(f"{path}: not a results file of `conformance run`: {error}") from error
     if not runs:
@@ -90,47 +91,30 @@ def _are_pieces(a: Run, b: Run) -> bool:
     }.isdisjoint(result.key for result in b.results)
 
 
-def _get(data: object, key: str, kind: type, default: Any = None) -> Any:
-    if not isinstance(data, dict):
-        raise ValueError(f"expected an object with {key!r}")
-    value = data.get(key)
-    if value is None and default is not None:
-        return default
-    if not isinstance(value, kind):
-        raise ValueError(f"{key!r} is missing or is not a {kind.__name__}")
-    return value
-
-
-def _texts(data: object, key: str) -> tuple[str, ...]:
-    return tuple(map(str, _get(data, key, list, [])))
-
-
 def _run(data: object) -> Run:
-    target = _get(data, "target", dict)
-    details = (_get(target, key, str, "") for key in ("python", "device", "platform"))
-    info = TargetInfo(_get(target, "name", str), _get(target, "version", str, "unknown"), *details)
-    results = tuple(_result(result) for result in _get(data, "results", list))
+    info = target_info(get(data, "target", dict))
+    results = tuple(_result(result) for result in get(data, "results", list))
     if len({result.key for result in results}) < len(results):
         raise ValueError(f"the run of {info.name} lists a case twice")
-    return Run(info, results, _get(data, "suite", str, ""), _get(data, "seed", int, 0))
+    return Run(info, results, get(data, "suite", str, ""), get(data, "seed", int, 0))
 
 
 def _result(data: object) -> Result:
     return Result(
-        claim=_get(data, "claim", str),
-        case=_get(data, "case", str, ""),
-        verdict=Verdict(_get(data, "verdict", str)),
-        observations=tuple(_observation(each) for each in _get(data, "observations", list)),
-        reason=_get(data, "reason", str, ""),
-        output=_get(data, "output", str, ""),
-        known=_get(data, "known", bool, False),
-        source=_get(data, "source", str, ""),
-        inputs=_checked(_get(data, "inputs", dict, {})) or None,
+        claim=get(data, "claim", str),
+        case=get(data, "case", str, ""),
+        verdict=Verdict(get(data, "verdict", str)),
+        observations=tuple(_observation(each) for each in get(data, "observations", list)),
+        reason=get(data, "reason", str, ""),
+        output=get(data, "output", str, ""),
+        known=get(data, "known", bool, False),
+        source=get(data, "source", str, ""),
+        inputs=_checked(get(data, "inputs", dict, {})) or None,
     )
 
 
 def _observation(data: Any) -> Observation:
-    label = _get(data, "label", str)
+    label = get(data, "label", str)
     if "observed" not in data or "documented" not in data:
         raise ValueError(f"the observation {label!r} lacks a value")
     observed, documented = _checked(data["observed"]), _checked(data["documented"])
@@ -138,10 +122,10 @@ def _observation(data: Any) -> Observation:
         label,
         observed,
         documented,
-        matches=_get(data, "matches", bool) if "matches" in data else agrees(observed, documented),
-        tensors=_texts(data, "tensors"),
-        message=_get(data, "message", str, ""),
-        unlike=_get(data, "unlike", str, ""),
+        matches=get(data, "matches", bool) if "matches" in data else agrees(observed, documented),
+        tensors=texts(data, "tensors"),
+        message=get(data, "message", str, ""),
+        unlike=get(data, "unlike", str, ""),
     )
 
 
@@ -158,10 +142,10 @@ def _checked(value: Any, depth: int = 0) -> Any:
 
 def _claim(data: object) -> ClaimInfo:
     return ClaimInfo(
-        statement=_get(data, "statement", str, ""),
-        docs=_texts(data, "docs"),
-        file=_get(data, "file", str, ""),
-        line=_get(data, "line", int, 0),
-        source=_get(data, "source", str, ""),
-        reproducer=_get(data, "reproducer", str, ""),
+        statement=get(data, "statement", str, ""),
+        docs=texts(data, "docs"),
+        file=get(data, "file", str, ""),
+        line=get(data, "line", int, 0),
+        source=get(data, "source", str, ""),
+        reproducer=get(data, "reproducer", str, ""),
     )

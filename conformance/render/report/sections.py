@@ -66,11 +66,12 @@ def timeline_outline(results: Results) -> Iterator[Block]:
 
 def _totals(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
     names = [n for n in STANDINGS if n != STANDINGS[-1] or any(t.counts[n] for t in matrix.tallies)]
+    details = [key for key in ("python", "device") if any(vars(run.target)[key] for run in runs)]
     rows = [
-        [title, run.target.python, run.target.device, *(str(tally.counts[n]) for n in names)]
+        [title, *map(vars(run.target).__getitem__, details), *(str(tally.counts[n]) for n in names)]
         for title, run, tally in zip(matrix.titles, runs, matrix.tallies, strict=True)
     ]
-    yield Table(["Target", "Python", "Device", *names], rows, numeric=True)
+    yield Table(["Target", *map(str.title, details), *names], rows, numeric=True)
     yield Bullets([Item((f"{name}: {MEANINGS[name]}.",)) for name in names])
 
 
