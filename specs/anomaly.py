@@ -6,10 +6,11 @@ import os
 import sys
 import tempfile
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from math import inf, nan
 from typing import Any
 
-from conformance import Torch, claim, expect, raises
+from conformance import Torch, claim, expect, raises, warns
 
 DETECT = "torch.autograd.detect_anomaly"
 SET_DETECT = "torch.autograd.set_detect_anomaly"
@@ -194,3 +195,20 @@ def detect_anomaly_restores_the_earlier_state(torch: Torch) -> None:
         with torch.autograd.detect_anomaly():
             raise KeyError
     expect(torch.is_anomaly_enabled(), False)
+
+
+@claim("anomaly.process-wide", docs=SET_DETECT)
+def anomaly_mode_holds_in_every_thread(torch: Torch) -> None:
+    """Unlike grad mode, anomaly mode is shared by all threads."""
+    with ThreadPoolExecutor(1) as pool:
+        expect(pool.submit(torch.is_anomaly_enabled).result(), False)
+        with torch.autograd.set_detect_anomaly(True):
+            expect(pool.submit(torch.is_anomaly_enabled).result(), True)
+
+
+@claim("anomaly.announced", docs=DETECT)
+def detect_anomaly_warns_that_it_is_on(torch: Torch) -> None:
+    """detect_anomaly() warns that it is meant only for debugging."""
+    with warns(UserWarning, like="debug"):
+        with torch.autograd.detect_anomaly():
+            expect(torch.is_anomaly_enabled(), True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from conformance import Torch, claim, expect, raises
+from conformance import Torch, claim, expect, raises, warns
 
 FUNCTION = "torch.autograd.backward"
 METHOD = "torch.Tensor.backward"
@@ -503,8 +503,7 @@ def grad_has_the_dtype_of_its_leaf(torch: Torch, name: str) -> None:
 )
 def short_and_complex_dtypes_are_differentiable(torch: Torch, names: list[str]) -> None:
     """Leaves of the 16-bit and the complex dtypes get gradients of their own dtype."""
-    for name in names:
-        dtype = getattr(torch, name)
+    for dtype in [getattr(torch, name) for name in names]:
         x = torch.tensor([1.0, 2.0], dtype=dtype, requires_grad=True)
         (x * 3).backward(torch.tensor([5.0, 7.0], dtype=dtype))
         expect(x.grad.dtype == dtype, True)
@@ -518,3 +517,56 @@ def an_eight_bit_float_is_differentiable(torch: Torch) -> None:
     (x.float() ** 2).sum().backward()
     expect(x.grad.dtype == torch.float8_e4m3fn, True)
     expect(x.grad.float(), [2.0, 4.0])
+
+
+@claim("backward.positional-arguments", docs=BOTH)
+def retain_graph_comes_before_create_graph(torch: Torch) -> None:
+    """By position, the gradient is followed by retain_graph and then by create_graph."""
+    x = torch.tensor([3.0], requires_grad=True)
+    y = x * x
+    y.backward(None, True)
+    torch.autograd.backward(y, None, True)
+    expect([x.grad, x.grad.requires_grad], [[12.0], False])
+    y.backward(None, True, True)
+    expect([x.grad, x.grad.requires_grad], [[18.0], True])
+
+
+@claim("backward.gradient-is-a-tensor", docs=BOTH)
+def a_number_is_no_gradient(torch: Torch) -> None:
+    """The gradient argument must be a tensor: a Python number is refused, even for a scalar."""
+    x = torch.tensor(3.0, requires_grad=True)
+    with raises(TypeError):
+        torch.autograd.backward([x * x], [5.0])
+    torch.autograd.backward([x * x], [torch.tensor(5.0)])
+    expect(x.grad, 30.0)
+
+
+@claim("backward.leaf-as-output", docs=FUNCTION)
+def a_leaf_among_the_outputs_is_accumulated_once(torch: Torch) -> None:
+    """A leaf may be an output, even twice, and gets one gradient: the sum with its other uses."""
+    x = torch.tensor([3.0], requires_grad=True)
+    seen: list[Any] = []
+    x.register_hook(lambda grad: seen.append(grad.tolist()))
+    torch.autograd.backward([x, x * x, x])
+    expect(seen, [[8.0]])
+    expect(x.grad, [8.0])
+
+
+@claim("backward.create-graph-accumulates", docs=BOTH)
+def an_accumulated_grad_keeps_every_history(torch: Torch) -> None:
+    """After two passes with create_graph=True, .grad is differentiable through both terms."""
+    x = torch.tensor([2.0], requires_grad=True)
+    (x**3).backward(create_graph=True)
+    (x * x * 5).backward(create_graph=True)
+    expect(x.grad, [32.0])
+    expect(torch.autograd.grad(x.grad, x), [[22.0]])
+
+
+@claim("backward.create-graph-warns", docs=FUNCTION)
+def create_graph_warns_of_the_cycle(torch: Torch) -> None:
+    """backward() with create_graph=True warns of the reference cycle, and grad() does not."""
+    x = torch.tensor([3.0], requires_grad=True)
+    with warns(None, like="cycle"):
+        torch.autograd.grad(x * x, x, create_graph=True)
+    with warns(UserWarning, like="cycle"):
+        (x * x).backward(create_graph=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from typing import Any, Iterator
 
 from conformance import Torch, claim, expect, raises, warns
@@ -561,8 +560,6 @@ def the_debug_switch_has_no_default(torch: Torch) -> None:
 @claim("checkpoint.debug", docs=(CHECKPOINT, DEBUG))
 def debug_adds_the_operators_to_the_error(torch: Torch) -> None:
     """debug=True lists both runs' operators in an error; a context overrides it unless None."""
-    # Otherwise PyTorch starts addr2line to name C++ frames, and leaves it running.
-    os.environ.setdefault("TORCH_DISABLE_ADDR2LINE", "1")
     api = torch.utils.checkpoint
 
     def traced(override: bool | None, debug: bool) -> list[bool]:
@@ -857,3 +854,14 @@ def device_random_states_can_be_restored(torch: Torch) -> None:
     for options in ({}, {"device_type": "cuda"}):
         torch.utils.checkpoint.set_device_states([device], [state], **options)
         expect([stream.index(torch.rand(1, device="cuda").item()) for _ in range(2)], [0, 1])
+
+
+@claim("checkpoint.untracked-arguments-warn", docs=CHECKPOINT)
+def reentrant_warns_without_a_tracked_argument(torch: Torch) -> None:
+    """A reentrant checkpoint warns if none of its arguments requires grad."""
+    checkpoint = torch.utils.checkpoint.checkpoint
+    x = torch.tensor(2.0)
+    with warns(UserWarning, like="requires?.grad"):
+        checkpoint(torch.sin, x, use_reentrant=True)
+    with warns(None, like="requires?.grad"):
+        checkpoint(torch.sin, x.requires_grad_(), use_reentrant=True)

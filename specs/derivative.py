@@ -6,7 +6,7 @@ Every table sends back an uneven gradient, so that a rule which drops or permute
 from __future__ import annotations
 
 import operator
-from math import cos, exp, log, sin, sqrt
+from math import cos, exp, log, sin, sqrt, tanh
 from typing import Any
 
 from conformance import Torch, claim, expect
@@ -25,6 +25,12 @@ NOTE = "notes/autograd"
         "sin": {"f": lambda x: x.sin(), "value": sin, "slope": cos},
         "cos": {"f": lambda x: x.cos(), "value": cos, "slope": lambda v: -sin(v)},
         "clone": {"f": lambda x: x.clone(), "value": lambda v: v, "slope": lambda v: 1.0},
+        "tanh": {"f": lambda x: x.tanh(), "value": tanh, "slope": lambda v: 1 - tanh(v) ** 2},
+        "sigmoid": {
+            "f": lambda x: x.sigmoid(),
+            "value": lambda v: 1 / (1 + exp(-v)),
+            "slope": lambda v: exp(-v) / (1 + exp(-v)) ** 2,
+        },
     },
 )
 def elementwise_functions(torch: Torch, f: Any, value: Any, slope: Any) -> None:
@@ -473,3 +479,11 @@ def second_derivatives_across_elements(torch: Torch, f: Any, product: list[float
     (gradient,) = torch.autograd.grad((y * y).sum() / 2, x, create_graph=True)
     gradient.backward(torch.tensor([1.0, 10.0]))
     expect(x.grad, product)
+
+
+@claim("derivative.permute-cycle", docs=NOTE)
+def permute_is_undone_by_its_inverse(torch: Torch) -> None:
+    """The gradient of a permutation of three dimensions goes back by the inverse permutation."""
+    x = torch.zeros(2, 2, 2, requires_grad=True)
+    x.permute(1, 2, 0).backward(torch.tensor([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]]))
+    expect(x.grad, [[[1.0, 3.0], [5.0, 7.0]], [[2.0, 4.0], [6.0, 8.0]]])

@@ -204,3 +204,24 @@ def detaching_drops_the_tangent(torch: Torch, cut: Callable[[Any], Any]) -> None
         y = forward_ad.make_dual(torch.tensor([2.0, 5.0]), torch.tensor([3.0, 7.0])) * 2
         expect(forward_ad.unpack_dual(y)[1], [6.0, 14.0])
         expect(forward_ad.unpack_dual(cut(y))[1], None)
+
+
+@claim("detach.data-assignment-is-missed", docs="autograd")
+def assigning_data_shares_memory_and_is_not_counted(torch: Torch) -> None:
+    """Assigning to .data takes the other tensor's memory, and backward() uses it with no error."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    loss = (x * x).sum()
+    source = torch.tensor([3.0, 7.0])
+    x.data = source
+    source.mul_(10)
+    loss.backward()
+    expect(x.grad, [60.0, 140.0])
+
+
+@claim("detach.before-numpy", docs="torch.Tensor.detach")
+def numpy_needs_a_detached_tensor(torch: Torch) -> None:
+    """numpy() raises on a tensor that requires grad, since NumPy's operations are not recorded."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    with raises(RuntimeError, like="detach"):
+        x.numpy()
+    expect(x.detach(), [2.0, 5.0])

@@ -181,6 +181,8 @@ def surplus_nones_are_ignored(torch: Torch) -> None:
         },
         "tensor-for-a-number": {"result": lambda grad: (grad, grad), "like": "None|not a tensor"},
         "wrong-shape": {"result": lambda grad: (grad[:2], None), "like": "shape"},
+        "one-element": {"result": lambda grad: (grad[:1], None), "like": "shape"},
+        "same-size": {"result": lambda grad: (grad.view(3, 1), None), "like": "shape"},
     },
 )
 def gradients_that_do_not_fit_the_inputs_raise(torch: Torch, result: Any, like: str) -> None:

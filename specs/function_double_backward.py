@@ -249,3 +249,24 @@ def once_differentiable_raises_beside_other_terms(
     expect(first, slope)
     with raises(RuntimeError, like="once|twice"):
         differentiate(torch, first, x)
+
+
+@claim("function-double-backward.once-is-not-recorded", docs=(SAVE, EXTENDING))
+def once_differentiable_turns_grad_mode_off(torch: Torch) -> None:
+    """A once_differentiable backward() runs with grad mode off, even under create_graph."""
+    modes = []
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 3
+
+        @staticmethod
+        @torch.autograd.function.once_differentiable
+        def backward(ctx: Any, grad: Any) -> Any:
+            modes.append(torch.is_grad_enabled())
+            return grad * 3
+
+    x = torch.tensor(2.0, requires_grad=True)
+    expect(torch.autograd.grad(Triple.apply(x), x, create_graph=True), [3.0])
+    expect(modes, [False])

@@ -567,11 +567,11 @@ def slow_vectorized_operations_can_be_shown(torch: Torch) -> None:
     """A debug switch makes a vectorized Hessian warn of operations that vmap runs row by row."""
     hessian = torch.autograd.functional.hessian
     x = torch.tensor([1.0, 2.0])
-    with warns(None, like="performance"):
+    with warns(None, like="performance|batching rule"):
         hessian(lambda x: (x.cumsum(0) ** 2).sum(), x, vectorize=True)
     torch._C._debug_only_display_vmap_fallback_warnings(True)
     try:
-        with warns(UserWarning, like="performance"):
+        with warns(UserWarning, like="performance|batching rule"):
             hessian(lambda x: (x.cumsum(0) ** 2).sum(), x, vectorize=True)
     finally:
         torch._C._debug_only_display_vmap_fallback_warnings(False)

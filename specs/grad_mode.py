@@ -311,3 +311,12 @@ def clone_has_the_same_setting(torch: Torch) -> None:
         with copy:
             expect(torch.is_grad_enabled(), False)
         expect(copy is original, False)
+
+
+@claim("grad-mode.needs-a-bool", docs="torch.set_grad_enabled")
+def the_mode_must_be_a_bool(torch: Torch) -> None:
+    """set_grad_enabled() refuses None for its mode, and leaves the mode as it was."""
+    with torch.enable_grad():
+        with raises((TypeError, RuntimeError), like="bool"):
+            torch.set_grad_enabled(None)
+        expect(torch.is_grad_enabled(), True)

@@ -220,3 +220,29 @@ def decorator_misses_a_coroutines_body(
     with torch.set_grad_enabled(not inner):
         list(triple().__await__())
     expect(tracked, [not inner])
+
+
+@claim("grad-mode.generator-result", docs="torch.no_grad")
+def a_decorated_generator_returns_its_value(torch: Torch) -> None:
+    """What a decorated generator returns reaches the yield from that drives it."""
+
+    @torch.no_grad()
+    def inner() -> Generator[Any, None, str]:
+        yield torch.is_grad_enabled()
+        return "result"
+
+    def outer() -> Generator[Any, None, None]:
+        yield (yield from inner())
+
+    expect(list(outer()), [False, "result"])
+
+
+@claim("grad-mode.decorator-keeps-name", docs="torch.no_grad")
+def a_decorated_function_keeps_its_name(torch: Torch) -> None:
+    """A decorated function keeps its name and its docstring."""
+
+    @torch.no_grad()
+    def predict() -> None:
+        """Text."""
+
+    expect([predict.__name__, predict.__doc__], ["predict", "Text."])

@@ -571,13 +571,14 @@ def the_deprecated_numerical_jacobian_still_works(torch: Torch) -> None:
     x = torch.tensor([0.0], dtype=torch.float64, requires_grad=True)
     w = torch.tensor([5.0], dtype=torch.float64, requires_grad=True)
     with warns(Warning, like="deprecat"):
-        blocks = jacobian(lambda pair: (3 * pair[0] - pair[1], pair[0]), (x, w), eps=0.5)
+        blocks = jacobian(lambda pair: 3 * pair[0] - pair[1], (x, w), eps=0.5)
     expect(blocks, ([[3.0]], [[-1.0]]))
     # The central difference of a cube at zero is the step squared.
     expect(jacobian(lambda one: one[0] ** 3, (x,), eps=0.5), ([[0.25]],))
     expect(jacobian(lambda one: 1e6 * one[0] ** 3, (x,)), ([[1.0]],))
     with raises(ValueError, like="grad_out"):
         jacobian(lambda one: one[0], (x,), grad_out=2.0)
+    expect(jacobian(lambda one: (3 * one[0], one[0]), (x,), eps=0.5), ([[3.0]],))
 
 
 @claim("gradcheck.numerical-jacobian-target", docs=NUMERICAL)

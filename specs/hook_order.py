@@ -270,3 +270,63 @@ def a_hook_stays_with_the_old_node(torch: Torch) -> None:
     expect(seen, [])
     from_old_value.backward()
     expect(seen, [2.0])
+
+
+@claim("hook-order.newest-first", docs=NOTE)
+def independent_branches_run_in_reverse_order(torch: Torch) -> None:
+    """Of the nodes that are ready, the one that forward made last runs first."""
+    seen = []
+    x = torch.tensor(2.0, requires_grad=True)
+    first, second, third = x * 3, x * 5, x * 7
+    first.register_hook(lambda grad: seen.append("first"))
+    second.register_hook(lambda grad: seen.append("second"))
+    third.register_hook(lambda grad: seen.append("third"))
+    torch.stack([second, first, third]).sum().backward()
+    expect(seen, ["third", "second", "first"])
+
+
+@claim("hook-order.accumulation-comes-first", docs=NOTE)
+def a_ready_leaf_does_not_wait_for_other_nodes(torch: Torch) -> None:
+    """A leaf accumulates as soon as its gradient is complete, however old its first use is."""
+    seen = []
+    x = torch.tensor(2.0, requires_grad=True)
+    w = torch.tensor(3.0, requires_grad=True)
+    first_use = w * 11
+    branch = x * 5
+    branch.register_hook(lambda grad: seen.append(w.grad))
+    (branch * w).backward()
+    expect([seen, first_use], [[10.0], 33.0])
+
+
+@claim("hook-order.module-hooks-chain", docs=NOTE)
+def global_module_hooks_come_first(torch: Torch) -> None:
+    """A module's input gradient passes through the global backward hooks, then its own."""
+
+    class Triple(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            return x * 3
+
+    triple = Triple()
+    triple.register_full_backward_hook(lambda module, inputs, outputs: (inputs[0] * 10,))
+    x = torch.tensor(2.0, requires_grad=True)
+    with torch.nn.modules.module.register_module_full_backward_hook(
+        lambda module, inputs, outputs: (inputs[0] + 1,)
+    ):
+        triple(x).backward()
+    expect(x.grad, 40.0)
+
+
+@claim("hook-order.module-hook-constant-input", docs=NOTE)
+def a_module_hook_runs_without_a_tracked_input(torch: Torch) -> None:
+    """When no input requires grad, a module's backward hook still gets its output's gradient."""
+    seen = []
+    weight = torch.tensor(3.0, requires_grad=True)
+
+    class Scale(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            return x * weight
+
+    scale = Scale()
+    scale.register_full_backward_hook(lambda module, *gradients: seen.append(gradients))
+    (scale(torch.tensor(2.0)) * 5).backward()
+    expect(seen, [((None,), (5.0,))])

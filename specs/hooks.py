@@ -568,3 +568,68 @@ def a_handle_removes_the_hook_from_every_tensor(torch: Torch) -> None:
     (x * 3).backward()
     (w * 3).backward()
     expect(seen, [[[5.0], [2.0]]])
+
+
+@claim("hooks.register-after-remove", docs=HOOK)
+def a_new_hook_displaces_no_other(torch: Torch) -> None:
+    """A hook registered after another was removed goes last, and the old handle leaves it alone."""
+    x = torch.tensor([1.0], requires_grad=True)
+    removed = x.register_hook(lambda grad: grad * 100)
+    x.register_hook(lambda grad: grad + 1)
+    removed.remove()
+    x.register_hook(lambda grad: grad * 10)
+    removed.remove()
+    (x * 3).backward()
+    expect(x.grad, [40.0])
+
+
+@claim("hooks.handle-as-context", docs=HOOK)
+def a_with_block_removes_the_hook(torch: Torch) -> None:
+    """A handle that is used in a with statement removes its hook at the end of the block."""
+    x = torch.tensor([1.0], requires_grad=True)
+    with x.register_hook(lambda grad: grad * 100):
+        (x * 3).backward()
+    (x * 5).backward()
+    expect(x.grad, [305.0])
+
+
+@claim("hooks.mode-is-reset", docs=HOOK)
+def a_mode_set_in_a_hook_does_not_spread(torch: Torch) -> None:
+    """Grad mode that a hook turns on is off again at the next node of the pass."""
+    x = torch.tensor([3.0], requires_grad=True)
+    square = x * x
+    y = square + 1
+
+    def switch_on(grad: Any) -> None:
+        torch.set_grad_enabled(True)
+
+    y.register_hook(switch_on)
+    y.backward()
+    expect([x.grad, x.grad.requires_grad], [[6.0], False])
+
+
+@claim("hooks.post-accumulate-returns-nothing", docs=POST_ACCUMULATE)
+def a_post_accumulate_hook_cannot_replace_the_gradient(torch: Torch) -> None:
+    """backward() raises when a post-accumulate hook returns anything but None."""
+    x = torch.tensor([2.0], requires_grad=True)
+    handle = x.register_post_accumulate_grad_hook(lambda leaf: leaf.grad * 10)
+    with raises(RuntimeError, like="None"):
+        (x * 3).backward()
+    handle.remove()
+    (x * 5).backward()
+    expect(x.grad, [8.0])
+
+
+@claim("hooks.multi-around-nested-pass", docs=MULTI)
+def a_nested_pass_does_not_disturb_the_hook(torch: Torch) -> None:
+    """A multi-grad hook gets all its gradients although another backward() runs between them."""
+    other = torch.tensor([1.0], requires_grad=True)
+    nested = other * 7
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x * 3
+    seen: list[Any] = []
+    torch.autograd.graph.register_multi_grad_hook([x, y], seen.append)
+    y.register_hook(lambda grad: nested.backward())
+    (y * 5).backward()
+    expect(seen, [[[15.0], [5.0]]])
+    expect(other.grad, [7.0])

@@ -325,3 +325,51 @@ def non_leaf_has_no_grad_dtype(torch: Torch) -> None:
     with raises(RuntimeError, like="leaf"):
         y.grad_dtype = torch.float64
     x.grad_dtype = torch.float64
+
+
+@claim("leaf.non-leaf-flag", docs=("torch.Tensor.requires_grad", "torch.Tensor.requires_grad_"))
+def the_flag_of_a_non_leaf_cannot_be_assigned(torch: Torch) -> None:
+    """On a non-leaf, assigning requires_grad raises even for True, which the method accepts."""
+    y = torch.tensor([2.0], requires_grad=True) * 3
+    with raises(RuntimeError, like="leaf"):
+        y.requires_grad = True
+    expect([y.requires_grad_(True).requires_grad, y.is_leaf], [True, False])
+
+
+@claim("leaf.grad-is-not-copied", docs="torch.Tensor.grad")
+def an_assigned_gradient_is_accumulated_into(torch: Torch) -> None:
+    """The very tensor that is assigned to .grad receives later gradients."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    buffer = torch.tensor([100.0, 200.0])
+    x.grad = buffer
+    (x * x).sum().backward()
+    expect(buffer, [104.0, 210.0])
+
+
+@claim("leaf.grad-deleted", docs="torch.Tensor.grad")
+def deleting_grad_resets_it(torch: Torch) -> None:
+    """del on .grad sets it to None, and the next backward() starts afresh."""
+    x = torch.tensor([2.0], requires_grad=True)
+    (x * 100).backward()
+    del x.grad
+    expect(x.grad, None)
+    (x * 3).backward()
+    expect(x.grad, [3.0])
+
+
+@claim("leaf.copy-of-a-tensor", docs="torch.Tensor.is_leaf")
+def the_tensor_factory_copies_and_detaches(torch: Torch) -> None:
+    """torch.tensor() of a tensor is an untracked leaf with memory of its own."""
+    y = torch.tensor([2.0, 5.0], requires_grad=True) * 3
+    copy = torch.tensor(y)
+    copy.add_(1)
+    expect([copy.is_leaf, copy.requires_grad], [True, False])
+    expect([copy, y], [[7.0, 16.0], [6.0, 15.0]])
+
+
+@claim("leaf.idle-conversion", docs="torch.Tensor.is_leaf")
+def a_conversion_that_changes_nothing_keeps_the_leaf(torch: Torch) -> None:
+    """to() and contiguous() return the leaf itself where they have nothing to change."""
+    x = torch.tensor([2.0], requires_grad=True)
+    expect([x.to(torch.float32) is x, x.contiguous() is x], [True, True])
+    expect(x.to(torch.float64).is_leaf, False)

@@ -42,11 +42,11 @@ def the_caller_drives_its_backward_pass(torch: Torch) -> None:
     """On the CPU, backward runs in the thread that called it, wherever forward ran."""
     ran_in = []
     x = torch.tensor(2.0, requires_grad=True)
-    x.register_hook(lambda grad: ran_in.append(threading.current_thread().name))
-    caller = threading.Thread(target=(x * 3).backward, name="caller")
+    x.register_hook(lambda grad: ran_in.append(threading.current_thread() is caller))
+    caller = threading.Thread(target=(x * 3).backward)
     caller.start()
     caller.join()
-    expect(ran_in, ["caller"])
+    expect(ran_in, [True])
     expect(x.grad, 3.0)
 
 

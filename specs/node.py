@@ -436,3 +436,27 @@ def the_override_lets_the_capture_go_on(torch: Torch) -> None:
         override(False)
     captured.replay()
     expect(x.grad, [8.0])
+
+
+@claim("node.hook-unneeded-input", docs=HOOK)
+def an_unneeded_gradient_is_not_computed(torch: Torch) -> None:
+    """A node's hook gets None for an input whose gradient this pass does not need."""
+    x = torch.tensor([2.0], requires_grad=True)
+    w = torch.tensor([5.0], requires_grad=True)
+    y = x * w
+    seen: list[Any] = []
+    y.grad_fn.register_hook(lambda inputs, outputs: seen.append(inputs))
+    torch.autograd.grad(y, x, retain_graph=True)
+    y.backward()
+    expect(seen, [([5.0], None), ([5.0], [2.0])])
+
+
+@claim("node.hook-drops-gradient", docs=HOOK)
+def none_in_the_tuple_drops_that_gradient(torch: Torch) -> None:
+    """None inside the tuple that a node's hook returns leaves that input without a gradient."""
+    x = torch.tensor([2.0], requires_grad=True)
+    w = torch.tensor([5.0], requires_grad=True)
+    y = x * w
+    y.grad_fn.register_hook(lambda inputs, outputs: (None, inputs[1]))
+    y.backward()
+    expect([x.grad, w.grad], [None, [2.0]])

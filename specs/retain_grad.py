@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any, Callable
 
 from conformance import Torch, claim, expect, raises, warns
@@ -377,3 +378,17 @@ def retained_gradient_can_be_differentiated(torch: Torch) -> None:
     (y * y).sum().backward(create_graph=True)
     expect(y.grad, [12.0, 30.0])
     expect(torch.autograd.grad(y.grad.sum(), x), ([6.0, 6.0],))
+
+
+@claim("retain-grad.no-cycle", docs="torch.Tensor.retain_grad")
+def retaining_does_not_keep_the_tensor_alive(torch: Torch) -> None:
+    """A retaining tensor is freed with its last name, and its graph still runs."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x + 3
+    y.retain_grad()
+    loss = y + x
+    reference = weakref.ref(y)
+    del y
+    expect(reference() is None, True)
+    loss.backward()
+    expect(x.grad, [2.0])

@@ -44,6 +44,7 @@ def any_object_can_stand_for_a_saved_tensor(torch: Torch) -> None:
         "only-the-other-factor": {"operation": lambda x, w: x * w.detach(), "values": [9.0]},
         "the-result": {"operation": lambda x, w: x.sqrt(), "values": [2.0]},
         "nothing-for-a-sum": {"operation": lambda x, w: x + w, "values": []},
+        "nothing-for-a-number": {"operation": lambda x, w: x * 3, "values": []},
         "nothing-unrecorded": {"operation": lambda x, w: x.detach().log(), "values": []},
     },
 )
@@ -403,3 +404,31 @@ def a_memory_budget_is_a_ratio_for_compiled_code(torch: Torch) -> None:
         budget(0.0)
     with raises(RuntimeError, like="compile"):
         budget(1.0)
+
+
+@claim("saved-hooks.exception", docs=HOOKS)
+def an_exception_ends_the_hooks(torch: Torch) -> None:
+    """A block that an exception leaves packs nothing afterwards."""
+    x = torch.tensor(3.0, requires_grad=True)
+    packed: list[float] = []
+    hooks = torch.autograd.graph.saved_tensors_hooks(
+        lambda t: packed.append(t.item()), torch.tensor
+    )
+    with raises(KeyError):
+        with hooks:
+            x.sin()
+            raise KeyError
+    x.cos()
+    expect(packed, [3.0])
+
+
+@claim("saved-hooks.disable-inside-hooks", docs=DISABLE)
+def hooks_that_are_on_cannot_be_disabled(torch: Torch) -> None:
+    """disable_saved_tensors_hooks() raises with its message if hooks are already on."""
+    graph = torch.autograd.graph
+    with graph.saved_tensors_hooks(lambda t: t.detach(), lambda t: t):
+        with raises(RuntimeError, like="no hooks here"):
+            with graph.disable_saved_tensors_hooks("no hooks here"):
+                pass
+    with graph.disable_saved_tensors_hooks("no hooks here"):
+        expect(torch.tensor(0.0, requires_grad=True).cos(), 1.0)

@@ -279,3 +279,15 @@ def a_packed_object_lives_until_the_graph_is_freed(torch: Torch) -> None:
     y.backward()
     expect(events, ["finalised"])
     expect(x.grad, 12.0)
+
+
+@claim("saved-tensors.register-hooks-once", docs=NOTE)
+def a_saved_tensor_takes_one_pair_of_hooks(torch: Torch) -> None:
+    """A second register_hooks() on a saved tensor raises, and the first pair stays."""
+    x = torch.tensor(3.0, requires_grad=True)
+    y = x.pow(2)
+    y.grad_fn._raw_saved_self.register_hooks(lambda t: t * 10, lambda t: t)
+    with raises(RuntimeError, like="already|once"):
+        y.grad_fn._raw_saved_self.register_hooks(lambda t: t, lambda t: t)
+    y.backward()
+    expect(x.grad, 60.0)

@@ -303,3 +303,11 @@ def a_sampler_with_no_derivative_fails_in_backward(torch: Torch) -> None:
     expect(successes, [3.0])
     with raises((RuntimeError, NotImplementedError), like="derivative"):
         successes.sum().backward()
+
+
+@claim("subgradient.infinity-norm-tie", docs=NOTE)
+def the_largest_magnitudes_share_the_gradient(torch: Torch) -> None:
+    """Elements that tie for the largest magnitude share the infinity norm's gradient equally."""
+    x = torch.tensor([4.0, 1.0, -4.0], requires_grad=True)
+    (x.norm(inf) * 6).backward()
+    expect(x.grad, [3.0, 0.0, -3.0])

@@ -187,7 +187,7 @@ def a_view_from_no_grad_cannot_be_written_in_grad_mode(torch: Torch) -> None:
         head = base[:1]
         head.mul_(5)
     expect(base, [5.0, 2.0])
-    with raises(RuntimeError, like="view"):
+    with raises(RuntimeError, like="view|leaf"):
         head.mul_(5)
 
 
@@ -210,3 +210,55 @@ def a_write_to_a_view_is_differentiable_twice(torch: Torch) -> None:
     expect(gradient, [13.0, 12.0])  # of a*a + b*b*a
     gradient.backward(torch.tensor([1.0, 10.0]))
     expect(x.grad, [62.0, 46.0])
+
+
+@claim("views.write-is-freed", docs=NOTE)
+def a_write_to_a_view_is_freed_like_any_operation(torch: Torch) -> None:
+    """What a write to a view saved is freed by backward, unless the graph is retained."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    base = x.clone()
+    base[:1].mul_(torch.tensor([5.0]))
+    loss = base.sum()
+    loss.backward(retain_graph=True)
+    loss.backward()
+    expect(x.grad, [10.0, 2.0])
+    with raises(RuntimeError, like="second time|freed|retain_graph"):
+        loss.backward()
+
+
+@claim(
+    "views.restricted-tracked-write",
+    docs=NOTE,
+    cases={"no-grad": {"mode": "no_grad"}, "inference": {"mode": "inference_mode"}},
+)
+def a_view_made_without_grad_takes_no_tracked_value(torch: Torch, mode: str) -> None:
+    """A view taken while grad mode was off refuses a tracked value, where another view takes it."""
+    w = torch.tensor([5.0], requires_grad=True)
+    base = torch.tensor([1.0, 2.0])
+    with getattr(torch, mode)():
+        head = base[:1]
+    with raises(RuntimeError, like="view"):
+        head.add_(w)
+    base[1:].add_(w)
+    (base * 3).sum().backward()
+    expect(w.grad, [3.0])
+
+
+@claim("views.of-one-of-many", docs=NOTE)
+def a_view_inherits_the_ban_on_writes(torch: Torch) -> None:
+    """A view of one of the tracked results of unbind() refuses writes as that result does."""
+    base = torch.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True).clone()
+    with raises(RuntimeError, like="view"):
+        base.unbind(0)[0][:1].mul_(5)
+    base[1][:1].mul_(5)
+    expect(base, [[1.0, 2.0], [15.0, 4.0]])
+
+
+@claim("views.many-without-grad", docs=NOTE)
+def splitting_is_not_recorded_under_no_grad(torch: Torch) -> None:
+    """The views that unbind() and split() return under no_grad have no grad_fn."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    with torch.no_grad():
+        pieces = [*x.unbind(0), *x.split(1)]
+    expect([piece.grad_fn for piece in pieces], [None, None, None, None])
+    expect(x.unbind(0)[0].grad_fn is None, False)
