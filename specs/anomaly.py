@@ -212,3 +212,13 @@ def detect_anomaly_warns_that_it_is_on(torch: Torch) -> None:
     with warns(UserWarning, like="debug"):
         with torch.autograd.detect_anomaly():
             expect(torch.is_anomaly_enabled(), True)
+
+
+@claim("anomaly.mode-of-the-backward-pass", docs=DETECT)
+def the_nan_check_follows_the_mode_during_backward(torch: Torch) -> None:
+    """A graph that was recorded in anomaly mode lets a NaN through once the mode has ended."""
+    x = torch.tensor(-1.0, requires_grad=True)
+    with torch.autograd.detect_anomaly():
+        y = x.sqrt()
+    y.backward()
+    expect(x.grad, nan)

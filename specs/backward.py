@@ -226,6 +226,8 @@ def an_output_that_needs_no_gradient_is_refused(torch: Torch) -> None:
     x = torch.tensor([3.0], requires_grad=True)
     with raises(RuntimeError, like="requires?.grad"):
         torch.autograd.backward([x * 2, torch.tensor([1.0, 2.0])], [None, None])
+    with raises(RuntimeError, like="requires?.grad"):
+        torch.autograd.backward([x * 2, torch.tensor(1.0)])
     torch.autograd.backward([x * 2], [None])
     expect(x.grad, [2.0])
 
@@ -570,3 +572,27 @@ def create_graph_warns_of_the_cycle(torch: Torch) -> None:
         torch.autograd.grad(x * x, x, create_graph=True)
     with warns(UserWarning, like="cycle"):
         (x * x).backward(create_graph=True)
+
+
+@claim("backward.frees-as-it-goes", docs=BOTH)
+def a_node_frees_its_tensors_before_the_next_runs(torch: Torch) -> None:
+    """What a node saved is freed once that node has run, not only at the end of the pass."""
+    x = torch.tensor([2.0], requires_grad=True)
+    factor = torch.tensor([5.0])
+    y = x * factor
+    reference = weakref.ref(factor)
+    del factor
+    freed = [reference() is None]
+    x.register_hook(lambda grad: freed.append(reference() is None))
+    y.backward()
+    expect(freed, [False, True])
+
+
+@claim("backward.inputs-create-graph", docs=BOTH)
+def inputs_combine_with_create_graph(torch: Torch) -> None:
+    """With inputs= and create_graph=True, .grad is differentiable, also by the other leaves."""
+    x = torch.tensor([2.0], requires_grad=True)
+    w = torch.tensor([5.0], requires_grad=True)
+    (x * x * w).backward(inputs=[x], create_graph=True)
+    expect([x.grad, w.grad], [[20.0], None])
+    expect(torch.autograd.grad(x.grad, [x, w]), [[10.0], [4.0]])

@@ -865,3 +865,56 @@ def reentrant_warns_without_a_tracked_argument(torch: Torch) -> None:
         checkpoint(torch.sin, x, use_reentrant=True)
     with warns(None, like="requires?.grad"):
         checkpoint(torch.sin, x.requires_grad_(), use_reentrant=True)
+
+
+@claim("checkpoint.changed-unsaved-argument", docs=CHECKPOINT, cases=VARIANTS)
+def even_an_argument_that_no_operation_saved_is_checked(torch: Torch, reentrant: bool) -> None:
+    """Recomputation needs every argument, so changing one that was only added to is an error."""
+    x = torch.tensor(2.0, requires_grad=True)
+    argument = x * 3
+    y = torch.utils.checkpoint.checkpoint(lambda a: (a + 1) ** 2, argument, use_reentrant=reentrant)
+    y.backward(retain_graph=True)
+    expect(x.grad, 42.0)
+    argument.add_(1)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()
+
+
+@claim("checkpoint.longer-path", docs=(CHECKPOINT, EARLY_STOP))
+def a_second_run_that_saves_more_is_an_error(torch: Torch) -> None:
+    """Without early stopping, backward raises if the second run saves more than the first."""
+    steps = [lambda x: x * x * x, lambda x: x * x, lambda x: x * x]
+    x = torch.tensor(2.0, requires_grad=True)
+    with torch.utils.checkpoint.set_checkpoint_early_stop(False):
+        y = torch.utils.checkpoint.checkpoint(lambda x: steps.pop()(x), x, use_reentrant=False)
+    y.backward(retain_graph=True)
+    expect(x.grad, 4.0)
+    with raises(RuntimeError, like="recomput"):
+        y.backward()
+
+
+@claim("checkpoint.constants-stay-constant", docs=CHECKPOINT, cases=VARIANTS)
+def recomputation_keeps_each_arguments_flag(torch: Torch, reentrant: bool) -> None:
+    """An argument that does not require grad does not do so in the second run either."""
+    flags = []
+
+    def product(x: Any, constant: Any) -> Any:
+        flags.append([x.requires_grad, constant.requires_grad])
+        return x * constant
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(product, x, torch.tensor(5.0), use_reentrant=reentrant)
+    y.backward()
+    expect(flags, [[True, False], [True, False]])
+    expect(x.grad, 5.0)
+
+
+@claim("checkpoint.read-outside-backward", docs=CHECKPOINT)
+def a_saved_tensor_can_be_read_at_any_time(torch: Torch) -> None:
+    """Outside a backward pass, even after one that failed, each read recomputes a saved tensor."""
+    x = torch.tensor(2.0, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(lambda x: (x + 1).sin(), x, use_reentrant=False)
+    y.register_hook(lambda grad: grad.view(5))
+    with raises(RuntimeError, like="shape|size"):
+        y.backward()
+    expect([y.grad_fn._saved_self, y.grad_fn._saved_self], [3.0, 3.0])

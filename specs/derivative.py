@@ -487,3 +487,20 @@ def permute_is_undone_by_its_inverse(torch: Torch) -> None:
     x = torch.zeros(2, 2, 2, requires_grad=True)
     x.permute(1, 2, 0).backward(torch.tensor([[[1.0, 2.0], [3.0, 4.0]], [[5.0, 6.0], [7.0, 8.0]]]))
     expect(x.grad, [[[1.0, 3.0], [5.0, 7.0]], [[2.0, 4.0], [6.0, 8.0]]])
+
+
+@claim("derivative.tiny-divisor", docs=NOTE)
+def a_divisors_gradient_does_not_underflow(torch: Torch) -> None:
+    """The gradient of a divisor stays finite where the divisor's square would round to zero."""
+    divisor = torch.tensor([2.0**-80], requires_grad=True)
+    (torch.tensor([3 * 2.0**-80]) / divisor).backward()
+    expect(divisor.grad, [-3 * 2.0**80])
+
+
+@claim("derivative.split", docs=NOTE)
+def pieces_fill_their_own_spans(torch: Torch) -> None:
+    """Each piece of split() fills its own span of the gradient, and an unused one zeros."""
+    x = torch.zeros(5, requires_grad=True)
+    first, _, last = x.split(2)
+    ((first * torch.tensor([2.0, 3.0])).sum() + last * 7).backward()
+    expect(x.grad, [2.0, 3.0, 0.0, 0.0, 7.0])

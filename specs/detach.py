@@ -225,3 +225,36 @@ def numpy_needs_a_detached_tensor(torch: Torch) -> None:
     with raises(RuntimeError, like="detach"):
         x.numpy()
     expect(x.detach(), [2.0, 5.0])
+
+
+@claim("detach.in-place-keeps-grad", docs="torch.Tensor.detach_")
+def detaching_in_place_leaves_the_gradient(torch: Torch) -> None:
+    """detach_() leaves .grad on the tensor, while the result of detach() has none."""
+    x = torch.tensor([2.0], requires_grad=True)
+    (x * 3).backward()
+    expect(x.detach().grad, None)
+    x.detach_()
+    expect([x.requires_grad, x.grad], [False, [3.0]])
+
+
+@claim("detach.data-assignment-keeps-history", docs="autograd")
+def assigning_data_leaves_a_non_leaf_in_its_graph(torch: Torch) -> None:
+    """A non-leaf whose .data is assigned has the new values and its old derivative."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x * 3
+    y.data = torch.tensor([10.0])
+    (y * y).backward()
+    expect(x.grad, [60.0])
+
+
+@claim("detach.in-place-after-saving", docs="torch.Tensor.detach_")
+def a_saved_non_leaf_must_keep_its_history(torch: Torch) -> None:
+    """backward() raises on a non-leaf that an operation saved and detach_() then cut off."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x + 1
+    loss = y * y
+    loss.backward(retain_graph=True)
+    expect(x.grad, [6.0])
+    y.detach_()
+    with raises(RuntimeError, like="detach|grad accumulator"):
+        loss.backward()

@@ -90,3 +90,15 @@ def running_statistics_stop_only_in_evaluation_mode(torch: Torch) -> None:
     norm.eval()
     norm(batch)
     expect(norm.running_mean, [3.0])
+
+
+@claim("eval.leaves-flags-alone", docs=NOTE)
+def switching_modes_neither_freezes_nor_thaws(torch: Torch) -> None:
+    """Neither eval() nor train() changes which parameters require grad."""
+    model = torch.nn.Module()
+    model.frozen = torch.nn.Parameter(torch.tensor(2.0), requires_grad=False)
+    model.trained = torch.nn.Parameter(torch.tensor(3.0))
+    model.eval()
+    expect([model.frozen.requires_grad, model.trained.requires_grad], [False, True])
+    model.train()
+    expect([model.frozen.requires_grad, model.trained.requires_grad], [False, True])

@@ -423,3 +423,53 @@ def only_the_separate_form_works_with_torch_func(torch: Torch) -> None:
     expect(torch.func.grad(Separate.apply)(x), 7.0)
     with raises(RuntimeError, like="setup_context"):
         torch.func.grad(Combined.apply)(x)
+
+
+@claim("function.setup-context-is-not-recorded", docs=(SETUP_CONTEXT, EXTENDING))
+def grad_mode_is_off_in_setup_context(torch: Torch) -> None:
+    """Grad mode is off inside setup_context(), as it is inside forward()."""
+    modes = []
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(x: Any) -> Any:
+            return x * 3
+
+        @staticmethod
+        def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+            modes.append(torch.is_grad_enabled())
+
+    expect(Triple.apply(torch.tensor(2.0, requires_grad=True)).requires_grad, True)
+    expect(modes, [False])
+
+
+@claim("function.needs-input-grad-in-forward", docs=(FORWARD, EXTENDING))
+def forward_sees_which_arguments_require_grad(torch: Torch) -> None:
+    """forward() can read ctx.needs_input_grad, which follows the arguments and not grad mode."""
+    seen = []
+
+    class Sum(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, a: Any, b: Any) -> Any:
+            seen.append(ctx.needs_input_grad)
+            return a + b
+
+    x = torch.tensor(2.0, requires_grad=True)
+    Sum.apply(x, torch.tensor(3.0))
+    with torch.no_grad():
+        Sum.apply(torch.tensor(3.0), x)
+    expect(seen, [(True, False), (False, True)])
+
+
+@claim("function.list-is-one-output", docs=EXTENDING)
+def tensors_in_a_returned_list_are_not_tracked(torch: Torch) -> None:
+    """Several outputs must come as a tuple: tensors inside a returned list join no graph."""
+
+    class Pair(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any, container: Any) -> Any:
+            return container([x * 2, x * 3])
+
+    x = torch.tensor(4.0, requires_grad=True)
+    expect([y.requires_grad for y in Pair.apply(x, tuple)], [True, True])
+    expect([y.requires_grad for y in Pair.apply(x, list)], [False, False])

@@ -420,3 +420,23 @@ def gradcheck_finds_one_wrong_jacobian_entry(torch: Torch) -> None:
     expect(torch.autograd.gradcheck(lambda x: Scale.apply(x, [3.0, 3.0]), (x,)), True)
     with raises(RuntimeError, like="jacobian|mismatch"):
         torch.autograd.gradcheck(lambda x: Scale.apply(x, [3.0, 3.5]), (x,))
+
+
+@claim("function-backward.none-adds-nothing", docs=(BACKWARD, EXTENDING))
+def none_leaves_other_gradients_as_they_are(torch: Torch) -> None:
+    """A returned None erases neither the gradient of another use nor what .grad already holds."""
+
+    class Block(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 100
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return None
+
+    x = torch.tensor(2.0, requires_grad=True)
+    (Block.apply(x) + x * 3).backward()
+    (x * 5 + Block.apply(x)).backward()
+    Block.apply(x).backward()
+    expect(x.grad, 8.0)

@@ -283,3 +283,21 @@ def hooks_reach_saved_tensors_only(torch: Torch) -> None:
         y = Both.apply(torch.tensor(1.0, requires_grad=True))
     y.backward()
     expect(found, [1300.0, 5.0])
+
+
+@claim("function-ctx.saved-output-makes-no-cycle", docs=SAVE)
+def a_saved_output_is_freed_with_its_last_name(torch: Torch) -> None:
+    """An output given to save_for_backward() is freed without the garbage collector."""
+
+    class Exp(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            result = x.exp()
+            ctx.save_for_backward(result)
+            return result
+
+    y = Exp.apply(torch.tensor(0.0, requires_grad=True))
+    expect([y.grad_fn.saved_tensors, isinstance(y.grad_fn.saved_tensors, tuple)], [[1.0], True])
+    reference = weakref.ref(y)
+    del y
+    expect(reference() is None, True)

@@ -254,3 +254,62 @@ def view_made_by_a_function_cannot_be_changed(torch: Torch) -> None:
     expect(head.clone().mul_(2), [6.0])
     with raises(RuntimeError, like="view"):
         head.mul_(2)
+
+
+@claim("function-in-place.unrecorded-call", docs=MARK_DIRTY)
+def mark_dirty_counts_even_where_nothing_is_recorded(torch: Torch) -> None:
+    """mark_dirty() reports a hidden change also when the call itself needs no gradient."""
+
+    class Clear(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            x.data.zero_()
+            ctx.mark_dirty(x)
+            return x
+
+    x = torch.tensor(2.0, requires_grad=True)
+    factor = torch.tensor(5.0)
+    y = x * factor
+    y.backward(retain_graph=True)
+    expect(x.grad, 5.0)
+    Clear.apply(factor)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()
+
+
+@claim("function-in-place.retained", docs=MARK_DIRTY)
+def a_dirty_tensor_retains_the_gradient_of_its_new_value(torch: Torch) -> None:
+    """retain_grad() follows a change by a Function, as it follows a built-in in-place one."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            ctx.mark_dirty(x)
+            return x.mul_(3)
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return grad * 3
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = x + 1
+    y.retain_grad()
+    Triple.apply(y)
+    (y * 5).backward()
+    expect([y.grad, x.grad], [5.0, 15.0])
+
+
+@claim("function-in-place.view-stands-alone", docs=(MARK_DIRTY, EXTENDING))
+def a_dirty_view_must_be_the_only_output(torch: Torch) -> None:
+    """A Function with several outputs may change a whole tensor in place, but not a view."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            ctx.mark_dirty(x)
+            return x.mul_(3), x + 1
+
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    expect(Triple.apply(x.clone()), [[6.0, 15.0], [7.0, 16.0]])
+    with raises(RuntimeError, like="view"):
+        Triple.apply(x.clone()[:1])

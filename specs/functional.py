@@ -159,6 +159,8 @@ def v_must_have_the_full_size(torch: Torch, name: str, function: Any, product: A
         multiply(function, x)
     with raises(RuntimeError, like="size|shape"):
         multiply(function, x, torch.tensor([1.0]))
+    with raises(RuntimeError, like="size|shape"):
+        multiply(function, x, torch.tensor([[1.0], [10.0]]))
 
 
 @claim(
@@ -669,3 +671,13 @@ def forward_mode_returns_tuples_too(torch: Torch) -> None:
     blocks = jacobian(lambda x, y: x * y, inputs, vectorize=True, strategy="forward-mode")
     expect(blocks, ([[3.0]], [[2.0]]))
     expect(type(blocks).__name__, "tuple")
+
+
+@claim("functional.tuple-of-one", docs=(VJP, JACOBIAN))
+def a_tuple_of_one_stays_a_tuple(torch: Torch) -> None:
+    """A tuple of one input, or of one output, gives a tuple of one result."""
+    functional = torch.autograd.functional
+    x = torch.tensor(3.0)
+    expect(functional.vjp(lambda x: x * x, (x,)), (9.0, (6.0,)))
+    expect(functional.jacobian(lambda x: (x * x,), x), (6.0,))
+    expect(functional.jacobian(lambda x: (x * x,), (x,)), ((6.0,),))

@@ -590,3 +590,27 @@ def the_target_is_stepped_in_place(torch: Torch) -> None:
     w = torch.tensor([5.0], dtype=torch.float64, requires_grad=True)
     expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=(w,), eps=0.5), ([[7.0]],))
     expect(jacobian(lambda one: one[0] + 7 * w, (x,), target=(w.clone(),), eps=0.5), ([[0.0]],))
+
+
+@claim("gradcheck.relative-to-the-difference", docs=GRADCHECK)
+def rtol_scales_the_finite_difference(torch: Torch) -> None:
+    """rtol is a fraction of the finite difference, and not of the derivative under test."""
+    x = torch.tensor([1.0], dtype=torch.float64, requires_grad=True)
+
+    def passes(analytical: float, numerical: float) -> Any:
+        return torch.autograd.gradcheck(
+            lambda x: analytical * x + (numerical - analytical) * x.detach(),
+            (x,),
+            rtol=0.5,
+            raise_exception=False,
+        )
+
+    expect([passes(60.0, 100.0), passes(100.0, 60.0)], [True, False])
+
+
+@claim("gradcheck.nan-difference-fails", docs=GRADCHECK)
+def a_nan_difference_is_not_close_to_a_number(torch: Torch) -> None:
+    """Where the function's values are NaN, a finite derivative fails too."""
+    x = torch.tensor([4.0], dtype=torch.float64, requires_grad=True)
+    expect(torch.autograd.gradcheck(lambda x: x.log(), (x,), raise_exception=False), True)
+    expect(torch.autograd.gradcheck(lambda x: (-x).log(), (x,), raise_exception=False), False)

@@ -633,3 +633,38 @@ def a_nested_pass_does_not_disturb_the_hook(torch: Torch) -> None:
     (y * 5).backward()
     expect(seen, [[[15.0], [5.0]]])
     expect(other.grad, [7.0])
+
+
+@claim("hooks.cannot-replace-none", docs=HOOK)
+def a_hook_cannot_invent_a_gradient(torch: Torch) -> None:
+    """backward() raises when a hook returns a tensor for a result that has no gradient."""
+    x = torch.tensor([2.0, 5.0], requires_grad=True)
+    first, second = x.unbind(0)
+    second.register_hook(lambda grad: torch.tensor(7.0))
+    with raises(RuntimeError, like="None"):
+        first.backward()
+    (first + second).backward()
+    expect(x.grad, [1.0, 7.0])
+
+
+@claim("hooks.registered-under-no-grad", docs=HOOK)
+def grad_mode_does_not_affect_registration(torch: Torch) -> None:
+    """A hook that was registered under no_grad runs like any other."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x * 3
+    with torch.no_grad():
+        x.register_hook(lambda grad: grad * 10)
+        y.register_hook(lambda grad: grad + 1)
+    y.backward()
+    expect(x.grad, [60.0])
+
+
+@claim(
+    "hooks.multi-only-watches", docs=MULTI, cases={"all": {"mode": "all"}, "any": {"mode": "any"}}
+)
+def what_a_multi_grad_hook_returns_is_ignored(torch: Torch, mode: str) -> None:
+    """What a multi-grad hook returns replaces no gradient."""
+    x = torch.tensor([2.0], requires_grad=True)
+    torch.autograd.graph.register_multi_grad_hook([x], lambda _: torch.tensor([100.0]), mode=mode)
+    (x * 3).backward()
+    expect(x.grad, [3.0])

@@ -272,3 +272,37 @@ def a_spoilt_node_that_does_not_run_is_harmless(torch: Torch) -> None:
     expect(torch.autograd.grad(loss, w, retain_graph=True), [[7.0]])
     with raises(RuntimeError, like="in.?place"):
         torch.autograd.grad(loss, x)
+
+
+@claim("in-place.initialiser", docs=NOTE)
+def an_initialiser_is_an_in_place_change(torch: Torch) -> None:
+    """An nn.init function spoils a graph that saved the tensor, like any other write."""
+    x = torch.tensor([3.0], requires_grad=True)
+    y = x * x
+    y.backward(retain_graph=True)
+    expect(x.grad, [6.0])
+    torch.nn.init.constant_(x, 5.0)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()
+
+
+@claim(
+    "in-place.activation",
+    docs=NOTE,
+    cases={
+        "sigmoid": {"name": "sigmoid", "at": 0.0, "slope": 0.25},
+        "tanh": {"name": "tanh", "at": 0.0, "slope": 1.0},
+        "relu": {"name": "relu", "at": 2.0, "slope": 1.0},
+    },
+)
+def an_activation_saves_its_result(torch: Torch, name: str, at: float, slope: float) -> None:
+    """The usual activations read only their result, which alone may not be overwritten."""
+    x = torch.tensor([at], requires_grad=True)
+    argument = x.clone()
+    y = getattr(argument, name)()
+    argument.sub_(5)
+    y.backward(retain_graph=True)
+    expect(x.grad, [slope])
+    y.add_(1)
+    with raises(RuntimeError, like="in-?place"):
+        y.backward()

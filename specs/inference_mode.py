@@ -308,3 +308,19 @@ def dropout_and_batch_norm_need_eval(torch: Torch) -> None:
         expect(norm(batch), [[-1.0], [1.0]])
         expect(dropout.eval()(batch), [[2.0], [6.0]])
         expect(norm.eval()(batch), [[2.0], [6.0]])
+
+
+@claim("inference-mode.survives-no-grad", docs="torch.inference_mode")
+def no_grad_does_not_end_inference_mode(torch: Torch) -> None:
+    """A no_grad block inside inference mode still makes inference tensors."""
+    with torch.inference_mode():
+        with torch.no_grad():
+            expect([torch.is_inference_mode_enabled(), torch.ones(1).is_inference()], [True, True])
+
+
+@claim("inference-mode.single-threaded", docs="torch.inference_mode")
+def inference_mode_turns_multithreaded_backward_off(torch: Torch) -> None:
+    """Multithreaded backward is off inside inference mode, and on again after it."""
+    with torch.inference_mode():
+        expect(torch.autograd.is_multithreading_enabled(), False)
+    expect(torch.autograd.is_multithreading_enabled(), True)

@@ -373,3 +373,47 @@ def a_conversion_that_changes_nothing_keeps_the_leaf(torch: Torch) -> None:
     x = torch.tensor([2.0], requires_grad=True)
     expect([x.to(torch.float32) is x, x.contiguous() is x], [True, True])
     expect(x.to(torch.float64).is_leaf, False)
+
+
+@claim("leaf.not-its-own-grad", docs="torch.Tensor.grad")
+def a_tensor_cannot_be_its_own_gradient(torch: Torch) -> None:
+    """Assigning a tensor to its own .grad raises, where a copy of it is accepted."""
+    x = torch.tensor([2.0], requires_grad=True)
+    with raises(RuntimeError, like="own|itself"):
+        x.grad = x
+    x.grad = x.detach().clone()
+    expect(x.grad, [2.0])
+
+
+@claim("leaf.flag-is-a-bool", docs="torch.Tensor.requires_grad")
+def the_flag_takes_only_a_bool(torch: Torch) -> None:
+    """Assigning anything but a bool to requires_grad raises."""
+    x = torch.tensor([2.0])
+    with raises((RuntimeError, TypeError), like="bool"):
+        x.requires_grad = "yes"
+    expect(x.requires_grad, False)
+    x.requires_grad = True
+    expect(x.requires_grad, True)
+
+
+@claim("leaf.accumulation-is-in-place", docs="torch.Tensor.grad")
+def accumulation_spoils_a_saved_grad(torch: Torch) -> None:
+    """Accumulating counts as an in-place change of .grad, for a graph that saved that tensor."""
+    x = torch.tensor([2.0], requires_grad=True)
+    w = torch.tensor([5.0], requires_grad=True)
+    (x * 3).backward()
+    penalty = w * x.grad
+    penalty.backward(retain_graph=True)
+    expect(w.grad, [3.0])
+    (x * 3).backward()
+    with raises(RuntimeError, like="in-?place"):
+        penalty.backward()
+
+
+@claim("leaf.parameter-shares-memory", docs=TUTORIAL)
+def a_parameter_wraps_its_data_without_history(torch: Torch) -> None:
+    """A Parameter shares the memory of the tensor that it is made from, but not its history."""
+    y = torch.tensor([2.0], requires_grad=True) * 3
+    parameter = torch.nn.Parameter(y)
+    y.add_(1)
+    expect([parameter, parameter.is_leaf], [[7.0], True])

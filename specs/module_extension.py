@@ -114,3 +114,13 @@ def buffer_and_absent_parameter_are_not_listed(torch: Torch) -> None:
     module = Mixed()
     expect(list(module.parameters()), [[2.0]])
     expect([module.running, module.bias], [[3.0], None])
+
+
+@claim("module-extension.shared-parameter", docs=EXTENDING)
+def a_shared_parameter_is_listed_once(torch: Torch) -> None:
+    """parameters() lists a parameter once, even if a submodule holds it too."""
+    module = torch.nn.Module()
+    module.inner = torch.nn.Module()
+    module.weight = module.inner.weight = torch.nn.Parameter(torch.tensor([2.0]))
+    module.inner.bias = torch.nn.Parameter(torch.tensor([5.0]))
+    expect(list(module.parameters()), [[2.0], [5.0]])

@@ -145,3 +145,30 @@ def a_python_backward_needs_its_own_lock(torch: Torch) -> None:
     with ThreadPoolExecutor(2) as pool:
         expect(list(pool.map(differentiate, [2.0, 5.0])), [2.0, 5.0])
     expect(shared.grad_fn.calls, 1)
+
+
+@claim("multithreading.passes-keep-apart", docs=NOTE, needs="cpu")
+def another_threads_pass_does_not_disturb_a_multi_grad_hook(torch: Torch) -> None:
+    """A multi-grad hook collects its own pass's gradients while another thread is in backward."""
+    entered, finished = threading.Barrier(2, timeout=5), threading.Barrier(2, timeout=5)
+
+    def pause(grad: Any) -> None:
+        entered.wait()
+        finished.wait()
+
+    def start_other(grad: Any) -> None:
+        thread.start()
+        entered.wait()
+
+    other = torch.tensor(1.0, requires_grad=True)
+    other.register_hook(pause)
+    thread = threading.Thread(target=(other * 7).backward)
+    x = torch.tensor(2.0, requires_grad=True)
+    y = x * 3
+    seen: list[Any] = []
+    torch.autograd.graph.register_multi_grad_hook([x, y], seen.append)
+    y.register_hook(start_other)
+    (y * 5).backward()
+    finished.wait()
+    thread.join()
+    expect([seen, other.grad], [[[15.0, 5.0]], 7.0])

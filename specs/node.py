@@ -460,3 +460,17 @@ def none_in_the_tuple_drops_that_gradient(torch: Torch) -> None:
     y.grad_fn.register_hook(lambda inputs, outputs: (None, inputs[1]))
     y.backward()
     expect([x.grad, w.grad], [None, [2.0]])
+
+
+@claim("node.name-of-a-function", docs="torch.autograd.graph.Node.name")
+def a_custom_node_is_named_after_its_class(torch: Torch) -> None:
+    """The node of a custom Function has the name of that class, followed by Backward."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 3
+
+    node = Triple.apply(torch.tensor(2.0, requires_grad=True)).grad_fn
+    expect(type(node).__name__, "TripleBackward")
+    expect(node.name(), "TripleBackward")

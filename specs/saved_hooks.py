@@ -432,3 +432,13 @@ def hooks_that_are_on_cannot_be_disabled(torch: Torch) -> None:
                 pass
     with graph.disable_saved_tensors_hooks("no hooks here"):
         expect(torch.tensor(0.0, requires_grad=True).cos(), 1.0)
+
+
+@claim("saved-hooks.mutation-does-not-nest", docs=MUTATION)
+def the_block_cannot_be_entered_twice(torch: Torch) -> None:
+    """allow_mutation_on_saved_tensors() raises inside another such block."""
+    allow_mutation = torch.autograd.graph.allow_mutation_on_saved_tensors
+    with allow_mutation():
+        with raises(RuntimeError, like="nest"):
+            with allow_mutation():
+                pass

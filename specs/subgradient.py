@@ -311,3 +311,11 @@ def the_largest_magnitudes_share_the_gradient(torch: Torch) -> None:
     x = torch.tensor([4.0, 1.0, -4.0], requires_grad=True)
     (x.norm(inf) * 6).backward()
     expect(x.grad, [3.0, 0.0, -3.0])
+
+
+@claim("subgradient.first-index-wins", docs=NOTE)
+def a_tie_along_a_dimension_goes_to_the_first(torch: Torch) -> None:
+    """max(dim) and min(dim) choose the first of tied elements, which then gets the gradient."""
+    x = torch.tensor([1.0, 4.0, 1.0, 4.0], requires_grad=True)
+    (x.max(0)[0] * 3 + x.min(0)[0] * 5).backward()
+    expect(x.grad, [5.0, 3.0, 0.0, 0.0])

@@ -262,3 +262,14 @@ def splitting_is_not_recorded_under_no_grad(torch: Torch) -> None:
         pieces = [*x.unbind(0), *x.split(1)]
     expect([piece.grad_fn for piece in pieces], [None, None, None, None])
     expect(x.unbind(0)[0].grad_fn is None, False)
+
+
+@claim("views.of-everything", docs=NOTE)
+def indexing_all_elements_still_makes_a_view(torch: Torch) -> None:
+    """x[...] and x[:] are new non-leaf tensors, whose hooks see only their own uses."""
+    x = torch.tensor([2.0], requires_grad=True)
+    whole, sliced = x[...], x[:]
+    whole.register_hook(lambda grad: grad * 10)
+    sliced.register_hook(lambda grad: grad * 100)
+    (whole * 3 + sliced * 5 + x * 7).backward()
+    expect([whole.is_leaf, sliced.is_leaf, x.grad], [False, False, [537.0]])
