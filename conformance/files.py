@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -88,6 +88,11 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UsageError(f"{path}: cannot be written: {folder} is not a writable folder")
+
+
+def check_not_among(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise UsageError(f"{path}: is one of the inputs; write to another file")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
 from conformance.catalog.faults import Fault, load_faults
+from conformance.catalog.shipped import BUILT_IN
 from conformance.errors import UsageError
-from conformance.results import Result, case_name
+from conformance.results import Result, case_name, is_selected
 
 __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "Fault", "cases_of", "load_catalog"]
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries the specs inside the package; a checkout has them beside it.
-BUILT_IN = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
 _DATA_FOLDERS = ("citations", "faults", "tables")
 
 Case = tuple[Claim, str]
@@ -33,14 +31,12 @@ class Catalog:
 
     def select(self, texts: Sequence[str]) -> list[Case]:
         """The cases whose name holds any of the texts; all of them where there is no text."""
-        named = {
-            case_name(c.id, case).lower(): (c, case) for c, case in cases_of(self.claims.values())
-        }
+        cases = cases_of(self.claims.values())
+        names = [case_name(claim.id, case) for claim, case in cases]
         for text in texts:
-            if not any(text.lower() in name for name in named):
+            if not any(is_selected(name, [text]) for name in names):
                 raise UsageError(f"no claim matches {text!r}{self._suggestion(text)}")
-        wanted = [text.lower() for text in texts] or [""]
-        return [case for name, case in named.items() if any(text in name for text in wanted)]
+        return [case for name, case in zip(names, cases, strict=True) if is_selected(name, texts)]
 
     def fault_for(self, result: Result) -> Fault | None:
         return next((fault for fault in self.faults if fault.explains(result)), None)

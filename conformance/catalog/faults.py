@@ -1,11 +1,12 @@
 """Known faults of PyTorch, each tied to the very value that it produces."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from conformance import files
+from conformance.catalog.shipped import BUILT_IN
 from conformance.errors import UsageError
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
@@ -21,6 +22,8 @@ class Fault:
     """The fingerprint of each case that shows the fault."""
     silent: bool = False
     upstream: int | None = None
+    shipped: bool = False
+    """Ours are faults of PyTorch, and excuse no other framework."""
 
     def explains(self, result: Result) -> bool:
         return (
@@ -32,7 +35,11 @@ class Fault:
 
 def load_faults(folders: Iterable[Path]) -> tuple[Fault, ...]:
     paths = (path for folder in folders for path in sorted(folder.glob("faults/*.toml")))
-    return tuple(fault for path in paths for fault in _read(path))
+    return tuple(
+        replace(fault, shipped=path.is_relative_to(BUILT_IN))
+        for path in paths
+        for fault in _read(path)
+    )
 
 
 def _read(path: Path) -> list[Fault]:

@@ -10,7 +10,7 @@ from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.render import differences, github
-from conformance.results import REFERENCE, Results, Run, case_name
+from conformance.results import REFERENCE, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, Kind, compare
 from conformance.results.storage import load_results
 from conformance.runner.suite import started
@@ -51,6 +51,8 @@ def execute(arguments: argparse.Namespace) -> int:
 def _sides(arguments: argparse.Namespace) -> list[Results]:
     names = [arguments.a, arguments.b]
     saved = {name: _load(Path(name), arguments.filters) for name in names if _is_file(name)}
+    if arguments.json:
+        files.check_not_among(arguments.json, map(Path, saved))
     targets = [name for name in names if name not in saved]
     live = Results(())
     if targets:
@@ -71,11 +73,8 @@ def _is_file(name: str) -> bool:
 
 def _load(path: Path, filters: list[str]) -> Results:
     results = load_results(path)
-    wanted = [text.lower() for text in filters] or [""]
     runs = (
-        replace(
-            run, results=tuple(r for r in run.results if any(t in r.name.lower() for t in wanted))
-        )
+        replace(run, results=tuple(r for r in run.results if is_selected(r.name, filters)))
         for run in results.runs
     )
     return replace(results, runs=tuple(runs))

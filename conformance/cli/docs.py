@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from rich.console import Console
+
 from conformance.catalog import cases_of, load_catalog
 from conformance.cli import options
 from conformance.documents import changes, citations
@@ -15,7 +17,8 @@ from conformance.documents.status import Status
 from conformance.errors import UsageError
 from conformance.render import github, terminal
 from conformance.render.statements import annotate_statements, print_report
-from conformance.results import Run
+from conformance.render.verdicts import print_briefly
+from conformance.results import Result, Results, Run, Verdict
 from conformance.runner.suite import run_cases, started
 
 
@@ -38,9 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_specs(parser)
     options.add_timeout(parser)
     options.add_json(parser)
-    parser.add_argument(
-        "-v", "--verbose", action="store_true", help="explain every wrong and imprecise statement"
-    )
+    options.add_verbose(parser, "explain every wrong and imprecise statement")
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -49,19 +50,32 @@ def execute(arguments: argparse.Namespace) -> int:
         raise UsageError("--since compares two copies of pages; give the new one with --docs")
     report, run = _examine(arguments)
     failing = sum(statement.fails_check for statement in report.statements)
-    if arguments.check and not failing:
+    errors = _errors_behind_the_gate(report, run)
+    if arguments.check and not failing and not errors:
         _refuse_empty_check(report, run)
     if arguments.json:
         save_report(arguments.json, report)
     with github.summarised("Documentation") as console:
         print_report(console, report, arguments.verbose)
         if arguments.check:
-            verdict = (
-                f"failed: {failing} unreviewed, or wrong and not known" if failing else "passed"
-            )
-            console.print(f"check {verdict}", style="bold red" if failing else "green")
+            _print_check(console, failing, Results((run,)), errors)
     annotate_statements(report, arguments.check)
-    return int(arguments.check and failing > 0)
+    return int(arguments.check and bool(failing or errors))
+
+
+def _errors_behind_the_gate(report: DocsReport, run: Run) -> list[Result]:
+    """A crash or a time-out leaves a false statement unchecked, which must not open the gate."""
+    cited = {claim for each in report.statements if each.gated for claim in each.claims}
+    errors = (each for each in run.results if each.verdict is Verdict.ERROR and not each.known)
+    return [result for result in errors if result.claim in cited]
+
+
+def _print_check(console: Console, failing: int, results: Results, errors: list[Result]) -> None:
+    print_briefly(console, results, [(0, result) for result in errors])
+    problems = [f"{failing} unreviewed, or wrong and not known"] if failing else []
+    problems += [f"{len(errors)} cited cases ended in an error"] if errors else []
+    verdict = f"failed: {'; '.join(problems)}" if problems else "passed"
+    console.print(f"check {verdict}", style="bold red" if problems else "green")
 
 
 def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:

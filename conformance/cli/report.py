@@ -92,8 +92,7 @@ def _destination(out: str | None, format: str, inputs: Sequence[Path]) -> Path |
     path = Path(out)
     if path.is_dir() or out.endswith("/"):
         path /= _FILE_NAMES[format]
-    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise UsageError(f"{path}: is one of the inputs; choose another --out")
+    files.check_not_among(path, inputs)
     files.check_writable(path)
     return path
 

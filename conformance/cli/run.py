@@ -16,8 +16,9 @@ from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.documents.summary import start_summary
 from conformance.errors import UsageError
-from conformance.render import github, terminal, verdicts
+from conformance.render import github, tables, verdicts
 from conformance.render.baseline import print_deviations
+from conformance.render.matrix import arrange
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
 from conformance.runner.suite import started
@@ -81,9 +82,10 @@ def execute(arguments: argparse.Namespace) -> int:
     with github.summarised("conformance run") as console:
         _print(console, results, assessments, arguments.verbose)
         if documented and summarise:
-            console.print(terminal.one_line(summarise(results.runs[workers.index(documented)])))
-        if arguments.update_baseline:
-            console.print(terminal.one_line(f"baseline written to {arguments.baseline}"))
+            verdicts.print_line(console, summarise(results.runs[workers.index(documented)]))
+        if stored and arguments.update_baseline:
+            held = ", ".join(sorted(stored.targets))
+            verdicts.print_line(console, f"baseline written to {arguments.baseline}, for {held}")
         # Against a baseline, a target that has lost every feature is a regression like another.
         if not (stored and failing):
             _refuse_empty_runs(results)
@@ -107,6 +109,8 @@ def _open_baseline(arguments: argparse.Namespace, families: list[str]) -> Baseli
             raise UsageError("--update-baseline needs --baseline FILE")
         return None
     baseline.check_distinct(families)
+    if arguments.json:
+        files.check_not_among(arguments.json, [path])
     if arguments.update_baseline:
         files.check_writable(path)
         return load_baseline(path) if path.exists() and path.stat().st_size else Baseline()
@@ -118,10 +122,9 @@ def _open_baseline(arguments: argparse.Namespace, families: list[str]) -> Baseli
 
 
 def _refuse_empty_runs(results: Results) -> None:
-    for run in results.runs:
-        if run.checked_nothing:
-            reason = run.results[0].reason
-            raise UsageError(f"no case could be checked on {run.target.name}: {reason}")
+    for run in results.unchecked_runs:
+        reason = run.results[0].reason
+        raise UsageError(f"no case could be checked on {run.target.name}: {reason}")
 
 
 def _assess(runs: Sequence[Run], stored: Baseline | None, strict: bool) -> list[_Assessment]:
@@ -143,21 +146,25 @@ def _assess(runs: Sequence[Run], stored: Baseline | None, strict: bool) -> list[
 def _print(
     console: Console, results: Results, assessments: list[_Assessment], verbose: bool
 ) -> None:
+    matrix = arrange(results)
     if verbose:
-        verdicts.print_cases(console, results)
-    verdicts.print_scores(console, results)
+        tables.print_cases(console, matrix)
+    tables.print_scores(console, matrix)
     explained, mentioned = [], []
     for column, (run, assessment) in enumerate(zip(results.runs, assessments, strict=True)):
         failing = {result.key for result in assessment.failing}
-        for result in run.results:
-            if result.key in failing and result.verdict is not Verdict.HOLDS:
+        known = []
+        for result in (each for each in run.results if each.verdict is not Verdict.HOLDS):
+            if result.key in failing or (verbose and result.failed):
                 explained.append((column, result))
-            elif result.failed or (verbose and result.verdict is not Verdict.HOLDS):
+            elif result.failed and result.known:
+                known.append(result)
+            elif result.failed or verbose:
                 mentioned.append((column, result))
-    if verbose:
-        explained += [pair for pair in mentioned if pair[1].failed]
-        mentioned = [pair for pair in mentioned if not pair[1].failed]
+        if known:
+            tables.print_known(console, matrix.titles[column], known)
     verdicts.print_briefly(console, results, mentioned)
+    explained.sort(key=lambda pair: not pair[1].unexpected)
     verdicts.print_failures(console, results, explained, verbose)
     for run, title, assessment in zip(results.runs, results.titles, assessments, strict=True):
         verdicts.print_unchecked(console, run, title)

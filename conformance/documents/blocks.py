@@ -20,7 +20,7 @@ CODE_DIRECTIVES = frozenset(
 # Their first line is already prose; that of any other directive is an argument.
 ADMONITIONS = frozenset(
     {"attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip"}
-    | {"todo", "warning"}
+    | {"todo", "warning", "admonition", "dropdown", "rubric", "sidebar", "topic"}
 )
 VERSION_NOTES = frozenset({"deprecated", "versionadded", "versionchanged", "versionremoved"})
 # These hold no prose. Nothing that they point to is ever opened.

@@ -55,7 +55,9 @@ class Statement:
 
     @property
     def hash(self) -> str:
-        return statement_hash(self.document, self.scope, self.text)
+        is_reviewed_code = self.kind is Kind.EXAMPLE and is_page(self.document)
+        text = _with_block_ends(self.text) if is_reviewed_code else self.text
+        return statement_hash(self.document, self.scope, text)
 
     @property
     def section(self) -> str:
@@ -66,6 +68,21 @@ def statement_hash(document: str, scope: str, text: str) -> str:
     parts = (" ".join(part.split()) for part in (document, scope, text))
     rendered = unicodedata.normalize("NFC", "\n".join(parts)).translate(_STRAIGHT_QUOTES)
     return hashlib.sha256(rendered.encode(errors="replace")).hexdigest()[:HASH_LENGTH]
+
+
+def _with_block_ends(code: str) -> str:
+    """A hash ignores whitespace, but moving a line out of a block changes what the code does."""
+    marked: list[str] = []
+    open_blocks: list[int] = []
+    for line in filter(str.strip, code.expandtabs().splitlines()):
+        indent = len(line) - len(line.lstrip())
+        while open_blocks and indent <= open_blocks[-1]:
+            open_blocks.pop()
+            marked.append("<end>")
+        marked.append(line)
+        if line.partition("#")[0].rstrip().endswith(":"):
+            open_blocks.append(indent)
+    return "\n".join(marked)
 
 
 def is_page(document: str) -> bool:

@@ -1,10 +1,15 @@
 """The pytest entry point. Every project loads it, so it imports nothing until it meets a spec."""
 
 import ast
+import re
 from collections.abc import Generator
 from pathlib import Path
 
 import pytest
+
+_IMPORT = re.compile(
+    rb"from conformance import (\*|(\([^)]*|.*)\bclaim\b)|\bimport conformance(?![.\w])"
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,7 +30,9 @@ def pytest_collect_file(
         return collectors
     from conformance.plugins.pytest_items import SpecCollector
 
-    return [SpecCollector.from_parent(parent, path=file_path)]
+    # pytest would import any file that the command line names, but only a test file has tests.
+    has_tests = any(map(file_path.match, parent.config.getini("python_files")))
+    return [*(collectors if has_tests else []), SpecCollector.from_parent(parent, path=file_path)]
 
 
 def _declares_claims(path: Path) -> bool:
@@ -33,11 +40,12 @@ def _declares_claims(path: Path) -> bool:
         source = path.read_bytes() if path.suffix == ".py" else b""
     except OSError:
         return False
-    if b"conformance" not in source or b"claim(" not in source:
+    if not _IMPORT.search(source.replace(b"\0", b"")):  # Without NULs, UTF-16 matches too.
         return False
     try:
         body = ast.parse(source).body
     except (SyntaxError, ValueError):
         return True  # Collecting it names the line.
-    decorators = (each for node in body for each in getattr(node, "decorator_list", ()))
-    return any(ast.unparse(getattr(d, "func", d)).rpartition(".")[2] == "claim" for d in decorators)
+    # The pattern also matches inside a string.
+    imports = (node for node in body if isinstance(node, ast.Import | ast.ImportFrom))
+    return any(_IMPORT.search(ast.unparse(node).encode()) for node in imports)

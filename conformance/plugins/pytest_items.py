@@ -26,6 +26,7 @@ class _Shared:
         settings = load_settings(config.rootpath)
         names = config.getoption("conformance_target") or settings.targets or DEFAULT_TARGETS
         self.timeout = settings.timeout or DEFAULT_TIMEOUT
+        self.strict = settings.strict
         self.folders = [BUILT_IN, *(folder.resolve() for folder in settings.specs)]
         self.faults = load_faults(self.folders)
         self.claims: dict[str, Claim] = {}
@@ -72,18 +73,19 @@ class CaseItem(pytest.Item):
         self._case, self._worker, self._catalog = case, worker, catalog
 
     def runtest(self) -> None:
-        timeout = self.config.stash[_SHARED].timeout
+        shared = self.config.stash[_SHARED]
         try:
-            run = run_cases(self._worker, self._catalog, [self._case], timeout)
+            run = run_cases(self._worker, self._catalog, [self._case], shared.timeout)
         except UsageError as error:
             self.session.shouldstop = terminal.one_line(str(error))
             raise pytest.fail.Exception(self.session.shouldstop, pytrace=False) from None
         (result,), claim = run.results, self._case[0]
         if result.verdict is Verdict.HOLDS:
             return
-        if not result.failed:
+        excusable = not (shared.strict and result.fails_strictly)
+        if excusable and not result.failed:
             pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
-        if result.known and (fault := self._catalog.fault_for(result)):
+        if excusable and result.known and (fault := self._catalog.fault_for(result)):
             pytest.xfail(terminal.one_line(f"known fault: {fault.summary}"))
         text = io.StringIO()
         results = Results((run,), {claim.id: ClaimInfo(claim.statement, claim.docs)})

@@ -16,7 +16,7 @@ from sphinx.util.typing import ExtensionMetadata
 from conformance import __version__
 from conformance.catalog import Case, Catalog, cases_of, load_catalog
 from conformance.errors import UsageError
-from conformance.render.scores import rows_by_claim, scores_by_topic, standing
+from conformance.render.matrix import TOTAL, arrange, standing_of
 from conformance.render.terminal import one_line
 from conformance.results import Result, Results
 from conformance.results.fingerprints import by_label, fingerprint
@@ -78,9 +78,8 @@ class _ConformanceDirective(SphinxDirective):
     def run_live(self, cases: Sequence[Case]) -> Results:
         targets = self.options.get("targets", "").replace(",", " ").split()
         results = self.build.run(targets or self.config.conformance_targets, cases)
-        for run in results.runs:
-            if run.checked_nothing:
-                self.warn(f"nothing was checked on {run.target.name}: {run.results[0].reason}")
+        for run in results.unchecked_runs:
+            self.warn(f"nothing was checked on {run.target.name}: {run.results[0].reason}")
         return results
 
     def warn_of(self, results: Results, is_wrong: Callable[[Result], bool]) -> None:
@@ -104,7 +103,7 @@ class ClaimDirective(_ConformanceDirective):
         claim = self.build.catalog.claim(self.arguments[0])
         results = self.run_live(cases_of([claim]))
         self.warn_of(results, lambda result: result.failed)
-        rows = rows_by_claim(results)[claim.id]
+        rows = {case.name: case.results for case in arrange(results).claims[0].cases}
         documented = {case: _documented_values(row) for case, row in rows.items()}
         labels = list(dict.fromkeys(label for values in documented.values() for label in values))
         table = _table(
@@ -140,7 +139,8 @@ class MatrixDirective(_ConformanceDirective):
             filters = self.options.get("filter", "").split()
             results = self.run_live(self.build.catalog.select(filters))
         self.warn_of(results, lambda result: result.unexpected)
-        rows = scores_by_topic(results).items()
+        matrix = arrange(results)
+        rows = [*((topic.name, topic.tallies) for topic in matrix.topics), (TOTAL, matrix.tallies)]
         headings = ["cases that hold", *results.titles]
         return [_table(headings, [[topic, *map(str, scores)] for topic, scores in rows])]
 
@@ -154,10 +154,8 @@ def _documented_values(row: Sequence[Result | None]) -> dict[str, str]:
 
 
 def _outcome(result: Result | None) -> Cell:
-    if result is None:
-        return "-"
-    if not result.failed:
-        return standing(result)
+    if result is None or not result.failed:
+        return standing_of(result)
     known = " (known)" if result.known else ""
     return nodes.strong(text=one_line(f"{result.verdict}{known}: {'; '.join(fingerprint(result))}"))
 

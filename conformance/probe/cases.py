@@ -8,6 +8,7 @@ import functools
 import threading
 import traceback
 import warnings
+from concurrent.futures import Future
 from typing import Any
 
 from conformance.probe import threads
@@ -21,8 +22,10 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
     recording = Recording.current = Recording(torch, item["file"])
 
     def fail(error: BaseException) -> None:
-        recording.fail(error)
-        _release_barriers(error)
+        recording.fail(_first_cause(error))
+        # A thread that failed never arrives, and the others would wait for it.
+        for barrier in _locals_of_type(error, threading.Barrier):
+            barrier.abort()
 
     with warnings.catch_warnings(), threads.reporting_to(fail):
         warnings.simplefilter("ignore")
@@ -47,9 +50,14 @@ def _declarations(path: str) -> dict[str, Declaration]:
     return {declaration.id: declaration for declaration in execute_spec(code)}
 
 
-def _release_barriers(error: BaseException) -> None:
-    """A thread that failed never arrives, and the others would wait for it."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        for value in list(frame.f_locals.values()):
-            if type(value) is threading.Barrier:
-                value.abort()
+def _locals_of_type(error: BaseException, kind: type) -> list[Any]:
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return [value for frame in frames for value in frame.f_locals.values() if type(value) is kind]
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """A barrier breaks because a pool's thread failed, whose exception waits in its future."""
+    if not isinstance(error, threading.BrokenBarrierError):
+        return error
+    causes = (each.exception() for each in _locals_of_type(error, Future) if each.done())
+    return next((each for each in causes if each and type(each) is not type(error)), error)

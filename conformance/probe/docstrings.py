@@ -9,6 +9,8 @@ import os
 import sys
 from typing import Any, Iterator
 
+from conformance.probe.loading import submodule
+
 _MISSING = object()
 # Where PyTorch writes the docstrings of what it implements in C.
 _C_DOCSTRING_FILES = ("_tensor_docs.py", "_tensor.py", "tensor.py", "_torch_docs.py")
@@ -62,11 +64,9 @@ def _attribute(owner: Any, name: str) -> Any:
 
 
 def _import(torch: Any, name: str) -> Any:
-    root, dot, rest = name.partition(".")
-    if root == "torch":
-        name = getattr(torch, "__name__", "") + dot + rest
+    root, _, rest = name.partition(".")
     try:
-        return importlib.import_module(name)
+        return submodule(torch, rest) if root == "torch" else importlib.import_module(name)
     except (ImportError, NotImplementedError, TypeError, ValueError):
         return _MISSING
 
@@ -82,7 +82,7 @@ def _module_members(torch: Any, name: str) -> Iterator[tuple[str, Any]]:
         return
     for attribute, member in list(vars(module).items()):
         is_public = not attribute.startswith("_") or attribute == "_ContextMethodMixin"
-        is_defined_here = getattr(member, "__module__", None) == module.__name__
+        is_defined_here = getattr(member, "__module__", None) == vars(module).get("__name__")
         # The profiler's C++ classes say that they are defined in torch.autograd.
         if is_public and is_defined_here and type(member).__name__ != "pybind11_type":
             yield f"{name}.{attribute}", member

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import importlib
 import io
 import os
 import random
@@ -17,6 +16,7 @@ from typing import Any, Iterator
 
 from conformance.probe import failures
 from conformance.probe.docstrings import resolve
+from conformance.probe.loading import submodule
 
 _FILE = "<example>"
 _MAX_OUTPUT = 20_000
@@ -42,10 +42,10 @@ def _namespace(torch: Any, name: str) -> dict[str, Any]:
         namespace.setdefault("nn", torch.nn)
 
     def import_with_target(name: str, *context: Any) -> Any:
-        root, dot, rest = name.partition(".")
+        root, _, rest = name.partition(".")
         if root != "torch":
             return builtins.__import__(name, *context)
-        inner = importlib.import_module(torch.__name__ + dot + rest) if rest else torch
+        inner = submodule(torch, rest)
         return inner if context[2:3] and context[2] else torch
 
     # In these examples `input` is always a placeholder for a tensor.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 import traceback
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 from conformance.probe.values import UnrecordableError
@@ -24,6 +25,9 @@ _UNKNOWN_KEYWORD = re.compile(
 )
 _READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
 _PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|complex|str|list|tuple|dict|set)' object")
+_CALLEE_OR_MODULE = re.compile(
+    r"module '(?P<module>\w+)' has no|(?:[\w.]+<locals>\.)?(?P<callee>\w+)(?:\.__init__)?\(\) "
+)
 _LOOKUPS = ("__getattr__", "__getattribute__")
 
 
@@ -41,18 +45,43 @@ def standard_name(kind: type) -> str:
 
 def meaning(error: BaseException, spec_file: str) -> str:
     message = message_of(error)
-    calls = _calls_below_spec(error, spec_file)
+    spec, calls = _frames(error, spec_file)
     if not isinstance(error, Exception) or isinstance(error, (MemoryError, UnrecordableError)):
         return BROKEN
-    if _OUT_OF_MEMORY.search(message) or (isinstance(error, _SPEC_MISTAKES) and not calls):
+    if _OUT_OF_MEMORY.search(message) or (not calls and _is_own_mistake(error, spec)):
         return BROKEN
     if isinstance(error, NotImplementedError):
         return LACKING
-    if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
+    if isinstance(error, (TypeError, ValueError)) and _is_unknown_keyword(message, spec_file):
         return MISSING
     if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
         return MISSING
     return BEHAVIOUR
+
+
+def _is_own_mistake(error: BaseException, spec: FrameType | None) -> bool:
+    """Also a wrong use of the standard library, of the spec's own helper, or of our API."""
+    if isinstance(error, _SPEC_MISTAKES):
+        return True
+    named = _CALLEE_OR_MODULE.match(message_of(error))
+    if spec is None or named is None or not isinstance(error, (TypeError, AttributeError)):
+        return False
+    if named.group("module"):
+        imported = isinstance(spec.f_globals.get(named.group("module")), ModuleType)
+        return imported or named.group("module") in getattr(sys, "stdlib_module_names", ())
+    callee = {**spec.f_globals, **spec.f_locals}.get(named.group("callee"))
+    homes = (spec.f_globals.get("__name__"), "conformance.probe.observing")
+    return getattr(callee, "__module__", None) in homes
+
+
+def _is_unknown_keyword(message: str, spec_file: str) -> bool:
+    """One that the spec never passes is a bug inside the target."""
+    quoted = re.search(r"keyword argument '(\w+)'", message)
+    if quoted is None:
+        return _UNKNOWN_KEYWORD.search(message) is not None
+    with open(spec_file, "rb") as file:
+        source = file.read().replace(b"\0", b"")  # Enough for ASCII names in UTF-16.
+    return re.search(rf"\b{quoted[1]}(\s*=|[\"'])".encode(), source) is not None
 
 
 def _is_missing_attribute(message: str, calls: list[FrameType]) -> bool:
@@ -68,11 +97,15 @@ def _is_lookup(call: FrameType, message: str) -> bool:
     return code.co_name in _LOOKUPS or (type(last) is str and last in re.findall(r"\w+", message))
 
 
-def _calls_below_spec(error: BaseException, spec_file: str) -> list[FrameType]:
+def _frames(error: BaseException, spec_file: str) -> tuple[FrameType | None, list[FrameType]]:
+    """The spec's innermost frame, and the calls below it."""
+    spec = None
     calls: list[FrameType] = []
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        calls = [] if frame.f_code.co_filename == spec_file else [*calls, frame]
-    return calls
+        calls.append(frame)
+        if frame.f_code.co_filename == spec_file:
+            spec, calls = frame, []
+    return spec, calls
 
 
 def describe(error: BaseException, spec_file: str) -> dict[str, Any]:

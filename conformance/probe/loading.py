@@ -9,11 +9,12 @@ import platform
 import sys
 import threading
 from contextlib import suppress
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
 from conformance.probe import threads
 
+_ADAPTER = "conformance_adapter"
 _SUBMODULES = (
     "autograd",
     "autograd.forward_ad",
@@ -39,8 +40,9 @@ def import_target(kind: str, source: str) -> Any:
             sys.path.append(os.getcwd())
         target = importlib.import_module(source)
     for path in _SUBMODULES:
-        _import_submodule(target, path)
-    if "torch._C" in sys.modules:
+        with suppress(Exception):  # Specs reach it as an attribute, once it has been imported.
+            submodule(target, path)
+    if runs_pytorch():
         for name in _LATE_IMPORTS:
             with suppress(Exception):
                 importlib.import_module(name)
@@ -48,7 +50,7 @@ def import_target(kind: str, source: str) -> Any:
 
 
 def _execute_adapter(path: str) -> ModuleType:
-    module = sys.modules["conformance_adapter"] = ModuleType("conformance_adapter")
+    module = sys.modules[_ADAPTER] = ModuleType(_ADAPTER)
     module.__file__ = path
     sys.path.append(os.path.dirname(path))  # Last, so that paddle.py can import paddle.
     with open(path, "rb") as file:
@@ -67,14 +69,28 @@ def _import_package(folder: str) -> ModuleType:
     return module
 
 
-def _import_submodule(target: Any, path: str) -> None:
-    """Specs reach submodules as attributes, which exist only once someone has imported them."""
-    *parents, name = path.split(".")
-    with suppress(Exception):
-        for parent in parents:
-            target = getattr(target, parent)
-        if not hasattr(target, name):
-            importlib.import_module(f"{target.__name__}.{name}")
+def submodule(target: Any, path: str) -> Any:
+    """The target's module at a dotted path, imported if need be; or else an ImportError."""
+    for name in filter(None, path.split(".")):
+        if _is_package(target):
+            with suppress(ImportError):
+                target = importlib.import_module(f"{target.__name__}.{name}")
+                continue
+        target = getattr(target, name, None)
+        if not isinstance(target, (ModuleType, SimpleNamespace)):
+            raise ImportError(f"the target has no module {path}")
+    return target
+
+
+def _is_package(module: Any) -> bool:
+    """A wrapper may forward __path__, and importing under its name would run PyTorch twice."""
+    spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
+    return bool(spec and spec.submodule_search_locations)
+
+
+def runs_pytorch() -> bool:
+    """Whether real PyTorch is loaded, and no other framework under its name."""
+    return getattr(sys.modules.get("torch._C"), "__name__", "") == "torch._C"
 
 
 def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
@@ -89,8 +105,8 @@ def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
         "python": platform.python_version(),
         "platform": f"{sys.platform}-{platform.machine()}",
         "device": _device_in_use(torch),
-        "checks_wording": module == "reference_impl"
-        or (module == "torch" and "torch._C" in sys.modules),
+        "runs_pytorch": runs_pytorch(),
+        "checks_wording": module == "reference_impl" or (module == "torch" and runs_pytorch()),
     }
 
 

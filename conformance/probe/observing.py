@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import threading
 import warnings
 from contextlib import contextmanager
 from types import FrameType, TracebackType
@@ -29,7 +30,8 @@ class Recording:
     def add(self, **observation: Any) -> None:
         if len(self.observations) >= MAX_OBSERVATIONS:
             raise self.refuse(f"the case has more than {MAX_OBSERVATIONS:,} observations")
-        self.observations.append(observation)
+        if self.failure is None:  # What other threads see after one has failed proves nothing.
+            self.observations.append(observation)
 
     def fail(self, error: BaseException) -> None:
         if self.failure is None:  # Later exceptions are only consequences.
@@ -38,7 +40,8 @@ class Recording:
     def refuse(self, reason: str) -> UnrecordableError:
         """Note the refusal at once: inside a hook, the target may swallow or rewrap it."""
         error = UnrecordableError(reason)
-        self.fail(error)
+        if self.failure is None:
+            self.failure = {**failures.describe(error, self.spec_file), "line": self.spec_line()}
         return error
 
     def spec_line(self) -> int | None:
@@ -72,6 +75,13 @@ def expect(observed: object, documented: object) -> None:
     )
 
 
+def _check_pattern(like: str | None) -> None:
+    try:
+        re.compile(like or "")
+    except re.error as error:
+        raise _recording().refuse(f"like={like!r} is no regular expression") from error
+
+
 def _is_like(message: str, like: str | None) -> bool:
     return like is None or re.search(like, message, re.IGNORECASE | re.DOTALL) is not None
 
@@ -86,6 +96,7 @@ class raises:
         self._like = like
         self._recording = _recording()
         self._line = self._recording.spec_line()
+        _check_pattern(like)
 
     def __enter__(self) -> None:
         return None
@@ -101,12 +112,17 @@ class raises:
             line=self._line,
             observed={"raises": None if error is None else failures.standard_name(type(error))},
             documented={"raises": " or ".join(kind.__name__ for kind in self._expected)},
-            satisfied=isinstance(error, self._expected),
+            satisfied=isinstance(error, self._expected) and not self._is_accident(error),
             like=self._like,
             is_like=_is_like(message, self._like),
             message=message,
         )
         return True
+
+    def _is_accident(self, error: BaseException) -> bool:
+        """These are RuntimeErrors too, but no refusal by the target."""
+        accidents = (RecursionError, threading.BrokenBarrierError)
+        return isinstance(error, accidents) and type(error) not in self._expected
 
     def _is_behaviour(self, error: BaseException) -> bool:
         meaning = failures.meaning(error, self._recording.spec_file)
@@ -126,6 +142,7 @@ def warns(
     """Record whether the block warns. With `None`, it is documented to give no such warning."""
     recording = _recording()
     line = recording.spec_line()
+    _check_pattern(like)
     with warnings.catch_warnings(record=True) as caught, _warning_always(recording.torch):
         warnings.simplefilter("always")
         yield

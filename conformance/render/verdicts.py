@@ -1,17 +1,14 @@
-"""The terminal's account of a run: the table by topic, then what does not hold."""
+"""Explain on the terminal why cases do not hold."""
 
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from rich import box
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from conformance.render.scores import KNOWN, TOTAL, Score, rows_by_claim, scores_by_topic, standing
+from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
 from conformance.render.terminal import one_line
 from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
@@ -24,35 +21,12 @@ STYLES = {
     KNOWN: "yellow",
     "unsupported": "dim",
     "skipped": "dim",
+    NOT_RUN: "dim",
 }
 _MOST_DETAILS = 8
 _LONGEST_VALUE = 200
 _LABEL_WIDTH = 11
 _COPIED_WHOLE = ("reproduce", "fingerprint")
-
-
-def new_table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for heading in headings:
-        table.add_column(Text(one_line(heading)), overflow="fold")
-    return table
-
-
-def print_scores(console: Console, results: Results) -> None:
-    rows = scores_by_topic(results)
-    per_table = max((console.width - 24) // 18, 1)
-    for start in range(0, len(results.runs), per_table):
-        columns = slice(start, start + per_table)
-        table = new_table("cases that hold", *results.titles[columns])
-        for topic, scores in rows.items():
-            cells = map(_score_text, scores[columns])
-            table.add_row(one_line(topic), *cells, style="bold" if topic == TOTAL else None)
-        console.print(table, "")
-
-
-def _score_text(score: Score) -> Text:
-    others = [Text(f"{count} {name}", STYLES[name]) for name, count in score.others]
-    return Text(", ").join([Text(score.holding, "" if others else STYLES["holds"]), *others])
 
 
 def print_failures(
@@ -78,9 +52,14 @@ def _reference_results(results: Results) -> dict[tuple[str, str], Result]:
 
 def print_heading(console: Console, result: Result, title: str) -> None:
     known = "  (known)" if result.known else ""
-    verdict = Text(result.verdict, STYLES[standing(result)])
+    verdict = Text(result.verdict, STYLES[standing_of(result)])
     heading = verdict + f"  {one_line(result.name)}  on {one_line(title)}{known}"
     console.print(heading, soft_wrap=not console.is_terminal)
+
+
+def print_line(console: Console, text: str) -> None:
+    """Wrapped on a terminal, and whole in a pipe, where grep may look for it."""
+    console.print(one_line(text), soft_wrap=not console.is_terminal)
 
 
 def print_indented(console: Console, text: str) -> None:
@@ -154,7 +133,7 @@ def print_briefly(
     titles = results.titles
     groups: dict[tuple[int, str, str], list[Result]] = {}
     for column, result in selected:
-        groups.setdefault((column, result.claim, standing(result)), []).append(result)
+        groups.setdefault((column, result.claim, standing_of(result)), []).append(result)
     columns = {column for column, _ in selected}
     if len(columns) == 1:
         console.print(one_line(f"on {titles[min(columns)]}"), style="bold")
@@ -169,47 +148,10 @@ def print_briefly(
 
 
 def print_unchecked(console: Console, run: Run, title: str) -> None:
-    """The commonest reasons why cases were not decided, a line a verdict."""
-    for verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED):
-        reasons = Counter(result.reason for result in run.results if result.verdict is verdict)
-        if reasons:
-            reason, count = reasons.most_common(1)[0]
-            summary = f"{reasons.total()} {verdict} on {title}; {count} of them: {reason}"
-            console.print(one_line(summary), style=STYLES[verdict])
-
-
-def print_cases(console: Console, results: Results) -> None:
-    """Every case, with a truth table's cases as a grid."""
-    titles = results.titles
-    width = max(len(verdict) for verdict in Verdict)
-    console.print(one_line("verdicts on " + ", then ".join(titles)), style="bold")
-    for claim, cases in rows_by_claim(results).items():
-        if len(cases) > 1 and all("/" in case for case in cases):
-            console.print(Padding(_grid(claim, cases), (1, 0), expand=False))
-            continue
-        for row in cases.values():
-            verdicts = [_verdict_text(result) for result in row]
-            for text in verdicts:
-                text.align("left", width)
-            name = next(result.name for result in row if result)
-            console.print(Text(" ").join([*verdicts, Text(one_line(name))]), soft_wrap=True)
-    console.print()
-
-
-def _grid(claim: str, cases: Mapping[str, Sequence[Result | None]]) -> Table:
-    cells = {tuple(case.rsplit("/", 1)): row for case, row in cases.items()}
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
-    table = new_table(claim, *columns)
-    for row in rows:
-        found = (cells.get((row, column), ()) for column in columns)
-        table.add_row(one_line(row), *map(_cell_text, found))
-    return table
-
-
-def _cell_text(row: Sequence[Result | None]) -> Text:
-    verdicts = [_verdict_text(result) for result in row]
-    return verdicts[0] if len({v.plain for v in verdicts}) == 1 else Text(", ").join(verdicts)
-
-
-def _verdict_text(result: Result | None) -> Text:
-    return Text("-") if result is None else Text(standing(result), STYLES[standing(result)])
+    """How many cases were not decided, and the commonest reason."""
+    undecided = [r for r in run.results if r.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED)]
+    if undecided:
+        verdicts = Counter(result.verdict for result in undecided).most_common()
+        counts = " and ".join(f"{count} {verdict}" for verdict, count in verdicts)
+        reason, count = Counter(result.reason for result in undecided).most_common(1)[0]
+        print_line(console, f"{counts} on {title}; {count} with: {reason}")

@@ -1,6 +1,6 @@
 """What a run found, as plain data. Every table and diff is a pure function of these."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -129,6 +129,13 @@ class Results:
     claims: Mapping[str, ClaimInfo] = field(default_factory=dict)
 
     @property
+    def unchecked_runs(self) -> list[Run]:
+        """Those that checked nothing. The reference is excused, unless no other did better."""
+        empty = [run for run in self.runs if run.checked_nothing]
+        every = len(empty) == len(self.runs)
+        return [run for run in empty if every or run.target.family != REFERENCE]
+
+    @property
     def titles(self) -> list[str]:
         """A distinct heading for each run."""
         titles = [run.target.title for run in self.runs]
@@ -142,6 +149,10 @@ def _distinct(titles: list[str], longer: list[str]) -> list[str]:
 
 def case_name(claim: str, case: str) -> str:
     return f"{claim} [{case}]" if case else claim
+
+
+def is_selected(name: str, filters: Sequence[str]) -> bool:
+    return not filters or any(text.lower() in name.lower() for text in filters)
 
 
 def topic_of(claim: str) -> str:

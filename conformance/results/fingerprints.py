@@ -26,11 +26,12 @@ def fingerprint(result: Result) -> tuple[str, ...]:
     """A line for each mismatch, or the cause of an error. It holds no wording of the target's."""
     if result.verdict is Verdict.ERROR:
         return (result.reason.partition(": ")[0],)
-    return tuple(
+    mismatches = tuple(
         f"{label} = {show(observation.observed)}"
         for label, observation in by_label(result.observations).items()
         if not observation.matches
     )
+    return (*mismatches, "then a missing feature") if mismatches and result.reason else mismatches
 
 
 def same_fingerprint(ours: Sequence[str], theirs: Sequence[str]) -> bool:

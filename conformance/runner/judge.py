@@ -49,9 +49,9 @@ def _verdict(
         return Verdict.REFUTED, reason if unsupported else ""
     if unsupported:
         return Verdict.UNSUPPORTED, reason
-    if failure and failure["unrecordable"]:
-        return Verdict.ERROR, f"a value cannot be recorded: {failure['message']}"
     if failure:
+        if failure["unrecordable"]:
+            reason = f"an observation cannot be recorded: {failure['message']}"
         return Verdict.ERROR, f"{reason} ({claim.file.name}:{failure['line'] or claim.line})"
     if leak:
         return Verdict.ERROR, leak

@@ -86,7 +86,8 @@ class _Session:
         if self.worker.target.kind == "reference":
             known = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
         else:
-            known = result.failed and self.catalog.fault_for(result) is not None
+            fault = self.catalog.fault_for(result) if result.failed else None
+            known = fault is not None and (self.worker.runs_pytorch or not fault.shipped)
         return replace(result, known=True) if known else result
 
     def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:

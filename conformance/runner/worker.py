@@ -87,6 +87,11 @@ class Worker:
         """Whether this is PyTorch or the reference, whose messages the specs know."""
         return bool(self._ready()["checks_wording"])
 
+    @cached_property
+    def runs_pytorch(self) -> bool:
+        """Whether real PyTorch is loaded, perhaps behind an adapter."""
+        return bool(self._ready()["runs_pytorch"])
+
     def map(
         self, job: str, items: Sequence[Any], timeout: float = DEFAULT_TIMEOUT
     ) -> Iterator[Reply | Lost]:

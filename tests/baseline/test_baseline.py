@@ -48,6 +48,14 @@ def test_only_a_change_from_the_baseline_fails(project, baseline, change, code, 
     assert words in outcome.out
 
 
+def test_a_failing_case_that_no_longer_runs_to_its_end_is_a_change(project):
+    project.claims(wrong="expect(1, 2)\nexpect(torch.later, 1)")
+    project.write("target.py", "later = 1")
+    project.run(*UPDATE)
+    project.write("target.py", "")
+    assert "fails differently" in project.run(*CHECK).out
+
+
 def test_a_newer_claim_is_a_notice(project, baseline):
     project.claims(**CLAIMS, newer="expect(1, 2)")
     outcome = project.run(*CHECK)

@@ -75,6 +75,7 @@ def test_files_of_default_runs_are_paired_by_target(project):
         project.conformance(
             "run", "--target=reference", "--target=target.py", f"--json={value}.json"
         )
+    assert project.conformance("diff", "1.json", "2.json", "--json=1.json").refused("inputs")
     assert project.conformance("diff", "1.json", "1.json").code == 0
     assert project.conformance("diff", "1.json", "2.json").code == 1
     assert project.conformance("diff", "1.json", "target.py").code == 1

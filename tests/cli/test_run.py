@@ -15,7 +15,7 @@ def test_a_failure_tells_the_reader_what_to_do(project):
     outcome = project.run()
     assert outcome.code == 1
     for expected in (
-        "1/2, 1 refuted",
+        "topic      cases  holds refuted\ndemo           2      1       1",
         "refuted  demo.a  on target.py 1.2",
         "Statement of a.",
         "torch.grad   documented [0.0]   observed [1.0]",
@@ -42,6 +42,14 @@ def test_no_known_fault_excuses_the_reference(project):
     project.claims(a="expect(2.0, 1.0)")
     assert project.run().code == 0
     assert project.run(target="reference").code == 1
+
+
+def test_a_shipped_fault_excuses_no_other_framework(project, monkeypatch):
+    monkeypatch.setattr("conformance.catalog.faults.BUILT_IN", project.root / "specs")
+    project.write("target.py", "value = 2.0")
+    project.write("specs/faults/demo.toml", FAULT)
+    project.claims(a="expect(torch.value, 1.0)")
+    assert project.run().code == 1
 
 
 def test_strict_fails_on_unsupported_except_what_the_reference_declares(project):
@@ -111,3 +119,20 @@ def test_github_gets_an_escaped_annotation_and_a_summary(project, monkeypatch):
         "::::stop-commands::now 100%25 ```%0A1: documented 2   observed 1"
     ]
     assert (project.root / "summary.md").read_text().startswith("### conformance run\n\n````text")
+
+
+def test_cases_that_differ_only_in_letter_case_all_run(project):
+    project.spec('''
+        @claim("demo.a", cases={"X": {"x": 2}, "x": {"x": 1}})
+        def a(torch, x):
+            """It is one."""
+            expect(x, 1)
+    ''')
+    assert project.run().verdicts == {"a X": "refuted", "a x": "holds"}
+
+
+def test_the_reference_may_lack_what_another_target_checks_but_not_the_reverse(project):
+    project.write("target.py", "only_here = 1")
+    project.claims(here="expect(torch.only_here, 1)", there="expect(torch.ones(1), [1.0])")
+    assert project.run("--target", "reference", "-k", "demo.here").code == 0
+    assert project.run("--target", "reference", "-k", "demo.there").refused("on target.py")

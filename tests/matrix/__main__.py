@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.render.scores import score
+from conformance.render.matrix import arrange
 from conformance.results import Results
 from conformance.results.storage import combine, load_results
 from tests.matrix.environments import ENVIRONMENTS, HOME, Environment
@@ -23,9 +23,7 @@ def run(target: str, path: Path) -> Results:
     if not path.exists():
         raise UsageError(done.stderr.strip())
     results = load_results(path)
-    print(
-        f"{results.titles[0]}: {score(results.runs[0].results)}; exit {done.returncode}", flush=True
-    )
+    print(f"{results.titles[0]}: {arrange(results).tallies[0]}; exit {done.returncode}", flush=True)
     return results
 
 

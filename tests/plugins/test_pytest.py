@@ -50,12 +50,31 @@ def test_a_broken_spec_or_target_stops_pytest_with_the_cause(project):
     assert (done.returncode, "demo.py:5: syntax error" in done.stdout) == (2, True)
 
 
+def test_tests_beside_claims_and_claims_in_a_loop_are_all_collected(project):
+    source = '''
+        for n in (1, 2):
+            @claim(f"demo.loop-{n}")
+            def loop(torch, n=n):
+                """It is one."""
+                expect(n, 1)
+
+        def test_plain():
+            assert False
+    '''
+    project.spec(source, "test_mixed.py")
+    assert "2 failed, 1 passed" in run_pytest("--conformance-target=target.py").stdout
+
+
 def test_an_unrelated_project_loads_no_runner(project):
     project.write(
         "test_plain.py",
         """
         import sys
 
+        def claim(name):
+            return lambda function: function
+
+        @claim("a user's own decorator")
         def test_nothing_heavy_is_loaded():
             text = "from conformance import claim; @claim("
             assert "conformance.plugins.pytest" in sys.modules

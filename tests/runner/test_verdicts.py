@@ -14,6 +14,7 @@ def fail(kind, message="something went wrong"): raise kind(message)
 def buggy(): return Tensor([]).internal
 def sloppy(): return undefined_name
 def plain(): pass
+def miswired(): plain(private_option=1)
 def warn(kind, message): warnings.warn(message, kind)
 __getattr__ = lambda name: getattr(warnings, name)
 def swallowing(hook):
@@ -62,6 +63,8 @@ BODIES = {
         "exception": "expect(1, 1)\ntorch.fail(RuntimeError)",
         "attribute_of_none": "torch.Tensor([]).grad.tolist()",
         "bug_in_target": "torch.buggy()",
+        "keyword_in_target": "torch.miswired()",
+        "recursion": "with raises(RuntimeError):\n    torch.fail(RecursionError)",
         "name_error_in_target": "torch.sloppy()",
         "mismatch_then_missing": "expect(1, 2)\ntorch.absent",
         "in_thread": IN_THREAD.format("torch.fail(RuntimeError)"),
@@ -75,11 +78,31 @@ BODIES = {
         "declined": "torch.fail(NotImplementedError)",
         "declined_in_raises": "with raises(RuntimeError):\n    torch.fail(NotImplementedError)",
         "missing_in_raises": "with raises(Exception, like='absent'):\n    torch.absent",
+        "seen_after_a_thread_failed": """
+            import threading
+            seen = []
+            thread = threading.Thread(target=lambda: seen.append(torch.absent))
+            thread.start()
+            thread.join()
+            expect(seen, [1])
+        """,
+        "missing_in_pool": """
+            import threading
+            from concurrent.futures import ThreadPoolExecutor
+            with ThreadPoolExecutor() as pool:
+                future = pool.submit(lambda: torch.absent)
+                future.exception()
+                threading.Barrier(2, timeout=0.01).wait()
+        """,
         "missing_in_thread": IN_THREAD.format("torch.absent"),
     },
     "error": {
         "nothing_observed": "torch.plain()",
         "typo": "expect(1, 1)\nmisspelt",
+        "typo_in_library": "import math\nmath.sqr(4.0)",
+        "own_helper": "def helper(x): pass\nhelper(y=1)",
+        "one_argument": "expect(1)",
+        "bad_pattern": "with raises(ValueError, like='('):\n    torch.fail(ValueError)",
         "typo_in_raises": "with raises(Exception):\n    misspelt",
         "memory": "with raises(RuntimeError):\n    torch.fail(RuntimeError, 'CUDA out of memory')",
         "exits": "expect(1, 1)\ntorch.fail(SystemExit)",

@@ -4,7 +4,7 @@ import csv
 import io
 import unicodedata
 
-from conformance.render.report.matrix import NOT_RUN, arrange
+from conformance.render.matrix import NOT_RUN, arrange
 from conformance.render.terminal import one_line
 from conformance.results import Result, Results
 from conformance.results.values import show_apart

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from conformance.render.differences import contrast_values, telling_contrasts
-from conformance.render.report.matrix import counted, standing_of
+from conformance.render.matrix import counted, standing_of
 from conformance.results import ClaimInfo, Result, Results, Verdict
 from conformance.results.differences import Difference, Release, compare, timeline
 from conformance.results.fingerprints import fingerprint

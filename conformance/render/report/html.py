@@ -16,8 +16,8 @@ from conformance.documents.report import DocsReport, Judged, count_statuses
 from conformance.documents.statements import is_page
 from conformance.documents.status import Status
 from conformance.documents.summary import tally
+from conformance.render.matrix import MEANINGS, arrange, counted, standing_of
 from conformance.render.report.history import release_notes
-from conformance.render.report.matrix import MEANINGS, arrange, counted, standing_of
 from conformance.render.report.outcomes import differs, outcomes
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable

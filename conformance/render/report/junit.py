@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from conformance.render.report.matrix import (
+from conformance.render.matrix import (
     NOT_RUN,
     STANDINGS,
     CaseRow,

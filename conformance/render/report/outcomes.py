@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from conformance.render.report.matrix import CaseRow, standing_of
+from conformance.render.matrix import CaseRow, standing_of
 from conformance.results import Observation, Result
 from conformance.results.differences import difference
 from conformance.results.values import show, show_apart

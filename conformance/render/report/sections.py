@@ -6,23 +6,24 @@ Such reports get committed, so no message or output of a target may enter them.
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from conformance.render.report.history import (
-    ChangedClaim,
-    ChangedValue,
-    ReleaseNotes,
-    ending,
-    release_notes,
-)
-from conformance.render.report.matrix import (
+from conformance.render.matrix import (
     FAILURES,
     MEANINGS,
     STANDINGS,
+    TOTAL,
     ClaimRow,
     Matrix,
     Tally,
     arrange,
     counted,
     standing_of,
+)
+from conformance.render.report.history import (
+    ChangedClaim,
+    ChangedValue,
+    ReleaseNotes,
+    ending,
+    release_notes,
 )
 from conformance.render.report.outline import (
     Block,
@@ -34,7 +35,6 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.render.scores import TOTAL
 from conformance.render.verdicts import shortened
 from conformance.results import Result, Results, Run
 from conformance.results.values import show_apart

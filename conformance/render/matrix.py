@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from conformance.render.scores import KNOWN, rows_by_claim, standing
 from conformance.results import ClaimInfo, Result, Results, Verdict, topic_of
 
+TOTAL = "all topics"
+KNOWN = "known"
 NOT_RUN = "not run"
 FAILURES = (str(Verdict.REFUTED), str(Verdict.ERROR), KNOWN)
 MEANINGS = {
@@ -24,7 +25,7 @@ STANDINGS = tuple(MEANINGS)
 
 @dataclass(frozen=True)
 class Tally:
-    """How one run stands on some cases. Unlike a run's own score, it counts those it lacks."""
+    """How one run stands on some cases, with known faults apart from other failures."""
 
     counts: Counter[str]
 
@@ -98,13 +99,22 @@ class Matrix:
 
 def arrange(results: Results) -> Matrix:
     by_topic: dict[str, list[ClaimRow]] = {}
-    for id, cases in rows_by_claim(results).items():
+    for id, cases in _rows_by_claim(results).items():
         rows = [CaseRow(*each) for each in cases.items()]
         claim = ClaimRow(id, results.claims.get(id, ClaimInfo("")), rows)
         by_topic.setdefault(topic_of(id), []).append(claim)
     width = len(results.runs)
     topics = [TopicRow(name, own, _summed(own, width)) for name, own in sorted(by_topic.items())]
     return Matrix(results.titles, topics, _summed(topics, width))
+
+
+def _rows_by_claim(results: Results) -> dict[str, dict[str, list[Result | None]]]:
+    rows: dict[str, dict[str, list[Result | None]]] = {}
+    for column, run in enumerate(results.runs):
+        for result in run.results:
+            cases = rows.setdefault(result.claim, {})
+            cases.setdefault(result.case, [None] * len(results.runs))[column] = result
+    return rows
 
 
 def _summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
@@ -116,7 +126,9 @@ def _summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
 
 
 def standing_of(result: Result | None) -> str:
-    return str(standing(result)) if result else NOT_RUN
+    if result is None:
+        return NOT_RUN
+    return KNOWN if result.failed and result.known else str(result.verdict)
 
 
 def counted(number: int, noun: str) -> str:
