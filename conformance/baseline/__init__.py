@@ -1,8 +1,9 @@
 """A baseline: what a target is expected to get wrong, so that CI fails only on a change."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 
 from conformance.errors import UsageError
 from conformance.results import Result, Run, Verdict, case_name
@@ -19,6 +20,7 @@ class Entry:
     observed: tuple[str, ...] = ()
     reason: str = ""
     comments: tuple[str, ...] = field(default=(), compare=False)
+    line: int = field(default=0, compare=False)
 
     @property
     def name(self) -> str:
@@ -61,6 +63,30 @@ def check_distinct(families: Sequence[str]) -> None:
     for family in families:
         if families.count(family) > 1:
             raise UsageError(f"a baseline holds one target called {family}; give each its own file")
+
+
+def check_names(baseline: Baseline, existing: Set[str], path: Path) -> None:
+    for expected in baseline.targets.values():
+        for name, entry in expected.entries.items():
+            if name not in existing and name not in expected.covered:
+                raise UsageError(f"{path}:{entry.line}: there is no case called {name}")
+
+
+def vanished(baseline: Baseline, existing: Set[str]) -> list[str]:
+    """Covered cases that no spec defines any more."""
+    return sorted({name for each in baseline.targets.values() for name in each.covered} - existing)
+
+
+def pruned(baseline: Baseline, existing: Set[str]) -> Baseline:
+    """Without vanished cases, except those about which someone has written something."""
+
+    def prune(old: Expectations) -> Expectations:
+        entries = {n: e for n, e in old.entries.items() if n in existing or e.reason or e.comments}
+        return Expectations(
+            frozenset(n for n in old.covered if n in existing or n in entries), entries
+        )
+
+    return replace(baseline, targets={name: prune(each) for name, each in baseline.targets.items()})
 
 
 def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expectations]:

@@ -89,6 +89,7 @@ def _entry(table: dict[str, Any], place: _Place, path: Path) -> Entry:
         tuple(table.get("observed", ())),
         table.get("reason", ""),
         tuple(comment for comment in place.comments if comment != _COVERED),
+        place.keys.get("claim", place.line),
     )
 
 

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
@@ -23,6 +24,12 @@ class Catalog:
     claims: Mapping[str, Claim]
     faults: tuple[Fault, ...]
     folders: tuple[Path, ...]
+
+    @cached_property
+    def case_names(self) -> frozenset[str]:
+        return frozenset(
+            case_name(claim.id, case) for claim, case in cases_of(self.claims.values())
+        )
 
     def claim(self, id: str) -> Claim:
         if id not in self.claims:

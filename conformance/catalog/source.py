@@ -33,8 +33,11 @@ class Part:
             return {self.node.name}
         if isinstance(self.node, ast.Import | ast.ImportFrom):
             return {(name.asname or name.name).partition(".")[0] for name in self.node.names}
-        names = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
-        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        nodes = _walk(self.node)
+        stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        if isinstance(self.node, ast.If | ast.Try | ast.With | ast.For):
+            named = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
+            return stored.union(*(Part(n).defines for n in nodes if isinstance(n, named)))
         # A statement such as TABLE.update(...) is part of the definition of what it names.
         return stored if isinstance(self.node, ast.Assign | ast.AnnAssign) and stored else self.uses
 

@@ -17,7 +17,7 @@ from conformance.cli.running import run_selected
 from conformance.documents.summary import start_summary
 from conformance.errors import UsageError
 from conformance.render import github, tables, verdicts
-from conformance.render.baseline import print_deviations
+from conformance.render.baseline import print_deviations, print_vanished
 from conformance.render.matrix import arrange
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
@@ -64,8 +64,10 @@ class _Assessment:
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
-        stored = _open_baseline(arguments, [worker.target.family for worker in workers])
         catalog = load_catalog(arguments.specs)
+        stored = _open_baseline(arguments, [worker.target.family for worker in workers])
+        if stored:
+            baseline.check_names(stored, catalog.case_names, arguments.baseline)
         cases = catalog.select(arguments.filters)
         documented = _documented_worker(workers, arguments)
         summarise = documented and start_summary(documented, catalog, arguments.docs)
@@ -76,6 +78,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if stored and arguments.update_baseline:
         _refuse_empty_runs(results)
         stored = baseline.updated(stored, results.runs)
+        stored = stored if arguments.filters else baseline.pruned(stored, catalog.case_names)
         save_baseline(arguments.baseline, stored)
     assessments = _assess(results.runs, stored, arguments.strict)
     failing = [result for each in assessments for result in each.failing]
@@ -83,6 +86,8 @@ def execute(arguments: argparse.Namespace) -> int:
         _print(console, results, assessments, arguments.verbose)
         if documented and summarise:
             verdicts.print_line(console, summarise(results.runs[workers.index(documented)]))
+        if stored:
+            print_vanished(console, baseline.vanished(stored, catalog.case_names))
         if stored and arguments.update_baseline:
             held = ", ".join(sorted(stored.targets))
             verdicts.print_line(console, f"baseline written to {arguments.baseline}, for {held}")

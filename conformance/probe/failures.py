@@ -77,8 +77,10 @@ def _is_own_mistake(error: BaseException, spec: FrameType | None) -> bool:
 def _is_unknown_keyword(message: str, spec_file: str) -> bool:
     """One that the spec never passes is a bug inside the target."""
     quoted = re.search(r"keyword argument '(\w+)'", message)
+    if not _UNKNOWN_KEYWORD.search(message):
+        return False
     if quoted is None:
-        return _UNKNOWN_KEYWORD.search(message) is not None
+        return True
     with open(spec_file, "rb") as file:
         source = file.read().replace(b"\0", b"")  # Enough for ASCII names in UTF-16.
     return re.search(rf"\b{quoted[1]}(\s*=|[\"'])".encode(), source) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import operator
 import os
+import sys
 import threading
 from typing import Any, Callable
 
@@ -77,6 +78,8 @@ class Isolation:
             thread.join(_THREAD_GRACE_SECONDS)
             if thread.is_alive():
                 return "leaked a running thread"
+        if any(getattr(stream, "closed", False) for stream in (sys.stdout, sys.stderr)):
+            return "closed stdout or stderr"
         if _has_children() and not self._had_children:
             return "leaked a child process"
         return None

@@ -29,6 +29,12 @@ def print_deviations(
             print_indented(console, f"and {len(named) - most} more, which -v lists")
 
 
+def print_vanished(console: Console, names: Sequence[str]) -> None:
+    if names:
+        console.print(f"notice: in the baseline, and in no spec: {len(names)}", style="bold")
+        print_indented(console, ", ".join(names[:_MOST_NAMED]))
+
+
 def describe(deviation: Deviation) -> str:
     result, entry = deviation.result, deviation.entry
     now = f"{result.name}: {result.verdict}" + (f" ({result.reason})" if result.reason else "")

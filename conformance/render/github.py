@@ -55,11 +55,13 @@ def summarised(heading: str) -> Iterator[Console]:
     """A console whose text also becomes the job summary."""
     output = console()
     output.record = bool(os.environ.get("GITHUB_STEP_SUMMARY"))
-    yield output
-    if output.record:
-        text = output.export_text()
-        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-        add_summary(f"### {heading}\n\n{fence}text\n{text}{fence}\n")
+    try:
+        yield output
+    finally:
+        if output.record:
+            text = output.export_text()
+            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+            add_summary(f"### {heading}\n\n{fence}text\n{text}{fence}\n")
 
 
 def _in_workspace(file: Path) -> str:

@@ -56,6 +56,15 @@ def test_a_failing_case_that_no_longer_runs_to_its_end_is_a_change(project):
     assert "fails differently" in project.run(*CHECK).out
 
 
+def test_a_vanished_case_is_named_and_an_update_drops_it_unless_it_has_a_reason(project, baseline):
+    edit(baseline, ']\nreason = ""', ']\nreason = "ours"')
+    project.claims(control=CLAIMS["control"])
+    outcome = project.run(*CHECK)
+    assert (outcome.code, "demo.absent, demo.right, demo.wrong" in outcome.out) == (0, True)
+    project.run(*UPDATE)
+    assert load_baseline(baseline).targets["target.py"].covered == {"demo.control", "demo.wrong"}
+
+
 def test_a_newer_claim_is_a_notice(project, baseline):
     project.claims(**CLAIMS, newer="expect(1, 2)")
     outcome = project.run(*CHECK)
@@ -97,6 +106,7 @@ def test_a_hand_edited_file_reads_the_same(baseline):
         ('verdict = "refuted"', 'verdict = "refutd"', "refutd"),
         ('verdict = "refuted"', "verdict = refuted", "not valid TOML"),
         ('verdict = "refuted"', 'verdic = "refuted"', "unknown key"),
+        ('claim = "demo.wrong"', 'claim = "demo.wrnog"', "no case called demo.wrnog"),
         ('claim = "demo.wrong"', "claim = 4", "must be a string"),
         ('claim = "demo.wrong"', 'claim = "demo.absent"', "a second entry"),
     ],

@@ -45,7 +45,9 @@ def test_a_spec_saved_on_windows_gives_the_same_results(project, encoding):
 def test_a_reproducer_stands_alone_and_prints_both_values(project):
     project.spec('''
         import math
-        FACTOR = 3
+        if True:
+            def three(): return 3
+        FACTOR = three()
         UNUSED = 4
 
         @claim("demo.a", cases={"é": {"x": 2.0}})

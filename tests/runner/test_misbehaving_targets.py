@@ -40,6 +40,7 @@ def thread(): threading.Thread(target=sleep).start()
 def child(): subprocess.Popen(["sleep", "600"], start_new_session=True)
 def process_mode(): globals()["anomaly"] = True
 def thread_mode(): local.enabled = False
+def close_stdout(): sys.stdout.close()
 def read_stdin(): return input()
 def huge(): return Huge()
 def unconvertible(): return Unconvertible()
@@ -60,6 +61,7 @@ CAUSES = {
     "child": "child process",
     "process_mode": "anomaly mode",
     "thread_mode": "grad mode",
+    "close_stdout": "closed",
     "huge": "100,000 items",
     "unconvertible": "cannot be recorded",
     "cyclic": "nested",

@@ -64,6 +64,7 @@ BODIES = {
         "attribute_of_none": "torch.Tensor([]).grad.tolist()",
         "bug_in_target": "torch.buggy()",
         "keyword_in_target": "torch.miswired()",
+        "keyword_twice": "torch.fail(ValueError, **{'kind': 1})",
         "recursion": "with raises(RuntimeError):\n    torch.fail(RecursionError)",
         "name_error_in_target": "torch.sloppy()",
         "mismatch_then_missing": "expect(1, 2)\ntorch.absent",
