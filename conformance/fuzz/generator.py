@@ -15,6 +15,7 @@ from conformance.fuzz.forms import (
     MODES,
     PARAMETER,
     PASSES,
+    REMOVE,
     VALUES,
     Feature,
     Form,
@@ -27,22 +28,29 @@ T = TypeVar("T")
 
 _SHAPES = ((), (), (1,), (2,), (2,), (2,), (2,), (3,), (2, 1), (2, 2), (2, 2), (2, 3))
 _ATTEMPTS = 6
+_ANOTHER_HOOK = 0.35
 # How often a program keeps a statement that will probably raise, and so end it.
 _RISKS = (0.0, 0.0, 0.03, 0.1, 0.3)
 # A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
 _STALE_HOOK_RISK = 0.2
 
-# A program dwells on a few kinds, since a fault that needs three features at once is seldom met
+
+def _of(*kinds: Kind) -> set[Form]:
+    return {form for form in FORMS if form.kind in kinds}
+
+
+# A program dwells on a few forms, since a fault that needs three features at once is seldom met
 # when every statement is drawn from the whole table.
-_THEMES: tuple[tuple[Kind, ...], ...] = (
-    (),
-    (Kind.COMPUTE,),
-    (Kind.VIEW, Kind.WRITE),
-    (Kind.VIEW, Kind.WRITE, Kind.RETAIN, Kind.HOOK),
-    (Kind.WRITE, Kind.HIDDEN_WRITE, Kind.DETACH),
-    (Kind.DETACH, Kind.TRACK, Kind.UNTRACK, Kind.RETAIN, Kind.CONSTANT),
-    (*HOOKS, Kind.REMOVE, Kind.RETAIN),
-    (*PASSES, Kind.GRAD_FIELD, Kind.RETAIN, Kind.MARKED),
+_THEMES = (
+    _of(),
+    _of(Kind.COMPUTE),
+    {form for form in FORMS if form.needs},  # poles, masks, kinks and ties
+    _of(Kind.VIEW, Kind.WRITE),
+    _of(Kind.VIEW, Kind.WRITE, Kind.RETAIN, Kind.HOOK),
+    _of(Kind.WRITE, Kind.HIDDEN_WRITE, Kind.DETACH),
+    _of(Kind.DETACH, Kind.TRACK, Kind.UNTRACK, Kind.RETAIN, Kind.CONSTANT, Kind.VIEW),
+    _of(*HOOKS, Kind.REMOVE, Kind.RETAIN),
+    _of(*PASSES, Kind.GRAD_FIELD, Kind.RETAIN, Kind.MARKED),
 )
 _THEME_BOOST = 5
 
@@ -62,16 +70,17 @@ class Generator:
     """Programs that use no feature in `left_out`."""
 
     def __init__(self, left_out: Set[Feature] = frozenset()) -> None:
+        self._left_out = frozenset(left_out)
         forms = [form for form in FORMS if form not in left_out]
         self._themes = [
-            _Weighted((f, f.weight * (_THEME_BOOST if f.kind in theme else 1)) for f in forms)
+            _Weighted((f, f.weight * (_THEME_BOOST if f in theme else 1)) for f in forms)
             for theme in _THEMES
         ]
         self._passes = _Weighted((f, f.weight) for f in forms if f.kind in PASSES)
         self._modes = _Weighted(pair for pair in MODES.items() if pair[0] not in left_out)
 
     def program(self, random: Random) -> Program:
-        draft = _Draft(random)
+        draft = _Draft(random, self._left_out)
         theme = _pick(self._themes, random)
         entering = _pick((0.0, 0.0, 0.1, 0.3), random) if self._modes.items else 0.0
         draft.add(PARAMETER)
@@ -100,17 +109,29 @@ class Generator:
 class _Draft:
     """A program in the making."""
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, left_out: Set[Feature]) -> None:
         self.statements: list[Statement] = []
         self.modes: tuple[str, ...] = ()
         self._random = random
+        self._left_out = left_out
         self._model = Model()
         self._risk = _pick(_RISKS, random)
 
     def add_one_of(self, forms: _Weighted[Form]) -> None:
         for _ in range(_ATTEMPTS):
-            if self.add(forms.draw(self._random)):
+            if self._add_and_repeat(forms.draw(self._random)):
                 return
+
+    def _add_and_repeat(self, form: Form) -> bool:
+        """Order, chaining and removal show only where one tensor or node has several hooks."""
+        if not self.add(form):
+            return False
+        hooked = self.statements[-1].operands
+        while form.kind in HOOKS and self._random.random() < _ANOTHER_HOOK:
+            if REMOVE not in self._left_out and self._random.random() < 0.3:
+                self.add(REMOVE)
+            self.add(form, hooked)
+        return True
 
     def finish_loose_ends(self) -> None:
         """Run backward from each result that no pass has reached, so that its derivative counts."""
@@ -122,7 +143,7 @@ class _Draft:
         self._model.apply(statement)
         self.statements.append(statement)
 
-    def add(self, form: Form) -> bool:
+    def add(self, form: Form, operands: tuple[int, ...] = ()) -> bool:
         model = self._model
         pool = self._pool(form)
         if form.arity and not pool:
@@ -131,7 +152,7 @@ class _Draft:
         statement = Statement(
             form,
             results=tuple(range(fresh, fresh + form.results)),
-            operands=self._operands(form, pool),
+            operands=operands or self._operands(form, pool),
             literal=self._literal(form),
             modes=self.modes,
         )
@@ -167,7 +188,9 @@ class _Draft:
         if form.kind not in LEAVES:
             return _pick(form.k, self._random) if form.k else 0.0
         shape = _pick(_SHAPES, self._random)
-        return arranged([_pick(VALUES, self._random) for _ in range(prod(shape))], shape)
+        # Drawing from the first one or two values puts a whole tensor on a tie or a pole.
+        values = VALUES[: _pick((1, 2, *[len(VALUES)] * 6), self._random)]
+        return arranged([_pick(values, self._random) for _ in range(prod(shape))], shape)
 
     def _welcome(self, statement: Statement) -> float:
         """The chance that this statement is kept."""

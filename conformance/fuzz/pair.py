@@ -38,7 +38,7 @@ class Pair:
     def __init__(self, workers: Sequence[Worker], threads: Executor) -> None:
         self._workers = workers
         self._threads = threads
-        first, second = (_is_pytorch(worker) for worker in workers)
+        first, second = (worker.runs_pytorch for worker in workers)
         self.pytorch_side = None if first == second else int(second)
         """Which target is PyTorch, where just one is."""
         self.unrepeated: tuple[Counter[str], Counter[str]] = Counter(), Counter()
@@ -90,8 +90,3 @@ def _decoded(reply: Reply | Lost) -> Iterator[Outcome]:
         yield Outcome(ending, message=reply.cause)
     else:
         yield from (Outcome(Ending(ending), *rest) for ending, *rest in reply.value)
-
-
-def _is_pytorch(worker: Worker) -> bool:
-    (reply,) = worker.map("programs:is_pytorch", [None])
-    return isinstance(reply, Reply) and reply.value is True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import sys
 import threading
 import traceback
 import warnings
@@ -35,13 +34,6 @@ MODE_AFTER_EXCEPTION = '"" if torch.is_grad_enabled() else ", with grad mode off
 
 _FILE = "<program>"
 _LACKS = (failures.LACKING, failures.MISSING)
-
-
-def is_pytorch(torch: Any, _: None) -> bool:
-    """Whether PyTorch does the work, be it behind an adapter. Others borrow its name."""
-    return (
-        getattr(sys.modules.get("torch"), "__name__", "") == "torch" and "torch._C" in sys.modules
-    )
 
 
 def run_programs(torch: Any, programs: list[dict[str, Any]]) -> list[list[Any]]:
