@@ -367,3 +367,12 @@ def other_arguments_are_captured_in_a_lambda(torch: Torch) -> None:
     with raises(TypeError, like="tensor"):
         jacobian(lambda x: (x * factor, True), x)
     expect(jacobian(lambda x: scale(x, factor, negate=True), x), [[-5.0]])
+
+
+@claim("autograd-grad.materialize-grads-constant", docs=GRAD)
+def materialized_zeros_have_no_graph_by_default(torch: Torch) -> None:
+    """Without create_graph, materialized zeros require no grad, like any other result."""
+    x = torch.tensor([3.0], requires_grad=True)
+    unused = torch.tensor([5.0], requires_grad=True)
+    gradients = torch.autograd.grad(x * x, [x, unused], materialize_grads=True)
+    expect([gradient.requires_grad for gradient in gradients], [False, False])

@@ -549,9 +549,9 @@ def a_leaf_among_the_outputs_is_accumulated_once(torch: Torch) -> None:
     x = torch.tensor([3.0], requires_grad=True)
     seen: list[Any] = []
     x.register_hook(lambda grad: seen.append(grad.tolist()))
-    torch.autograd.backward([x, x * x, x])
-    expect(seen, [[8.0]])
-    expect(x.grad, [8.0])
+    torch.autograd.backward([x, x * 5, x])
+    expect(seen, [[7.0]])
+    expect(x.grad, [7.0])
 
 
 @claim("backward.create-graph-accumulates", docs=BOTH)
@@ -596,3 +596,32 @@ def inputs_combine_with_create_graph(torch: Torch) -> None:
     (x * x * w).backward(inputs=[x], create_graph=True)
     expect([x.grad, w.grad], [[20.0], None])
     expect(torch.autograd.grad(x.grad, [x, w]), [[10.0], [4.0]])
+
+
+@claim("backward.inputs-generator", docs=BOTH)
+def inputs_may_be_a_generator(torch: Torch) -> None:
+    """inputs= takes a generator, such as the one that a module's parameters() returns."""
+    x = torch.tensor([2.0], requires_grad=True)
+    w = torch.tensor([5.0], requires_grad=True)
+    (x * w).backward(inputs=(tensor for tensor in [x]))
+    expect([x.grad, w.grad], [[5.0], None])
+
+
+@claim("backward.empty-output", docs=BOTH)
+def no_elements_are_not_one_element(torch: Torch) -> None:
+    """An output with no elements needs a gradient argument, and sends back zeros."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    with raises(RuntimeError, like="scalar"):
+        x[:0].backward()
+    x[:0].backward(torch.zeros(0))
+    expect(x.grad, [0.0, 0.0])
+
+
+@claim("backward.long-chain", docs=BOTH)
+def depth_is_not_limited_by_recursion(torch: Torch) -> None:
+    """A chain of more operations than Python's recursion limit is differentiated."""
+    y = x = torch.tensor(2.0, requires_grad=True)
+    for _ in range(1101):
+        y = -y
+    y.backward()
+    expect(x.grad, -1.0)

@@ -918,3 +918,36 @@ def a_saved_tensor_can_be_read_at_any_time(torch: Torch) -> None:
     with raises(RuntimeError, like="shape|size"):
         y.backward()
     expect([y.grad_fn._saved_self, y.grad_fn._saved_self], [3.0, 3.0])
+
+
+@claim("checkpoint.under-no-grad", docs=CHECKPOINT, cases=VARIANTS)
+def a_checkpoint_obeys_no_grad(torch: Torch, reentrant: bool) -> None:
+    """Under no_grad, a checkpoint gives its function's value and records nothing."""
+    x = torch.tensor(3.0, requires_grad=True)
+    with torch.no_grad():
+        y = torch.utils.checkpoint.checkpoint(lambda x: x * x, x, use_reentrant=reentrant)
+    expect([y, y.requires_grad], [9.0, False])
+
+
+@claim("checkpoint.one-read-a-pass", docs=CHECKPOINT)
+def a_recomputed_tensor_is_let_go_after_its_first_read(torch: Torch) -> None:
+    """Inside a non-reentrant checkpoint, a backward() may read ctx.saved_tensors only once."""
+
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any, reads: int) -> Any:
+            ctx.save_for_backward(x)
+            ctx.reads = reads
+            return x * x
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            values = [ctx.saved_tensors[0] for _ in range(ctx.reads)]
+            return grad * 2 * values[0], None
+
+    x = torch.tensor(3.0, requires_grad=True)
+    torch.utils.checkpoint.checkpoint(Square.apply, x, 1, use_reentrant=False).backward()
+    expect(x.grad, 6.0)
+    y = torch.utils.checkpoint.checkpoint(Square.apply, x, 2, use_reentrant=False)
+    with raises(RuntimeError, like="unpack"):
+        y.backward()

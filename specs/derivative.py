@@ -92,6 +92,11 @@ def arithmetic_with_a_number(torch: Torch, f: Any, slope: Any) -> None:
         "relu": {"f": lambda x: x.relu(), "value": [0, 0.5, 4], "slope": [0, 1, 1]},
         "clamp": {"f": lambda x: x.clamp(-1, 2), "value": [-1, 0.5, 2], "slope": [0, 1, 0]},
         "clamp-below": {"f": lambda x: x.clamp(min=1), "value": [1, 1, 4], "slope": [0, 0, 1]},
+        "clamp-min": {"f": lambda x: x.clamp_min(1), "value": [1, 1, 4], "slope": [0, 0, 1]},
+        "clamp-max": {"f": lambda x: x.clamp_max(0), "value": [-3, 0, 0], "slope": [1, 0, 0]},
+        "floor": {"f": lambda x: (x + 0.25).floor(), "value": [-3, 0, 4], "slope": [0, 0, 0]},
+        "round": {"f": lambda x: (x + 0.25).round(), "value": [-3, 1, 4], "slope": [0, 0, 0]},
+        "sign": {"f": lambda x: x.sign(), "value": [-1, 1, 1], "slope": [0, 0, 0]},
         "clamp-above": {"f": lambda x: x.clamp(max=0), "value": [-3, 0, 0], "slope": [1, 0, 0]},
     },
 )
@@ -174,6 +179,16 @@ def a_gradient_has_its_tensors_dtype(torch: Torch) -> None:
         "max": {"f": lambda x: x.max(), "value": 10.0, "slopes": [[0, 0], [1, 0]]},
         "min": {"f": lambda x: x.min(), "value": -2.0, "slopes": [[0, 1], [0, 0]]},
         "norm-1": {"f": lambda x: x.norm(1), "value": 21.0, "slopes": [[1, -1], [1, 1]]},
+        "norm-3": {
+            "f": lambda x: x.norm(3),
+            "value": 1197 ** (1 / 3),
+            "slopes": [[v / 1197 ** (2 / 3) for v in row] for row in ([16, -4], [100, 25])],
+        },
+        "std": {
+            "f": lambda x: x.std(),
+            "value": sqrt(24.25),
+            "slopes": [[(v - 4.25) / 3 / sqrt(24.25) for v in row] for row in ([4, -2], [10, 5])],
+        },
         "norm": {
             "f": lambda x: x.norm(),
             "value": sqrt(145),
@@ -425,6 +440,11 @@ def in_place_operators(torch: Torch, change: Any, value: list[float], gradients:
             "first": 27 * (log(3) + 1),
             "second": 27 * (log(3) + 1) ** 2 + 9,
         },
+        "square": {"f": lambda x: x.square(), "first": 6.0, "second": 2.0},
+        "reciprocal": {"f": lambda x: x.reciprocal(), "first": -1 / 9, "second": 2 / 27},
+        # With t = tanh(log 2) = 3/5 and s = sigmoid(log 3) = 3/4.
+        "tanh": {"f": lambda x: (x - 3 + log(2)).tanh(), "first": 0.64, "second": -0.768},
+        "sigmoid": {"f": lambda x: (x - 3 + log(3)).sigmoid(), "first": 3 / 16, "second": -3 / 32},
         "mul": {"f": lambda x: x * x * x, "first": 27.0, "second": 18.0},
         "div": {"f": lambda x: x / (x + 1), "first": 1 / 16, "second": -1 / 32},
         "abs": {"f": lambda x: (1 - x).abs() * x, "first": 5.0, "second": 2.0},
@@ -504,3 +524,30 @@ def pieces_fill_their_own_spans(torch: Torch) -> None:
     first, _, last = x.split(2)
     ((first * torch.tensor([2.0, 3.0])).sum() + last * 7).backward()
     expect(x.grad, [2.0, 3.0, 0.0, 0.0, 7.0])
+
+
+@claim("derivative.fill-value", docs=NOTE)
+def a_fill_value_gets_the_gradient_of_its_places(torch: Torch) -> None:
+    """A tensor given to masked_fill() gets the summed gradient of the elements that it fills."""
+    x = torch.tensor([1.0, -2.0, -3.0], requires_grad=True)
+    value = torch.tensor(9.0, requires_grad=True)
+    x.masked_fill(x < 0, value).backward(torch.tensor([2.0, 5.0, 7.0]))
+    expect([x.grad, value.grad], [[2.0, 0.0, 0.0], 12.0])
+
+
+@claim("derivative.tensor-bounds", docs=NOTE)
+def each_bound_gets_the_gradient_where_it_binds(torch: Torch) -> None:
+    """clamp() sends each element's gradient to the input or to the tensor bound that it took."""
+    x = torch.tensor([-3.0, 0.5, 4.0], requires_grad=True)
+    low = torch.tensor([-1.0], requires_grad=True)
+    high = torch.tensor([2.0], requires_grad=True)
+    x.clamp(min=low, max=high).backward(torch.tensor([2.0, -5.0, 7.0]))
+    expect([low.grad, x.grad, high.grad], [[2.0], [0.0, -5.0, 0.0], [7.0]])
+
+
+@claim("derivative.linear-layer", docs=NOTE)
+def a_linear_layer_trains_weight_and_bias(torch: Torch) -> None:
+    """A new linear layer's weight and bias are leaves, and get gradients summed over the batch."""
+    layer = torch.nn.Linear(2, 1)
+    layer(torch.tensor([[1.0, 2.0], [3.0, 4.0]])).backward(torch.tensor([[5.0], [7.0]]))
+    expect([layer.weight.grad, layer.bias.grad], [[[26.0, 38.0]], [12.0]])

@@ -258,3 +258,14 @@ def a_saved_non_leaf_must_keep_its_history(torch: Torch) -> None:
     y.detach_()
     with raises(RuntimeError, like="detach|grad accumulator"):
         loss.backward()
+
+
+@claim("detach.data-assignment-stays-floating", docs="autograd")
+def a_tracked_tensor_takes_no_integer_data(torch: Torch) -> None:
+    """Integers can be assigned to .data only if the tensor does not require grad."""
+    x = torch.tensor([2.0], requires_grad=True)
+    with raises(RuntimeError, like="float"):
+        x.data = torch.tensor([5])
+    x.requires_grad_(False)
+    x.data = torch.tensor([5])
+    expect(x, [5])

@@ -473,3 +473,22 @@ def tensors_in_a_returned_list_are_not_tracked(torch: Torch) -> None:
     x = torch.tensor(4.0, requires_grad=True)
     expect([y.requires_grad for y in Pair.apply(x, tuple)], [True, True])
     expect([y.requires_grad for y in Pair.apply(x, list)], [False, False])
+
+
+@claim("function.inner-history-is-replaced", docs=(FORWARD, EXTENDING))
+def backward_wins_over_what_forward_recorded(torch: Torch) -> None:
+    """An output that forward() recorded under enable_grad is still differentiated by backward()."""
+
+    class Lopsided(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            with torch.enable_grad():
+                return x * 2
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return grad * 7
+
+    x = torch.tensor(3.0, requires_grad=True)
+    Lopsided.apply(x).backward()
+    expect(x.grad, 7.0)

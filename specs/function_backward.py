@@ -440,3 +440,25 @@ def none_leaves_other_gradients_as_they_are(torch: Torch) -> None:
     (x * 5 + Block.apply(x)).backward()
     Block.apply(x).backward()
     expect(x.grad, 8.0)
+
+
+@claim("function-backward.returns-tensors", docs=(BACKWARD, EXTENDING))
+def a_python_number_is_no_gradient(torch: Torch) -> None:
+    """The pass raises when backward() returns a Python number, even for a scalar input."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any, gradient: Any) -> Any:
+            ctx.gradient = gradient
+            return x * 3
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return ctx.gradient, None
+
+    x = torch.tensor(2.0, requires_grad=True)
+    y = Triple.apply(x, 3.0)
+    with raises((RuntimeError, TypeError), like="float|tensor"):
+        y.backward()
+    Triple.apply(x, torch.tensor(3.0)).backward()
+    expect(x.grad, 3.0)

@@ -301,3 +301,20 @@ def a_saved_output_is_freed_with_its_last_name(torch: Torch) -> None:
     reference = weakref.ref(y)
     del y
     expect(reference() is None, True)
+
+
+@claim("function-ctx.unrecorded-call-saves-nothing", docs=SAVE)
+def only_a_recorded_call_saves(torch: Torch) -> None:
+    """A call that is not recorded saves nothing, and so accepts an inference tensor."""
+
+    class Product(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any, factor: Any) -> Any:
+            ctx.save_for_backward(factor)
+            return x * factor
+
+    with torch.inference_mode():
+        factor = torch.tensor(5.0)
+    expect(Product.apply(torch.tensor(2.0), factor), 10.0)
+    with raises(RuntimeError, like="inference"):
+        Product.apply(torch.tensor(2.0, requires_grad=True), factor)

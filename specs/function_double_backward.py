@@ -269,4 +269,6 @@ def once_differentiable_turns_grad_mode_off(torch: Torch) -> None:
 
     x = torch.tensor(2.0, requires_grad=True)
     expect(torch.autograd.grad(Triple.apply(x), x, create_graph=True), [3.0])
-    expect(modes, [False])
+    (plain,) = torch.autograd.grad(Triple.apply(x), x)
+    expect([plain, plain.requires_grad], [3.0, False])
+    expect(modes, [False, False])

@@ -681,3 +681,15 @@ def a_tuple_of_one_stays_a_tuple(torch: Torch) -> None:
     expect(functional.vjp(lambda x: x * x, (x,)), (9.0, (6.0,)))
     expect(functional.jacobian(lambda x: (x * x,), x), (6.0,))
     expect(functional.jacobian(lambda x: (x * x,), (x,)), ((6.0,),))
+
+
+@claim("functional.options-refused", docs=JACOBIAN)
+def jacobian_refuses_options_that_cannot_work(torch: Torch) -> None:
+    """jacobian() refuses an unknown strategy, and strict=True together with vectorize=True."""
+    jacobian = torch.autograd.functional.jacobian
+    x = torch.tensor(3.0)
+    expect(jacobian(lambda x: x * x, x, strict=True, strategy="reverse-mode"), 6.0)
+    with raises((AssertionError, ValueError), like="strategy"):
+        jacobian(lambda x: x * x, x, strategy="sideways")
+    with raises(RuntimeError, like="strict"):
+        jacobian(lambda x: x * x, x, strict=True, vectorize=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Callable
 
 from conformance import Torch, claim, expect, raises
@@ -320,3 +321,13 @@ def the_mode_must_be_a_bool(torch: Torch) -> None:
         with raises((TypeError, RuntimeError), like="bool"):
             torch.set_grad_enabled(None)
         expect(torch.is_grad_enabled(), True)
+
+
+@claim("grad-mode.interrupted", docs="torch.no_grad")
+def any_way_out_of_a_block_restores_the_mode(torch: Torch) -> None:
+    """A block restores the mode also when what leaves it is no Exception, as with Ctrl-C."""
+    with contextlib.suppress(KeyboardInterrupt):
+        with torch.no_grad():
+            expect(torch.is_grad_enabled(), False)
+            raise KeyboardInterrupt
+    expect(torch.is_grad_enabled(), True)

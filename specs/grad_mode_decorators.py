@@ -246,3 +246,18 @@ def a_decorated_function_keeps_its_name(torch: Torch) -> None:
         """Text."""
 
     expect([predict.__name__, predict.__doc__], ["predict", "Text."])
+
+
+@claim("grad-mode.decorated-method", docs="torch.no_grad")
+def a_decorated_method_stays_a_method(torch: Torch) -> None:
+    """A method that is decorated with no_grad still receives its object."""
+
+    class Model:
+        weight = torch.tensor(2.0, requires_grad=True)
+
+        @torch.no_grad()
+        def predict(self, x: float) -> Any:
+            return self.weight * x
+
+    y = Model().predict(3.0)
+    expect([y, y.requires_grad], [6.0, False])

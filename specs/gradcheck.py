@@ -614,3 +614,43 @@ def a_nan_difference_is_not_close_to_a_number(torch: Torch) -> None:
     x = torch.tensor([4.0], dtype=torch.float64, requires_grad=True)
     expect(torch.autograd.gradcheck(lambda x: x.log(), (x,), raise_exception=False), True)
     expect(torch.autograd.gradcheck(lambda x: (-x).log(), (x,), raise_exception=False), False)
+
+
+@claim("gradcheck.detached-output", docs=GRADCHECK)
+def a_detached_output_is_checked_only_if_it_is_alone(torch: Torch) -> None:
+    """A wrongly detached output fails, but is passed over beside one that requires grad."""
+    check = torch.autograd.gradcheck
+    x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
+    expect(check(lambda x: x.detach() * 3, (x,), raise_exception=False), False)
+    expect(check(lambda x: (x * 5, x.detach() * 3), (x,), raise_exception=False), True)
+
+
+@claim("gradcheck.undefined-gradient-raises", docs=GRADCHECK)
+def a_backward_that_raises_on_none_fails_the_check(torch: Torch) -> None:
+    """A backward that raises a RuntimeError for an incoming None gives False like any failure."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            ctx.set_materialize_grads(False)
+            return x * 3
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            if grad is None:
+                raise RuntimeError("no gradient")
+            return grad * 3
+
+    check = torch.autograd.gradcheck
+    x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
+    expect(check(Triple.apply, (x,), check_undefined_grad=False), True)
+    expect(check(Triple.apply, (x,), raise_exception=False), False)
+
+
+@claim("gradcheck.needs-a-mode", docs=GRADCHECK)
+def both_modes_cannot_be_turned_off(torch: Torch) -> None:
+    """gradcheck() raises when it is told to check neither forward nor backward mode."""
+    x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
+    expect(torch.autograd.gradcheck(torch.sin, (x,), check_backward_ad=True), True)
+    with raises((AssertionError, ValueError), like="at least one"):
+        torch.autograd.gradcheck(torch.sin, (x,), check_backward_ad=False)

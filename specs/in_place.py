@@ -306,3 +306,81 @@ def an_activation_saves_its_result(torch: Torch, name: str, at: float, slope: fl
     y.add_(1)
     with raises(RuntimeError, like="in-?place"):
         y.backward()
+
+
+@claim(
+    "in-place.saved-operand",
+    docs=NOTE,
+    cases={
+        "divisor": {"f": lambda x, w: x / w, "gradient": [0.5, 0.25]},
+        "exponent": {"f": lambda x, w: x**w, "gradient": [6.0, 4.0]},
+        "dot": {"f": lambda x, w: x @ w, "gradient": [2.0, 4.0]},
+        "matrix": {"f": lambda x, w: x.view(1, 2) @ w.view(2, 1), "gradient": [2.0, 4.0]},
+        "maximum": {"f": lambda x, w: x.max(w), "gradient": [1.0, 0.0]},
+    },
+)
+def every_operation_checks_its_second_operand(torch: Torch, f: Any, gradient: Any) -> None:
+    """Overwriting the second operand makes backward raise, wherever the derivative reads it."""
+    x = torch.tensor([3.0, 1.0], requires_grad=True)
+    w = torch.tensor([2.0, 4.0])
+    loss = f(x, w).sum()
+    loss.backward(retain_graph=True)
+    expect(x.grad, gradient)
+    w.add_(1)
+    with raises(RuntimeError, like="in-?place"):
+        loss.backward()
+
+
+@claim(
+    "in-place.saved-mask",
+    docs=NOTE,
+    cases={
+        "where": {"f": lambda x, mask: x.where(mask, x.detach()), "gradient": [1.0, 0.0]},
+        "masked-fill": {"f": lambda x, mask: x.masked_fill(mask, 0.0), "gradient": [0.0, 1.0]},
+        "index": {"f": lambda x, mask: x[mask], "gradient": [1.0, 0.0]},
+    },
+)
+def a_mask_is_saved_like_any_tensor(torch: Torch, f: Any, gradient: Any) -> None:
+    """Changing a mask after an operation has used it makes backward raise."""
+    x = torch.tensor([3.0, -1.0], requires_grad=True)
+    mask = x > 0
+    loss = f(x, mask).sum()
+    loss.backward(retain_graph=True)
+    expect(x.grad, gradient)
+    mask.zero_()
+    with raises(RuntimeError, like="in-?place"):
+        loss.backward()
+
+
+@claim("in-place.saved-result-indices", docs=NOTE)
+def the_indices_of_a_maximum_are_saved(torch: Torch) -> None:
+    """Changing the indices that max(dim) returned makes the backward of its values raise."""
+    x = torch.tensor([1.0, 3.0], requires_grad=True)
+    value, index = x.max(0)
+    value.backward(retain_graph=True)
+    expect(x.grad, [0.0, 1.0])
+    index.zero_()
+    with raises(RuntimeError, like="in-?place"):
+        value.backward()
+
+
+@claim("in-place.keeps-its-shape", docs=NOTE)
+def only_the_operand_is_broadcast(torch: Torch) -> None:
+    """An in-place operation broadcasts its operand, and raises where its target would grow."""
+    short = torch.tensor([1.0], requires_grad=True)
+    long = torch.tensor([2.0, 5.0], requires_grad=True)
+    with raises(RuntimeError, like="shape|size"):
+        short.clone().mul_(long)
+    long.clone().mul_(short).sum().backward()
+    expect(short.grad, [7.0])
+
+
+@claim("in-place.leaf-through-a-mask", docs=NOTE)
+def assignment_through_a_mask_protects_a_leaf(torch: Torch) -> None:
+    """Assigning through a mask to a leaf that requires grad raises, unless grad mode is off."""
+    x = torch.tensor([3.0, -1.0], requires_grad=True)
+    with raises(RuntimeError, like="leaf"):
+        x[x < 0] = 7.0
+    with torch.no_grad():
+        x[x < 0] = 5.0
+    expect(x, [3.0, 5.0])

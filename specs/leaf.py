@@ -417,3 +417,45 @@ def a_parameter_wraps_its_data_without_history(torch: Torch) -> None:
     parameter = torch.nn.Parameter(y)
     y.add_(1)
     expect([parameter, parameter.is_leaf], [[7.0], True])
+
+
+@claim("leaf.frozen-and-thawed", docs="torch.Tensor.requires_grad_")
+def a_pause_loses_neither_gradient_nor_hooks(torch: Torch) -> None:
+    """A leaf whose flag is turned off and on again keeps its .grad and its hooks."""
+    x = torch.tensor([2.0], requires_grad=True)
+    x.register_hook(lambda grad: grad * 10)
+    (x * 3).backward()
+    x.requires_grad_(False).requires_grad_(True)
+    (x * 5).backward()
+    expect(x.grad, [80.0])
+
+
+@claim("leaf.masks-cannot-track", docs="torch.Tensor.requires_grad_")
+def a_mask_cannot_require_grad(torch: Torch) -> None:
+    """Asking the result of a comparison to require grad raises, until it is made a float."""
+    mask = torch.tensor([2.0, -5.0]) > 0
+    with raises(RuntimeError, like="float"):
+        mask.requires_grad_()
+    expect(mask.float().requires_grad_().requires_grad, True)
+
+
+@claim("leaf.no-longer-a-leaf", docs="torch.Tensor.is_leaf")
+def a_leaf_that_joined_a_graph_cannot_accumulate(torch: Torch) -> None:
+    """backward() raises on reaching a leaf that an in-place change has since made a non-leaf."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x + 1
+    y.backward()
+    expect(x.grad, [1.0])
+    x.requires_grad_(False).add_(torch.tensor([5.0], requires_grad=True))
+    with raises(RuntimeError, like="leaf"):
+        y.backward()
+
+
+@claim("leaf.clone-has-no-grad", docs="torch.Tensor.grad")
+def a_clone_starts_without_a_gradient(torch: Torch) -> None:
+    """clone() copies the values, and not .grad."""
+    x = torch.tensor([2.0], requires_grad=True)
+    (x * 3).backward()
+    with torch.no_grad():
+        copy = x.clone()
+    expect([copy, copy.grad, x.grad], [[2.0], None, [3.0]])

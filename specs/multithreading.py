@@ -71,8 +71,8 @@ def no_threads_contribution_is_lost(torch: Torch) -> None:
     "multithreading.arrival-order",
     docs=NOTE,
     cases={
-        "small-last": {"factors": [1e30, -1e30, 1.0], "total": 1.0},
-        "small-first": {"factors": [1.0, 1e30, -1e30], "total": 0.0},
+        "small-last": {"factors": [1e9, -1e9, 1.0], "total": 1.0},
+        "small-first": {"factors": [1.0, 1e9, -1e9], "total": 0.0},
     },
 )
 def the_sum_depends_on_which_thread_is_first(torch: Torch, factors: Any, total: float) -> None:

@@ -474,3 +474,24 @@ def a_custom_node_is_named_after_its_class(torch: Torch) -> None:
     node = Triple.apply(torch.tensor(2.0, requires_grad=True)).grad_fn
     expect(type(node).__name__, "TripleBackward")
     expect(node.name(), "TripleBackward")
+
+
+@claim("node.prehook-returns-a-tuple", docs=PREHOOK)
+def a_bare_tensor_replaces_nothing(torch: Torch) -> None:
+    """A node's pre-hook must return a tuple, even for a single gradient."""
+    x = torch.tensor([2.0], requires_grad=True)
+    bare, wrapped = x * 3, x * 5
+    bare.grad_fn.register_prehook(lambda outputs: outputs[0] * 10)
+    wrapped.grad_fn.register_prehook(lambda outputs: (outputs[0] * 10,))
+    with raises((TypeError, RuntimeError), like="tuple"):
+        bare.backward()
+    wrapped.backward()
+    expect(x.grad, [50.0])
+
+
+@claim("node.saved-attributes-are-listed", docs=("autograd", "notes/autograd"))
+def dir_shows_what_a_node_saved(torch: Torch) -> None:
+    """dir() of a node lists what it saved, under names that start with _saved."""
+    x = torch.tensor([4.0], requires_grad=True)
+    expect([name for name in dir(x.sin().grad_fn) if name.startswith("_saved")], ["_saved_self"])
+    expect([name for name in dir(x.exp().grad_fn) if name.startswith("_saved")], ["_saved_result"])

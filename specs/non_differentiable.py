@@ -449,3 +449,23 @@ def materialize_setting_belongs_to_one_call(torch: Torch) -> None:
     for output in outputs:
         output.backward()
     expect(received, [0.0, None, 0.0])
+
+
+@claim(
+    "non-differentiable.inner-history",
+    docs="torch.autograd.function.FunctionCtx.mark_non_differentiable",
+)
+def a_marked_output_loses_the_history_that_forward_gave_it(torch: Torch) -> None:
+    """A marked output requires no grad, even if forward() computed it under enable_grad."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            with torch.enable_grad():
+                result = x * 3
+            expect(result.requires_grad, True)
+            ctx.mark_non_differentiable(result)
+            return result
+
+    y = Triple.apply(torch.tensor(2.0, requires_grad=True))
+    expect([y, y.requires_grad, y.grad_fn], [6.0, False, None])

@@ -392,3 +392,25 @@ def retaining_does_not_keep_the_tensor_alive(torch: Torch) -> None:
     expect(reference() is None, True)
     loss.backward()
     expect(x.grad, [2.0])
+
+
+@claim("retain-grad.again-after-backward", docs="torch.Tensor.retain_grad")
+def a_later_call_keeps_what_was_retained(torch: Torch) -> None:
+    """Calling retain_grad() again after a pass leaves the retained gradient as it is."""
+    y = torch.tensor([2.0], requires_grad=True) + 1
+    y.retain_grad()
+    (y * 5).backward()
+    y.retain_grad()
+    expect(y.grad, [5.0])
+
+
+@claim("retain-grad.create-graph-accumulates", docs="torch.Tensor.retain_grad")
+def a_retained_sum_keeps_every_history(torch: Torch) -> None:
+    """After two passes with create_graph=True, a retained gradient depends on both terms."""
+    a = torch.tensor([3.0], requires_grad=True)
+    y = torch.tensor([2.0], requires_grad=True) + 1
+    y.retain_grad()
+    (y * a).backward(create_graph=True)
+    (y * a * 10).backward(create_graph=True)
+    expect(y.grad, [33.0])
+    expect(torch.autograd.grad(y.grad, a), [[11.0]])

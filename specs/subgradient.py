@@ -34,6 +34,7 @@ def a_convex_kink_takes_the_least_slope(torch: Torch, f: Any, gradient: list[flo
         "at-upper-bound": {"f": lambda x: x.clamp(max=2.0)},
         "at-lower-of-two": {"f": lambda x: x.clamp(2.0, 3.0)},
         "at-upper-of-two": {"f": lambda x: x.clamp(1.0, 2.0)},
+        "clamp-min": {"f": lambda x: x.clamp_min(2.0)},
     },
 )
 def clamp_has_no_slope_at_its_bound(torch: Torch, f: Any) -> None:
@@ -56,7 +57,7 @@ def clamp_shares_a_tie_with_a_tensor_bound(torch: Torch) -> None:
 @claim(
     "subgradient.norm",
     docs=NOTE,
-    cases={"euclidean": {"p": 2}, "sum-of-magnitudes": {"p": 1}},
+    cases={"euclidean": {"p": 2}, "sum-of-magnitudes": {"p": 1}, "cubic": {"p": 3}},
 )
 def a_norm_has_no_slope_at_the_origin(torch: Torch, p: int) -> None:
     """At the origin a norm has gradient 0, although its usual formula there is 0 / 0."""
@@ -261,6 +262,7 @@ def a_nan_input_need_not_reach_the_gradient(torch: Torch) -> None:
         "maximum": {"f": lambda x: x.max(x.detach() * 0)},
         "clamp": {"f": lambda x: x.clamp(min=0.0)},
         "where": {"f": lambda x: x.where(x > 0, x.detach())},
+        "where-other": {"f": lambda x: x.detach().where(x < 0, x)},
         "masked-fill": {"f": lambda x: x.masked_fill(x < 0, 0.0)},
         "index": {"f": lambda x: x[1]},
     },
@@ -319,3 +321,11 @@ def a_tie_along_a_dimension_goes_to_the_first(torch: Torch) -> None:
     x = torch.tensor([1.0, 4.0, 1.0, 4.0], requires_grad=True)
     (x.max(0)[0] * 3 + x.min(0)[0] * 5).backward()
     expect(x.grad, [5.0, 3.0, 0.0, 0.0])
+
+
+@claim("subgradient.standard-deviation", docs=NOTE)
+def equal_elements_give_no_slope(torch: Torch) -> None:
+    """std() is convex and least where all elements are equal, so its gradient there is 0."""
+    x = torch.tensor([3.0, 3.0], requires_grad=True)
+    x.std().backward()
+    expect(x.grad, [0.0, 0.0])

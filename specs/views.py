@@ -273,3 +273,45 @@ def indexing_all_elements_still_makes_a_view(torch: Torch) -> None:
     sliced.register_hook(lambda grad: grad * 100)
     (whole * 3 + sliced * 5 + x * 7).backward()
     expect([whole.is_leaf, sliced.is_leaf, x.grad], [False, False, [537.0]])
+
+
+@claim(
+    "views.of-another-shape",
+    docs=NOTE,
+    cases={
+        "squeeze": {"f": lambda base: base.squeeze()},
+        "unsqueeze": {"f": lambda base: base.unsqueeze(0)},
+        "flatten": {"f": lambda base: base.flatten()},
+        "expand": {"f": lambda base: base.expand(3, 2)[2]},
+    },
+)
+def a_reshaped_view_follows_its_base(torch: Torch, f: Any) -> None:
+    """An operation that only changes the shape makes a view, which follows writes to its base."""
+    x = torch.tensor([[1.0, 2.0]], requires_grad=True)
+    base = x.clone()
+    view = f(base)
+    base.mul_(torch.tensor([3.0, 5.0]))
+    loss = view.sum()
+    loss.backward()
+    expect([loss, x.grad], [13.0, [[3.0, 5.0]]])
+
+
+@claim("views.pieces", docs=NOTE)
+def split_and_chunk_make_views(torch: Torch) -> None:
+    """The pieces of split() and chunk() share their base's memory, and write to it."""
+    base = torch.tensor([1.0, 2.0, 3.0, 4.0])
+    base.split(3)[1].mul_(10)
+    base.chunk(2)[0].mul_(5)
+    expect(base, [5.0, 10.0, 3.0, 40.0])
+
+
+@claim("views.no-gradient-through-a-write", docs=NOTE)
+def a_write_to_a_view_invents_no_zeros(torch: Torch) -> None:
+    """Where no gradient arrives at a base that was written through a view, none goes on."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    base = x.clone()
+    base[:1].mul_(5)
+    loss = base.sum()
+    loss.grad_fn.register_hook(lambda inputs, outputs: (None,))
+    loss.backward()
+    expect(x.grad, None)

@@ -25,7 +25,7 @@ class Fault:
     edits: tuple[tuple[str, str], ...]
     """Pairs of old and new text."""
     aimed: bool = False
-    """Written with a claim in view, and so no evidence about faults that nobody has seen."""
+    """Written after reading the specs, and so no evidence about faults that nobody has seen."""
     equivalent: str = ""
     """Why no claim can refute it without also refuting a right implementation."""
 

@@ -64,15 +64,28 @@ def _executed_lines(torch: Any, folder: str, case: Case) -> set[tuple[str, int]]
 
 
 def affected_lines(source: str, fault: Fault) -> set[int] | None:
-    """The statements that the fault edits, or None if one of them runs on import."""
+    """The statements that the fault edits, or None if it changes what runs on import."""
     tree = ast.parse(source)
-    lines: set[int] = set()
-    for line in _edited_lines(source, fault):
-        around = [node for node in ast.walk(tree) if line in _span(node)]
-        if not any(isinstance(node, ast.FunctionDef) for node in around):
-            return None
-        lines.update(min(map(_span, around), key=len))
-    return lines
+    if _outline(tree) != _outline(ast.parse(fault.apply(source))):
+        return None
+    spans = [_span(node) for node in ast.walk(tree)]
+    return {
+        line
+        for edited in _edited_lines(source, fault)
+        for line in min((span for span in spans if edited in span), key=len, default=range(0))
+    }
+
+
+def _outline(node: ast.AST) -> object:
+    """A module with its functions reduced to their names."""
+    match node:
+        case ast.FunctionDef():
+            return node.name
+        case ast.ClassDef():
+            return node.name, [_outline(each) for each in (*node.bases, *node.body)]
+        case ast.Module():
+            return [_outline(each) for each in node.body]
+    return ast.dump(node)
 
 
 def _edited_lines(source: str, fault: Fault) -> Iterator[int]:
