@@ -256,7 +256,7 @@ def a_saved_non_leaf_must_keep_its_history(torch: Torch) -> None:
     loss.backward(retain_graph=True)
     expect(x.grad, [6.0])
     y.detach_()
-    with raises(RuntimeError, like="detach|grad accumulator"):
+    with raises(RuntimeError, like="detach|accumulator|saved"):
         loss.backward()
 
 

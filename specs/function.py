@@ -439,6 +439,7 @@ def grad_mode_is_off_in_setup_context(torch: Torch) -> None:
         def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
             modes.append(torch.is_grad_enabled())
 
+    torch.autograd.Function.setup_context  # A release without it is unsupported.
     expect(Triple.apply(torch.tensor(2.0, requires_grad=True)).requires_grad, True)
     expect(modes, [False])
 

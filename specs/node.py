@@ -493,5 +493,6 @@ def a_bare_tensor_replaces_nothing(torch: Torch) -> None:
 def dir_shows_what_a_node_saved(torch: Torch) -> None:
     """dir() of a node lists what it saved, under names that start with _saved."""
     x = torch.tensor([4.0], requires_grad=True)
+    expect(x.sin().grad_fn._saved_self, [4.0])
     expect([name for name in dir(x.sin().grad_fn) if name.startswith("_saved")], ["_saved_self"])
     expect([name for name in dir(x.exp().grad_fn) if name.startswith("_saved")], ["_saved_result"])

@@ -44,7 +44,6 @@ def any_object_can_stand_for_a_saved_tensor(torch: Torch) -> None:
         "only-the-other-factor": {"operation": lambda x, w: x * w.detach(), "values": [9.0]},
         "the-result": {"operation": lambda x, w: x.sqrt(), "values": [2.0]},
         "nothing-for-a-sum": {"operation": lambda x, w: x + w, "values": []},
-        "nothing-for-a-number": {"operation": lambda x, w: x * 3, "values": []},
         "nothing-unrecorded": {"operation": lambda x, w: x.detach().log(), "values": []},
     },
 )
@@ -442,3 +441,14 @@ def the_block_cannot_be_entered_twice(torch: Torch) -> None:
         with raises(RuntimeError, like="nest"):
             with allow_mutation():
                 pass
+
+
+@claim("saved-hooks.numbers-are-not-packed", docs=HOOKS)
+def a_python_number_does_not_reach_the_pack_hook(torch: Torch) -> None:
+    """A factor reaches the pack hook if it is a tensor, and not if it is a Python number."""
+    x = torch.tensor(4.0, requires_grad=True)
+    packed: list[float] = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: packed.append(t.item()), torch.tensor):
+        x * 3.0
+        x * torch.tensor(5.0)
+    expect(packed, [5.0])
