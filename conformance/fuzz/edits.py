@@ -23,8 +23,11 @@ from conformance.fuzz.forms import (
 from conformance.fuzz.model import Model
 from conformance.fuzz.outcomes import flattened
 from conformance.fuzz.program import Literal, Program, Statement, arranged, elements, shape_of
+from conformance.fuzz.shapes import Shape
 
 _PLAINEST = {form.kind: form for form in reversed(FORMS)}
+_SHAPES_FOR_ALL: tuple[Shape, ...] = ((), (2,))
+_SHAPES_FOR_ONE: tuple[Shape, ...] = ((), (1,), (2,), (2, 1), (2, 2))
 _OPERATIONS = (Kind.COMPUTE, Kind.MARKED, Kind.VIEW, Kind.WRITE)
 
 
@@ -44,7 +47,7 @@ def edits(program: Program, values: Mapping[int, Any]) -> Iterator[Program]:
     yield from _reorderings(program)
 
 
-def substitutions(program: Program) -> Iterator[Program]:
+def substitutions(program: Program, any_operation: bool) -> Iterator[Program]:
     """Each statement as any earlier form of its kind.
 
     One cause shows through many operations, and this brings them together. It could as well lead
@@ -52,7 +55,8 @@ def substitutions(program: Program) -> Iterator[Program]:
     """
     for index, statement in enumerate(program):
         for form in FORMS[: statement.form.rank]:
-            if form.kind is statement.form.kind:
+            related = any_operation or form.operation == statement.form.operation
+            if related and form.kind is statement.form.kind:
                 for changed in _as_form(statement, form):
                     yield _with(program, index, changed)
 
@@ -106,11 +110,19 @@ def _operations_alone(program: Program, leaves: Mapping[int, Literal]) -> Iterat
         inputs.sort(key=lambda leaf: leaf.results)
         operation = statement._replace(modes=())
         if statement.form.kind is Kind.WRITE:
+            yield from _out_of_place(inputs, operation, spare)
             written, *others = statement.operands
             inputs.append(Statement(CLONE, (spare,), (written,)))
             operation = operation._replace(operands=(spare, *others))
         root = (*operation.results, spare)[0]
         yield (*inputs, operation, Statement(BACKWARD, (), (root,)))
+
+
+def _out_of_place(inputs: list[Statement], write: Statement, result: int) -> Iterator[Program]:
+    for form in FORMS:
+        if form.kind is Kind.COMPUTE and form.operation == write.form.operation:
+            operation = write._replace(form=form, results=(result,))
+            yield (*inputs, operation, Statement(BACKWARD, (), (result,)))
 
 
 def _deletions(program: Program) -> Iterator[Program]:
@@ -147,17 +159,17 @@ def _bypasses(program: Program) -> Iterator[Program]:
 
 def _smaller_leaves(program: Program) -> Iterator[Program]:
     sizes = [len(elements(s.literal)) for s in program if s.form.kind in LEAVES]
-    for shape in ((), (2,)):
+    for shape in _SHAPES_FOR_ALL:
         for start in range(max(sizes, default=0)):
             yield tuple(_cut(s, shape, start) for s in program)
     for index, statement in enumerate(program):
         if statement.form.kind in LEAVES:
-            for shape in ((), (1,), (2,), (2, 1), (2, 2)):
+            for shape in _SHAPES_FOR_ONE:
                 for start in range(len(elements(statement.literal))):
                     yield _with(program, index, _cut(statement, shape, start))
 
 
-def _cut(statement: Statement, shape: tuple[int, ...], start: int) -> Statement:
+def _cut(statement: Statement, shape: Shape, start: int) -> Statement:
     if statement.form.kind not in LEAVES:
         return statement
     numbers = elements(statement.literal)

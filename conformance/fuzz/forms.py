@@ -5,6 +5,7 @@ In a template, {r} and {s} are new tensors, {h} is a hook's handle, {x}, {y} and
 an earlier form, and of a program that a target does not support, the latest form is left out.
 """
 
+import re
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cached_property
@@ -79,6 +80,12 @@ class Form:
     @cached_property
     def results(self) -> int:
         return sum(slot in self.template for slot in ("{r}", "{s}", "{h}"))
+
+    @cached_property
+    def operation(self) -> str:
+        """The method that it calls, in place or not: one name for all of an operation's forms."""
+        method = re.fullmatch(r"(?:\{r\} = )?\{x\}\.([a-z]+)_?\([^()]*\)", self.template)
+        return method[1] if method else self.template
 
     @cached_property
     def rank(self) -> int:

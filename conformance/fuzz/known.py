@@ -70,12 +70,13 @@ def _known(entry: Any) -> KnownDifference:
             raise ValueError(f"{key} must be a {kind.__name__}")
     if entry["documented"].keys() != entry["observed"].keys():
         raise ValueError("documented and observed must have the same labels")
+    both_sides = entry.get("both_sides", False)
     return KnownDifference(
         entry["claim"],
         parse(entry["program"]),
         entry["documented"],
         entry["observed"],
-        tuple(_detour(*pair, entry.get("both_sides", False)) for pair in entry["detours"].items()),
+        tuple(_detour(old, new, both_sides) for old, new in entry["detours"].items()),
     )
 
 

@@ -109,7 +109,7 @@ def size(program: Program) -> int:
 
 
 def features(program: Program) -> set[Feature]:
-    return {feature for s in program for feature in (s.form, *s.modes)}
+    return {s.form for s in program} | {mode for s in program for mode in s.modes}
 
 
 def first_pass(program: Program) -> int | None:

@@ -39,10 +39,10 @@ def reduce(trial: Trial, shows: Callable[[Trial], bool]) -> Task[Trial]:
 def _candidates(trial: Trial) -> Iterator[tuple[Program, bool]]:
     for candidate in edits(trial.program, trial.final_values()):
         yield candidate, False
-    # Two different formulas may be wrong by the same numbers.
-    if all(isinstance(v, str | bool) for d in trial.differences for v in d.values):
-        for candidate in substitutions(trial.program):
-            yield candidate, True
+    # Two different formulas may well be wrong by the same numbers.
+    no_numbers = all(isinstance(v, str | bool) for d in trial.differences for v in d.values)
+    for candidate in substitutions(trial.program, any_operation=no_numbers):
+        yield candidate, True
 
 
 def complexity(program: Program) -> tuple[list[int], ...]:

@@ -41,15 +41,20 @@ def explain(
 
 
 def _differs_like(original: Trial) -> Callable[[Trial], bool]:
-    gravity = _gravity(original)
-    return lambda trial: bool(trial.differences) and _gravity(trial) == gravity
+    """A crash stays a crash, and a wrong value turns into neither a wrong shape nor an exception.
 
-
-def _gravity(trial: Trial) -> tuple[list[Ending], bool]:
-    """What reduction must keep: a crash stays a crash, and a wrong number is no mere wrong shape.
-
-    A target that gives every scalar the shape (1,) would otherwise have that as its only finding.
+    A target that gives every scalar the shape (1,), or lets anything run backward, would otherwise
+    have that as its only finding.
     """
+    character, may_raise = _character(original), original.has(Ending.RAISED)
+    return lambda trial: (
+        bool(trial.differences)
+        and _character(trial) == character
+        and (may_raise or not trial.has(Ending.RAISED))
+    )
+
+
+def _character(trial: Trial) -> tuple[list[Ending], bool]:
     lost = [outcome.ending for outcome in trial.outcomes if outcome.lost]
     return lost, all(difference.only_in_shape for difference in trial.differences)
 
@@ -92,4 +97,5 @@ def blamed(program: Program) -> Feature | None:
     present = features(program)
     modes = [mode for mode in MODES if mode in present]
     forms = sorted({s.form for s in program} - {*ESSENTIAL}, key=lambda form: form.rank)
-    return next(iter([*reversed(modes), *reversed(forms)]), None)
+    ranked: list[Feature] = [*forms, *modes]
+    return ranked[-1] if ranked else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 import threading
 import traceback
 import warnings
@@ -33,7 +34,6 @@ RAISES = "raises"
 MODE_AFTER_EXCEPTION = '"" if torch.is_grad_enabled() else ", with grad mode off"'
 
 _FILE = "<program>"
-_LACKS = (failures.LACKING, failures.MISSING)
 
 
 def run_programs(torch: Any, programs: list[dict[str, Any]]) -> list[list[Any]]:
@@ -74,7 +74,7 @@ def run_program(torch: Any, program: dict[str, Any]) -> list[Any]:
             exec(_compiled(definition), names)
         exec(compile(program["body"], _FILE, "exec", dont_inherit=True), names)
     except BaseException as error:
-        ending = "unsupported" if failures.meaning(error, _FILE) in _LACKS else "raised"
+        ending = "unsupported" if _is_lack(error, program["body"]) else "raised"
         message = f"{type(error).__name__}: {failures.message_of(error)}"
         mode = _read(lambda _: eval(_compiled(MODE_AFTER_EXCEPTION, "eval"), names), None)
         return [ending, _line_of(error), message, "" if mode in (MISSING, RAISES) else mode]
@@ -85,6 +85,13 @@ def run_program(torch: Any, program: dict[str, Any]) -> list[Any]:
 def _compiled(source: str, mode: str = "exec") -> CodeType:
     code: CodeType = compile(source, _FILE, mode, dont_inherit=True)
     return code
+
+
+def _is_lack(error: BaseException, body: str) -> bool:
+    keyword = re.search(r"keyword argument '(\w+)'", failures.message_of(error))
+    if keyword:  # One that the program never passes is a bug inside the target.
+        return f"{keyword[1]}=" in body
+    return failures.meaning(error, _FILE) in (failures.LACKING, failures.MISSING)
 
 
 def _line_of(error: BaseException) -> int:
@@ -109,7 +116,7 @@ def _read(reader: Callable[[Any], Any], tensor: Any) -> Any:
     try:
         return reader(tensor)
     except Exception as error:
-        return MISSING if failures.meaning(error, _FILE) in _LACKS else RAISES
+        return MISSING if _is_lack(error, "") else RAISES
 
 
 def _stand_in(value: Any) -> Any:

@@ -84,6 +84,20 @@ def test_programs_that_stop_are_compared_by_where_and_how(leaf, first, second, d
 
 
 @pytest.mark.parametrize(
+    ("body", "ending"),
+    [
+        ("torch.no_such_function()", "unsupported"),
+        ("(lambda: 0)(inputs=1)", "unsupported"),
+        ("(lambda: 0)(**{'in' + 'puts': 1})", "raised"),
+        ("torch.tensor(1.0).grad.zero_()", "raised"),
+    ],
+)
+def test_a_lack_is_told_from_an_exception(body, ending):
+    (answer,) = run_programs(reference_impl, [{"definitions": [], "body": body, "tensors": []}])
+    assert answer[:2] == [ending, 1]
+
+
+@pytest.mark.parametrize(
     "leak",
     ["torch.set_grad_enabled(False)", "mode = torch.inference_mode(); mode.__enter__()"],
 )
