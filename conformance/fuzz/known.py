@@ -74,10 +74,15 @@ def _known(entry: Any) -> KnownDifference:
     return KnownDifference(
         entry["claim"],
         parse(entry["program"]),
-        entry["documented"],
-        entry["observed"],
+        _with_none(entry["documented"]),
+        _with_none(entry["observed"]),
         tuple(_detour(old, new, both_sides) for old, new in entry["detours"].items()),
     )
+
+
+def _with_none(values: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML has no null, so the file spells it "None"."""
+    return {label: None if value == "None" else value for label, value in values.items()}
 
 
 def _detour(template: str, replacement: object, both_sides: bool) -> Detour:

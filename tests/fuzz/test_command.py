@@ -17,7 +17,7 @@ from conformance.fuzz.program import Experiment, render
 from conformance.runner.suite import started
 
 SPECS = Path(__file__).parents[2] / "specs"
-WRONG_MEAN = "Tensor.mean = lambda x, mean=Tensor.mean: mean(x * 2 - x.detach())"
+WRONG_MEAN = "Tensor.mean = lambda x, *dim, mean=Tensor.mean: mean(x * 2 - x.detach(), *dim)"
 
 
 def script_says(script, target):
@@ -97,9 +97,9 @@ def test_what_a_target_lacks_is_left_out_and_counted(fuzzing):
         def refuse(*arguments):
             raise NotImplementedError("not [bold]yet\\x1b")
         class Mean(reference_impl.autograd.Function):
-            forward = staticmethod(lambda ctx, x, mean=Tensor.mean: mean(x))
+            forward = staticmethod(lambda ctx, x: mean(x))
             backward = staticmethod(refuse)
-        Tensor.mean = lambda x: Mean.apply(x)
+        mean, Tensor.mean = Tensor.mean, lambda x, *dim: mean(x, *dim) if dim else Mean.apply(x)
         del Tensor.register_post_accumulate_grad_hook
     """)
     outcome = fuzzing.run("reference", lacking, programs=300)

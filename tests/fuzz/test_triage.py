@@ -17,7 +17,8 @@ LEAF = "a = torch.tensor(0.0, dtype=torch.float64, requires_grad=True)"
 
 
 def clamp_as(replacement):
-    return lambda source: re.sub(r"(\w+)\.clamp\(min=([-\d.]+)\)", replacement, source)
+    """The clone gives the result a node with one input, as clamp's is."""
+    return lambda source: re.sub(r"(\w+)\.clamp\(min=([-\d.]+)\)", replacement + ".clone()", source)
 
 
 passes_at_bound = clamp_as(r"torch.where(\1 >= \2, \1, \2)")
