@@ -43,7 +43,7 @@ def the_caller_drives_its_backward_pass(torch: Torch) -> None:
     ran_in = []
     x = torch.tensor(2.0, requires_grad=True)
     x.register_hook(lambda grad: ran_in.append(threading.current_thread() is caller))
-    caller = threading.Thread(target=(x * 3).backward)
+    caller: threading.Thread = threading.Thread(target=(x * 3).backward)
     caller.start()
     caller.join()
     expect(ran_in, [True])

@@ -4,8 +4,9 @@ import compileall
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from conformance.runner.worker import Worker
 from tests.mutants.faults import ENGINE, Fault, planted
 
 _TIMEOUT = 10.0
+_PATIENCE = 120.0  # For all cases of one fault: an endless loop would time out in hundreds.
 _BATCH = 50
 
 
@@ -60,9 +62,17 @@ def try_fault(
     fault: Fault, engine: Path, catalog: Catalog, cases: Sequence[Case], first: bool = False
 ) -> Trial:
     refuted: set[str] = set()
-    with planted(fault, engine) as target, Worker(target) as worker:
+    deadline = time.monotonic() + _PATIENCE
+
+    def give_up_when_late() -> None:
+        if time.monotonic() > deadline:
+            print(f"cut short: {fault.name} makes cases hang", file=sys.stderr)
+            raise TimeoutError
+
+    with planted(fault, engine) as target, Worker(target) as worker, suppress(TimeoutError):
         for start in range(0, len(cases), _BATCH):
-            run = run_cases(worker, catalog, cases[start : start + _BATCH], _TIMEOUT)
+            batch = cases[start : start + _BATCH]
+            run = run_cases(worker, catalog, batch, _TIMEOUT, advance=give_up_when_late)
             refuted.update(result.claim for result in run.results if catches(result))
             if first and refuted:
                 break
