@@ -9,7 +9,7 @@ from conformance import Torch, claim, expect, raises, warns
 CHECKPOINT = "torch.utils.checkpoint.checkpoint"
 
 
-@claim("checkpoint-options.decorator", docs=CHECKPOINT)
+@claim("checkpoint.decorator", docs=CHECKPOINT)
 def without_a_function_checkpoint_makes_a_decorator(torch: Torch) -> None:
     """Given options alone, checkpoint() returns a decorator that works like the direct call."""
     checkpoint = torch.utils.checkpoint.checkpoint
@@ -30,7 +30,7 @@ def without_a_function_checkpoint_makes_a_decorator(torch: Torch) -> None:
     expect([y, x.grad], [8.0, 12.0])
 
 
-@claim("checkpoint-options.selective-under-hooks", docs=CHECKPOINT)
+@claim("checkpoint.selective-under-hooks", docs=CHECKPOINT)
 def selectively_saved_tensors_reach_outer_hooks_only_on_request(torch: Torch) -> None:
     """Outer hooks get what a policy saves only under True; only the default, None, warns."""
     api = torch.utils.checkpoint
@@ -63,7 +63,7 @@ def selectively_saved_tensors_reach_outer_hooks_only_on_request(torch: Torch) ->
         expect(sum_is_packed(), False)
 
 
-@claim("checkpoint-options.plain-under-hooks", docs=CHECKPOINT)
+@claim("checkpoint.plain-under-hooks", docs=CHECKPOINT)
 def without_a_policy_outer_hooks_get_no_intermediate(torch: Torch) -> None:
     """With no selective policy, respect_saved_tensors_hooks=True gives the hooks nothing more."""
     packed = []
@@ -85,7 +85,7 @@ def without_a_policy_outer_hooks_get_no_intermediate(torch: Torch) -> None:
 
 
 @claim(
-    "checkpoint-options.reentrant-refuses-hooks-option",
+    "checkpoint.reentrant-refuses-hooks-option",
     docs=CHECKPOINT,
     cases={"true": {"respect": True}, "false": {"respect": False}},
 )
@@ -99,7 +99,7 @@ def the_reentrant_variant_refuses_the_option(torch: Torch, respect: bool) -> Non
         checkpoint(lambda x: x**3, x, use_reentrant=True, **option)
 
 
-@claim("checkpoint-options.detach-outside", docs=CHECKPOINT)
+@claim("checkpoint.detach-outside", docs=CHECKPOINT)
 def detaching_after_a_reentrant_checkpoint_is_safe(torch: Torch) -> None:
     """A result that is detached after the reentrant checkpoint, not in it, acts as a constant."""
     checkpoint = torch.utils.checkpoint.checkpoint
@@ -112,7 +112,7 @@ def detaching_after_a_reentrant_checkpoint_is_safe(torch: Torch) -> None:
         (inside * x).backward()
 
 
-@claim("checkpoint-options.determinism-check-device", docs=CHECKPOINT)
+@claim("checkpoint.determinism-check-device", docs=CHECKPOINT)
 def the_default_check_compares_devices(torch: Torch) -> None:
     """Backward raises when a recomputed tensor has the saved one's form but another device."""
 

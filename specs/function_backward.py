@@ -10,7 +10,7 @@ BACKWARD = "torch.autograd.Function.backward"
 EXTENDING = "notes/extending"
 
 
-@claim("function-backward.gradients-by-position", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-gradients-by-position", docs=(BACKWARD, EXTENDING))
 def gradients_match_outputs_and_inputs_by_position(torch: Torch) -> None:
     """backward() gets one gradient for each output and returns one for each input, in order."""
     received: list[Any] = []
@@ -35,7 +35,7 @@ def gradients_match_outputs_and_inputs_by_position(torch: Torch) -> None:
     expect([a.grad, b.grad], [26.0, 19.0])
 
 
-@claim("function-backward.runs-once", docs=BACKWARD)
+@claim("function.backward-runs-once", docs=BACKWARD)
 def uses_of_an_output_are_summed_first(torch: Torch) -> None:
     """backward() runs once in a pass, with the gradients of all uses of an output summed."""
     received = []
@@ -55,7 +55,7 @@ def uses_of_an_output_are_summed_first(torch: Torch) -> None:
     expect(received, [38.0])
 
 
-@claim("function-backward.same-input-twice", docs=BACKWARD)
+@claim("function.backward-same-input-twice", docs=BACKWARD)
 def input_passed_twice_gets_both_gradients(torch: Torch) -> None:
     """A tensor passed as two arguments gets the sum of the two returned gradients."""
 
@@ -73,7 +73,7 @@ def input_passed_twice_gets_both_gradients(torch: Torch) -> None:
     expect(x.grad, 7.0)
 
 
-@claim("function-backward.non-tensor-output", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-non-tensor-output", docs=(BACKWARD, EXTENDING))
 def non_tensor_output_gets_none(torch: Torch) -> None:
     """An output that is no tensor is passed through, and backward() gets None in its place."""
     received: list[Any] = []
@@ -94,7 +94,7 @@ def non_tensor_output_gets_none(torch: Torch) -> None:
     expect(received, [None, 7.0, None])
 
 
-@claim("function-backward.none-where-not-needed", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-none-where-not-needed", docs=(BACKWARD, EXTENDING))
 def none_serves_for_inputs_that_need_no_gradient(torch: Torch) -> None:
     """backward() may return None for a number and for a tensor that requires no grad."""
 
@@ -113,7 +113,7 @@ def none_serves_for_inputs_that_need_no_gradient(torch: Torch) -> None:
     expect(x.grad, 15.0)
 
 
-@claim("function-backward.none-for-a-tracked-input", docs=BACKWARD)
+@claim("function.backward-none-for-a-tracked-input", docs=BACKWARD)
 def none_leaves_grad_unset(torch: Torch) -> None:
     """None returned for a leaf that requires grad leaves its .grad None, not zeros."""
 
@@ -132,7 +132,7 @@ def none_leaves_grad_unset(torch: Torch) -> None:
     expect([a.grad, b.grad], [3.0, None])
 
 
-@claim("function-backward.unneeded-gradient-is-dropped", docs=EXTENDING)
+@claim("function.backward-unneeded-gradient-is-dropped", docs=EXTENDING)
 def gradient_for_an_untracked_tensor_is_dropped(torch: Torch) -> None:
     """A gradient returned for a tensor that requires no grad is dropped without an error."""
 
@@ -151,7 +151,7 @@ def gradient_for_an_untracked_tensor_is_dropped(torch: Torch) -> None:
     expect([fixed.grad, x.grad], [None, 5.0])
 
 
-@claim("function-backward.trailing-nones", docs=EXTENDING)
+@claim("function.backward-trailing-nones", docs=EXTENDING)
 def surplus_nones_are_ignored(torch: Torch) -> None:
     """backward() may return None for optional arguments that the call left out."""
 
@@ -171,7 +171,7 @@ def surplus_nones_are_ignored(torch: Torch) -> None:
 
 
 @claim(
-    "function-backward.bad-return",
+    "function.backward-bad-return",
     docs=(BACKWARD, EXTENDING),
     cases={
         "too-few": {"result": lambda grad: (grad,), "like": "number|expected 2|2 input"},
@@ -206,7 +206,7 @@ def gradients_that_do_not_fit_the_inputs_raise(torch: Torch, result: Any, like: 
         loss.backward()
 
 
-@claim("function-backward.broadcast-gradient", docs=BACKWARD)
+@claim("function.backward-broadcast-gradient", docs=BACKWARD)
 def broadcast_gradient_is_summed_to_the_input(torch: Torch) -> None:
     """A returned gradient that still has the broadcast shape is summed to the input's shape."""
 
@@ -224,7 +224,7 @@ def broadcast_gradient_is_summed_to_the_input(torch: Torch) -> None:
     expect(row.grad, [31.0, 52.0])
 
 
-@claim("function-backward.gradient-dtype", docs=BACKWARD)
+@claim("function.backward-gradient-dtype", docs=BACKWARD)
 def returned_gradient_takes_the_dtype_of_the_input(torch: Torch) -> None:
     """A gradient returned in another floating-point dtype is converted to the input's."""
 
@@ -243,7 +243,7 @@ def returned_gradient_takes_the_dtype_of_the_input(torch: Torch) -> None:
     expect(gradient.dtype == torch.float32, True)
 
 
-@claim("function-backward.incoming-dtype", docs=BACKWARD)
+@claim("function.backward-incoming-dtype", docs=BACKWARD)
 def incoming_gradient_has_the_dtype_of_the_output(torch: Torch) -> None:
     """By default a gradient is converted to the dtype of its output before backward() gets it."""
     received = []
@@ -264,7 +264,7 @@ def incoming_gradient_has_the_dtype_of_the_output(torch: Torch) -> None:
     expect(received[0].dtype == torch.float32, True)
 
 
-@claim("function-backward.incoming-gradient-is-shared", docs=EXTENDING)
+@claim("function.backward-incoming-gradient-is-shared", docs=EXTENDING)
 def changing_the_incoming_gradient_corrupts_others(torch: Torch) -> None:
     """backward() gets no copy of its gradient, so changing it in place changes it for others."""
 
@@ -283,7 +283,7 @@ def changing_the_incoming_gradient_corrupts_others(torch: Torch) -> None:
 
 
 @claim(
-    "function-backward.needs-input-grad",
+    "function.backward-needs-input-grad",
     docs=(BACKWARD, EXTENDING),
     cases={
         "first": {"flags": [True, False], "needed": [True, False, False]},
@@ -313,7 +313,7 @@ def needs_input_grad_has_one_flag_an_argument(
     expect(isinstance(seen[0], tuple), True)
 
 
-@claim("function-backward.needs-input-grad-ignores-inputs", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-needs-input-grad-ignores-inputs", docs=(BACKWARD, EXTENDING))
 def needs_input_grad_is_fixed_at_the_call(torch: Torch) -> None:
     """ctx.needs_input_grad stays True for an input whose gradient this pass did not ask for."""
     seen = []
@@ -334,7 +334,7 @@ def needs_input_grad_is_fixed_at_the_call(torch: Torch) -> None:
     expect(seen, [[True, True]])
 
 
-@claim("function-backward.is-required", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-is-required", docs=(BACKWARD, EXTENDING))
 def function_without_backward_fails_in_the_pass(torch: Torch) -> None:
     """A Function without backward() can be applied, and raises once a pass reaches it."""
 
@@ -356,7 +356,7 @@ def function_without_backward_fails_in_the_pass(torch: Torch) -> None:
         y.backward()
 
 
-@claim("function-backward.vjp-is-an-alias", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-vjp-is-an-alias", docs=(BACKWARD, EXTENDING))
 def vjp_serves_as_backward(torch: Torch) -> None:
     """A Function may define vjp() in place of backward()."""
 
@@ -375,7 +375,7 @@ def vjp_serves_as_backward(torch: Torch) -> None:
     expect(x.grad, 6.0)
 
 
-@claim("function-backward.not-both-names", docs=BACKWARD)
+@claim("function.backward-not-both-names", docs=BACKWARD)
 def defining_backward_and_vjp_raises(torch: Torch) -> None:
     """A Function that defines both backward() and vjp() raises in the backward pass."""
 
@@ -402,7 +402,7 @@ def defining_backward_and_vjp_raises(torch: Torch) -> None:
         y.backward()
 
 
-@claim("function-backward.gradcheck", docs=("torch.autograd.Function", EXTENDING))
+@claim("function.backward-gradcheck", docs=("torch.autograd.Function", EXTENDING))
 def gradcheck_finds_one_wrong_jacobian_entry(torch: Torch) -> None:
     """gradcheck() accepts a right backward() and rejects one with a single wrong entry."""
 
@@ -422,7 +422,7 @@ def gradcheck_finds_one_wrong_jacobian_entry(torch: Torch) -> None:
         torch.autograd.gradcheck(lambda x: Scale.apply(x, [3.0, 3.5]), (x,))
 
 
-@claim("function-backward.none-adds-nothing", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-none-adds-nothing", docs=(BACKWARD, EXTENDING))
 def none_leaves_other_gradients_as_they_are(torch: Torch) -> None:
     """A returned None erases neither the gradient of another use nor what .grad already holds."""
 
@@ -442,7 +442,7 @@ def none_leaves_other_gradients_as_they_are(torch: Torch) -> None:
     expect(x.grad, 8.0)
 
 
-@claim("function-backward.returns-tensors", docs=(BACKWARD, EXTENDING))
+@claim("function.backward-returns-tensors", docs=(BACKWARD, EXTENDING))
 def a_python_number_is_no_gradient(torch: Torch) -> None:
     """The pass raises when backward() returns a Python number, even for a scalar input."""
 

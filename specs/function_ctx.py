@@ -13,7 +13,7 @@ BACKWARD = "torch.autograd.Function.backward"
 EXTENDING = "notes/extending"
 
 
-@claim("function-ctx.saved-tensors", docs=(SAVE, FORWARD, BACKWARD, EXTENDING))
+@claim("function.ctx-saved-tensors", docs=(SAVE, FORWARD, BACKWARD, EXTENDING))
 def saved_tensors_come_back_in_order(torch: Torch) -> None:
     """backward() finds the saved inputs, intermediates and outputs in ctx.saved_tensors."""
     found = []
@@ -35,7 +35,7 @@ def saved_tensors_come_back_in_order(torch: Torch) -> None:
     expect(found, [6.0, 30.0, 3.0])
 
 
-@claim("function-ctx.saved-none", docs=SAVE)
+@claim("function.ctx-saved-none", docs=SAVE)
 def saved_none_keeps_its_place(torch: Torch) -> None:
     """None may be saved, and takes up its position in ctx.saved_tensors."""
     found = []
@@ -55,7 +55,7 @@ def saved_none_keeps_its_place(torch: Torch) -> None:
     expect(found, [None, 3.0, None])
 
 
-@claim("function-ctx.last-save-wins", docs=SAVE)
+@claim("function.ctx-last-save-wins", docs=SAVE)
 def second_save_replaces_the_first(torch: Torch) -> None:
     """A second call of save_for_backward() replaces the first, so one call must name all."""
     found = []
@@ -76,7 +76,7 @@ def second_save_replaces_the_first(torch: Torch) -> None:
     expect(found, [5.0])
 
 
-@claim("function-ctx.saves-only-tensors", docs=(SAVE, EXTENDING))
+@claim("function.ctx-saves-only-tensors", docs=(SAVE, EXTENDING))
 def saving_a_number_raises(torch: Torch) -> None:
     """save_for_backward() refuses anything but tensors and None."""
 
@@ -92,7 +92,7 @@ def saving_a_number_raises(torch: Torch) -> None:
         Product.apply(x, 5.0)
 
 
-@claim("function-ctx.attributes", docs=(FORWARD, EXTENDING))
+@claim("function.ctx-attributes", docs=(FORWARD, EXTENDING))
 def each_call_has_its_own_ctx(torch: Torch) -> None:
     """Any data set on ctx reaches the backward() of that same call, and of no other."""
     found = []
@@ -115,7 +115,7 @@ def each_call_has_its_own_ctx(torch: Torch) -> None:
 
 
 @claim(
-    "function-ctx.version-check",
+    "function.ctx-version-check",
     docs=SAVE,
     cases={
         "input": {"change": lambda x, y: x.add_(1)},
@@ -150,7 +150,7 @@ def reading_a_changed_saved_tensor_raises(torch: Torch, change: Any) -> None:
         loss.backward()
 
 
-@claim("function-ctx.checked-on-access", docs=SAVE)
+@claim("function.ctx-checked-on-access", docs=SAVE)
 def unread_saved_tensor_may_change(torch: Torch) -> None:
     """The in-place check happens when ctx.saved_tensors is read, and not otherwise."""
 
@@ -172,7 +172,7 @@ def unread_saved_tensor_may_change(torch: Torch) -> None:
     expect(leaf.grad, 3.0)
 
 
-@claim("function-ctx.change-within-forward", docs=SAVE)
+@claim("function.ctx-change-within-forward", docs=SAVE)
 def change_before_forward_returns_goes_unnoticed(torch: Torch) -> None:
     """A tensor is saved as it is when forward() returns, even if it changed since the save call."""
     found = []
@@ -194,7 +194,7 @@ def change_before_forward_returns_goes_unnoticed(torch: Torch) -> None:
     expect(found, [106.0])
 
 
-@claim("function-ctx.attribute-is-not-checked", docs=(SAVE, FORWARD, EXTENDING))
+@claim("function.ctx-attribute-is-not-checked", docs=(SAVE, FORWARD, EXTENDING))
 def tensor_on_ctx_escapes_the_in_place_check(torch: Torch) -> None:
     """A tensor may be set on ctx, but a later change to it then silently alters the gradient."""
 
@@ -216,7 +216,7 @@ def tensor_on_ctx_escapes_the_in_place_check(torch: Torch) -> None:
     expect(x.grad, 105.0)
 
 
-@claim("function-ctx.only-saved-tensors-are-released", docs=SAVE)
+@claim("function.ctx-only-saved-tensors-are-released", docs=SAVE)
 def backward_releases_saved_tensors_but_not_attributes(torch: Torch) -> None:
     """A backward pass releases the saved tensors, while a tensor set on ctx lives on."""
     references: dict[str, Any] = {}
@@ -239,7 +239,7 @@ def backward_releases_saved_tensors_but_not_attributes(torch: Torch) -> None:
     expect(references["attribute"](), 5.0)
 
 
-@claim("function-ctx.second-pass", docs=SAVE)
+@claim("function.ctx-second-pass", docs=SAVE)
 def saved_tensors_last_until_the_graph_is_freed(torch: Torch) -> None:
     """Saved tensors serve a second pass only if the first one retained the graph."""
 
@@ -262,7 +262,7 @@ def saved_tensors_last_until_the_graph_is_freed(torch: Torch) -> None:
         y.backward()
 
 
-@claim("function-ctx.saved-tensor-hooks", docs=SAVE)
+@claim("function.ctx-saved-tensor-hooks", docs=SAVE)
 def hooks_reach_saved_tensors_only(torch: Torch) -> None:
     """Saved-tensor hooks apply to what save_for_backward() is given, not to attributes of ctx."""
     found = []
@@ -285,7 +285,7 @@ def hooks_reach_saved_tensors_only(torch: Torch) -> None:
     expect(found, [1300.0, 5.0])
 
 
-@claim("function-ctx.saved-output-makes-no-cycle", docs=SAVE)
+@claim("function.ctx-saved-output-makes-no-cycle", docs=SAVE)
 def a_saved_output_is_freed_with_its_last_name(torch: Torch) -> None:
     """An output given to save_for_backward() is freed without the garbage collector."""
 
@@ -303,7 +303,7 @@ def a_saved_output_is_freed_with_its_last_name(torch: Torch) -> None:
     expect(reference() is None, True)
 
 
-@claim("function-ctx.unrecorded-call-saves-nothing", docs=SAVE)
+@claim("function.ctx-unrecorded-call-saves-nothing", docs=SAVE)
 def only_a_recorded_call_saves(torch: Torch) -> None:
     """A call that is not recorded saves nothing, and so accepts an inference tensor."""
 

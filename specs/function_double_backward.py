@@ -11,7 +11,7 @@ EXTENDING = "notes/extending"
 
 
 @claim(
-    "function-double-backward.recording",
+    "function.double-backward-recording",
     docs=EXTENDING,
     cases={"plain": {"create_graph": False}, "create-graph": {"create_graph": True}},
 )
@@ -34,7 +34,7 @@ def create_graph_records_backward(torch: Torch, create_graph: bool) -> None:
     expect(inside, [create_graph, create_graph])
 
 
-@claim("function-double-backward.saved-input", docs=(SAVE, EXTENDING))
+@claim("function.double-backward-saved-input", docs=(SAVE, EXTENDING))
 def recomputing_from_a_saved_input_gives_higher_orders(torch: Torch) -> None:
     """A backward() that computes from a saved input can be differentiated again and again."""
 
@@ -56,7 +56,7 @@ def recomputing_from_a_saved_input_gives_higher_orders(torch: Torch) -> None:
     expect([first, second, third], [75.0, 30.0, 6.0])
 
 
-@claim("function-double-backward.saved-output", docs=(SAVE, EXTENDING))
+@claim("function.double-backward-saved-output", docs=(SAVE, EXTENDING))
 def saved_output_keeps_its_history(torch: Torch) -> None:
     """A saved output leads back through the Function when backward() is differentiated."""
 
@@ -79,7 +79,7 @@ def saved_output_keeps_its_history(torch: Torch) -> None:
 
 
 @claim(
-    "function-double-backward.intermediate",
+    "function.double-backward-intermediate",
     docs=(SAVE, EXTENDING),
     cases={"saved": {"on_ctx": False}, "set-on-ctx": {"on_ctx": True}},
 )
@@ -106,7 +106,7 @@ def intermediate_is_a_constant_to_the_second_pass(torch: Torch, on_ctx: bool) ->
     expect([first, second], [85.0, 2.0])  # The true second derivative is 32.
 
 
-@claim("function-double-backward.returned-intermediate", docs=(SAVE, EXTENDING))
+@claim("function.double-backward-returned-intermediate", docs=(SAVE, EXTENDING))
 def returned_intermediate_restores_the_second_derivative(torch: Torch) -> None:
     """An intermediate that is returned, saved and given a formula passes gradients back."""
 
@@ -128,7 +128,7 @@ def returned_intermediate_restores_the_second_derivative(torch: Torch) -> None:
     expect([first, second], [75.0, 30.0])
 
 
-@claim("function-double-backward.input-on-ctx", docs=EXTENDING)
+@claim("function.double-backward-input-on-ctx", docs=EXTENDING)
 def input_set_on_ctx_keeps_its_history(torch: Torch) -> None:
     """Gradients do flow back through an input that was set on ctx instead of being saved."""
 
@@ -147,7 +147,7 @@ def input_set_on_ctx_keeps_its_history(torch: Torch) -> None:
     expect(torch.autograd.grad(first, x), [30.0])
 
 
-@claim("function-double-backward.nested-function", docs=EXTENDING)
+@claim("function.double-backward-nested-function", docs=EXTENDING)
 def backward_may_apply_another_function(torch: Torch) -> None:
     """A backward() that applies a Function is differentiated by that Function's backward()."""
 
@@ -166,7 +166,7 @@ def backward_may_apply_another_function(torch: Torch) -> None:
     expect([first, second], [90.0, 18.0])
 
 
-@claim("function-double-backward.gradgradcheck", docs=EXTENDING)
+@claim("function.double-backward-gradgradcheck", docs=EXTENDING)
 def gradgradcheck_finds_a_lost_second_derivative(torch: Torch) -> None:
     """gradgradcheck() rejects a backward() whose values are right but whose history is cut."""
 
@@ -190,7 +190,7 @@ def gradgradcheck_finds_a_lost_second_derivative(torch: Torch) -> None:
         check(lambda x: Square.apply(x, True), (x,), (weight,))
 
 
-@claim("function-double-backward.once", docs=(SAVE, EXTENDING))
+@claim("function.double-backward-once", docs=(SAVE, EXTENDING))
 def once_differentiable_refuses_the_second_pass(torch: Torch) -> None:
     """With once_differentiable the first derivative is right, and differentiating it raises."""
 
@@ -213,7 +213,7 @@ def once_differentiable_refuses_the_second_pass(torch: Torch) -> None:
 
 
 @claim(
-    "function-double-backward.once-in-a-larger-loss",
+    "function.double-backward-once-in-a-larger-loss",
     docs=(SAVE, EXTENDING),
     cases={
         "constant-incoming-gradient": {
@@ -251,7 +251,7 @@ def once_differentiable_raises_beside_other_terms(
         differentiate(torch, first, x)
 
 
-@claim("function-double-backward.once-is-not-recorded", docs=(SAVE, EXTENDING))
+@claim("function.double-backward-once-is-not-recorded", docs=(SAVE, EXTENDING))
 def once_differentiable_turns_grad_mode_off(torch: Torch) -> None:
     """A once_differentiable backward() runs with grad mode off, even under create_graph."""
     modes = []

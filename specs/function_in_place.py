@@ -11,7 +11,7 @@ EXTENDING = "notes/extending"
 
 
 @claim(
-    "function-in-place.history",
+    "function.in-place-history",
     docs=(MARK_DIRTY, EXTENDING),
     cases={"marked-before": {"mark_first": True}, "marked-after": {"mark_first": False}},
 )
@@ -40,7 +40,7 @@ def dirty_input_takes_the_function_into_its_history(torch: Torch, mark_first: bo
     expect(leaf.grad, [6.0, 6.0])
 
 
-@claim("function-in-place.unmarked-change", docs=(MARK_DIRTY, EXTENDING))
+@claim("function.in-place-unmarked-change", docs=(MARK_DIRTY, EXTENDING))
 def unmarked_change_is_missing_from_the_history(torch: Torch) -> None:
     """An input changed without mark_dirty() keeps its old history, and so a wrong gradient."""
 
@@ -61,7 +61,7 @@ def unmarked_change_is_missing_from_the_history(torch: Torch) -> None:
     expect(leaf.grad, [2.0, 2.0])
 
 
-@claim("function-in-place.reveals-hidden-change", docs=(MARK_DIRTY, EXTENDING))
+@claim("function.in-place-reveals-hidden-change", docs=(MARK_DIRTY, EXTENDING))
 def mark_dirty_alerts_the_in_place_check(torch: Torch) -> None:
     """mark_dirty() lets the in-place check see a change that was made behind its back."""
 
@@ -84,7 +84,7 @@ def mark_dirty_alerts_the_in_place_check(torch: Torch) -> None:
         square.backward()
 
 
-@claim("function-in-place.several-inputs", docs=MARK_DIRTY)
+@claim("function.in-place-several-inputs", docs=MARK_DIRTY)
 def one_call_marks_several_inputs(torch: Torch) -> None:
     """Each input named in the call of mark_dirty() becomes the output at which it is returned."""
 
@@ -105,7 +105,7 @@ def one_call_marks_several_inputs(torch: Torch) -> None:
     expect([leaf.grad for leaf in leaves], [6.0, 35.0])
 
 
-@claim("function-in-place.last-call-wins", docs=MARK_DIRTY)
+@claim("function.in-place-last-call-wins", docs=MARK_DIRTY)
 def second_call_replaces_the_first(torch: Torch) -> None:
     """A second call of mark_dirty() replaces the first, so one call must name all."""
 
@@ -121,7 +121,7 @@ def second_call_replaces_the_first(torch: Torch) -> None:
     expect([first is a, second is b], [False, True])
 
 
-@claim("function-in-place.in-setup-context", docs=MARK_DIRTY)
+@claim("function.in-place-in-setup-context", docs=MARK_DIRTY)
 def setup_context_can_mark_an_input(torch: Torch) -> None:
     """mark_dirty() also works from setup_context()."""
 
@@ -146,7 +146,7 @@ def setup_context_can_mark_an_input(torch: Torch) -> None:
     expect(leaf.grad, 6.0)
 
 
-@claim("function-in-place.must-be-returned", docs=MARK_DIRTY)
+@claim("function.in-place-must-be-returned", docs=MARK_DIRTY)
 def dirty_input_must_be_an_output(torch: Torch) -> None:
     """A Function that marks an input dirty and does not return it raises."""
 
@@ -162,7 +162,7 @@ def dirty_input_must_be_an_output(torch: Torch) -> None:
         Triple.apply(leaf.clone(), True)
 
 
-@claim("function-in-place.leaf", docs=MARK_DIRTY)
+@claim("function.in-place-leaf", docs=MARK_DIRTY)
 def dirty_leaf_raises(torch: Torch) -> None:
     """Like any in-place operation, a Function may not change a leaf that requires grad."""
 
@@ -178,7 +178,7 @@ def dirty_leaf_raises(torch: Torch) -> None:
         Triple.apply(leaf)
 
 
-@claim("function-in-place.view", docs=MARK_DIRTY)
+@claim("function.in-place-view", docs=MARK_DIRTY)
 def dirty_view_rewrites_the_history_of_its_base(torch: Torch) -> None:
     """When the dirty input is a view, the Function enters the history of that part of its base."""
 
@@ -199,7 +199,7 @@ def dirty_view_rewrites_the_history_of_its_base(torch: Torch) -> None:
     expect(leaf.grad, [2.0, 60.0, 600.0])
 
 
-@claim("function-in-place.saved-result", docs=MARK_DIRTY)
+@claim("function.in-place-saved-result", docs=MARK_DIRTY)
 def dirty_input_can_be_saved(torch: Torch) -> None:
     """An input that is both marked dirty and saved reaches backward() with its new value."""
 
@@ -219,7 +219,7 @@ def dirty_input_can_be_saved(torch: Torch) -> None:
     expect(leaf.grad, [0.25, 0.1])
 
 
-@claim("function-in-place.returned-input", docs="torch.autograd.Function.forward")
+@claim("function.in-place-returned-input", docs="torch.autograd.Function.forward")
 def returned_input_becomes_a_view(torch: Torch) -> None:
     """An input returned unmarked comes back as a view, and only that view has the new history."""
 
@@ -241,7 +241,7 @@ def returned_input_becomes_a_view(torch: Torch) -> None:
     expect(y, [2.0, 5.0])
 
 
-@claim("function-in-place.returned-view", docs="torch.autograd.Function.forward")
+@claim("function.in-place-returned-view", docs="torch.autograd.Function.forward")
 def view_made_by_a_function_cannot_be_changed(torch: Torch) -> None:
     """A view that a Function returns may not be changed in place: backward() would be bypassed."""
 
@@ -256,7 +256,7 @@ def view_made_by_a_function_cannot_be_changed(torch: Torch) -> None:
         head.mul_(2)
 
 
-@claim("function-in-place.unrecorded-call", docs=MARK_DIRTY)
+@claim("function.in-place-unrecorded-call", docs=MARK_DIRTY)
 def mark_dirty_counts_even_where_nothing_is_recorded(torch: Torch) -> None:
     """mark_dirty() reports a hidden change also when the call itself needs no gradient."""
 
@@ -277,7 +277,7 @@ def mark_dirty_counts_even_where_nothing_is_recorded(torch: Torch) -> None:
         y.backward()
 
 
-@claim("function-in-place.retained", docs=MARK_DIRTY)
+@claim("function.in-place-retained", docs=MARK_DIRTY)
 def a_dirty_tensor_retains_the_gradient_of_its_new_value(torch: Torch) -> None:
     """retain_grad() follows a change by a Function, as it follows a built-in in-place one."""
 
@@ -299,7 +299,7 @@ def a_dirty_tensor_retains_the_gradient_of_its_new_value(torch: Torch) -> None:
     expect([y.grad, x.grad], [5.0, 15.0])
 
 
-@claim("function-in-place.view-stands-alone", docs=(MARK_DIRTY, EXTENDING))
+@claim("function.in-place-view-stands-alone", docs=(MARK_DIRTY, EXTENDING))
 def a_dirty_view_must_be_the_only_output(torch: Torch) -> None:
     """A Function with several outputs may change a whole tensor in place, but not a view."""
 

@@ -12,7 +12,7 @@ MATERIALIZE = "torch.autograd.function.FunctionCtx.set_materialize_grads"
 EXTENDING = "notes/extending"
 
 
-@claim("function-jvp.tangents-by-position", docs=(JVP, SAVE, EXTENDING))
+@claim("function.jvp-tangents-by-position", docs=(JVP, SAVE, EXTENDING))
 def tangents_match_inputs_and_outputs_by_position(torch: Torch) -> None:
     """jvp() gets a tangent for each input, None for a non-tensor, and returns one an output."""
     forward_ad = torch.autograd.forward_ad
@@ -38,7 +38,7 @@ def tangents_match_inputs_and_outputs_by_position(torch: Torch) -> None:
         expect([forward_ad.unpack_dual(output)[1] for output in outputs], [12.0, 29.0])
 
 
-@claim("function-jvp.runs-inside-apply", docs=(JVP, EXTENDING))
+@claim("function.jvp-runs-inside-apply", docs=(JVP, EXTENDING))
 def jvp_follows_forward_and_shares_its_ctx(torch: Torch) -> None:
     """jvp() runs between forward() and the return of apply(), and may read and delete ctx data."""
     forward_ad = torch.autograd.forward_ad
@@ -70,7 +70,7 @@ def jvp_follows_forward_and_shares_its_ctx(torch: Torch) -> None:
     expect(events, ["forward", "for jvp", "returned", "deleted"])
 
 
-@claim("function-jvp.is-required", docs=JVP)
+@claim("function.jvp-is-required", docs=JVP)
 def function_without_jvp_refuses_a_dual_input(torch: Torch) -> None:
     """A Function needs jvp() when an input has a tangent, and only then."""
     forward_ad = torch.autograd.forward_ad
@@ -87,7 +87,7 @@ def function_without_jvp_refuses_a_dual_input(torch: Torch) -> None:
             Triple.apply(dual)
 
 
-@claim("function-jvp.one-tangent-an-output", docs=(JVP, EXTENDING))
+@claim("function.jvp-one-tangent-an-output", docs=(JVP, EXTENDING))
 def too_few_tangents_raise(torch: Torch) -> None:
     """jvp() must return a tangent for every output, whether or not the caller will use it."""
     forward_ad = torch.autograd.forward_ad
@@ -110,7 +110,7 @@ def too_few_tangents_raise(torch: Torch) -> None:
 
 
 @claim(
-    "function-jvp.none-tangent",
+    "function.jvp-none-tangent",
     docs=JVP,
     cases={
         "non-tensor": {"make_extra": lambda torch: "label"},
@@ -137,7 +137,7 @@ def none_serves_for_an_output_without_a_derivative(torch: Torch, make_extra: Any
         expect(forward_ad.unpack_dual(y)[1], 15.0)
 
 
-@claim("function-jvp.marked-output", docs=(JVP, EXTENDING))
+@claim("function.jvp-marked-output", docs=(JVP, EXTENDING))
 def marked_output_must_get_none(torch: Torch) -> None:
     """For an output marked non-differentiable, jvp() must return None and not a tangent."""
     forward_ad = torch.autograd.forward_ad
@@ -162,7 +162,7 @@ def marked_output_must_get_none(torch: Torch) -> None:
 
 
 @claim(
-    "function-jvp.materialize",
+    "function.jvp-materialize",
     docs=(MATERIALIZE, EXTENDING),
     cases={
         "on": {"materialize": True, "tangent": [0.0, 0.0]},
@@ -191,7 +191,7 @@ def materialize_chooses_zeros_or_none(torch: Torch, materialize: bool, tangent: 
         expect(received, [5.0, tangent])
 
 
-@claim("function-jvp.integer-input", docs=(MATERIALIZE, EXTENDING))
+@claim("function.jvp-integer-input", docs=(MATERIALIZE, EXTENDING))
 def integer_input_gets_none(torch: Torch) -> None:
     """jvp() gets None for an integer tensor, even while missing tangents are turned into zeros."""
     forward_ad = torch.autograd.forward_ad
@@ -215,7 +215,7 @@ def integer_input_gets_none(torch: Torch) -> None:
         expect(received, [[5.0, 7.0], None])
 
 
-@claim("function-jvp.is-recorded", docs=EXTENDING)
+@claim("function.jvp-is-recorded", docs=EXTENDING)
 def tangent_can_be_differentiated_in_reverse(torch: Torch) -> None:
     """What jvp() computes is recorded, so a backward pass can run through the tangent."""
     forward_ad = torch.autograd.forward_ad
@@ -237,7 +237,7 @@ def tangent_can_be_differentiated_in_reverse(torch: Torch) -> None:
     expect(direction.grad, 12.0)
 
 
-@claim("function-jvp.in-place", docs=EXTENDING)
+@claim("function.jvp-in-place", docs=EXTENDING)
 def in_place_forward_needs_an_in_place_jvp(torch: Torch) -> None:
     """If forward() changes an input in place, jvp() must change that input's tangent in place."""
     forward_ad = torch.autograd.forward_ad
@@ -261,7 +261,7 @@ def in_place_forward_needs_an_in_place_jvp(torch: Torch) -> None:
             Triple.apply(dual, lambda tangent: tangent * 3)
 
 
-@claim("function-jvp.view", docs=EXTENDING)
+@claim("function.jvp-view", docs=EXTENDING)
 def view_forward_needs_a_view_jvp(torch: Torch) -> None:
     """If forward() returns a view of an input, jvp() must return a view of its tangent."""
     forward_ad = torch.autograd.forward_ad
@@ -283,7 +283,7 @@ def view_forward_needs_a_view_jvp(torch: Torch) -> None:
             Tail.apply(dual, lambda tangent: tangent[1:].clone())
 
 
-@claim("function-jvp.saved-for-forward", docs=(SAVE, "torch.autograd.Function.forward"))
+@claim("function.jvp-saved-for-forward", docs=(SAVE, "torch.autograd.Function.forward"))
 def jvp_and_backward_have_separate_saved_tensors(torch: Torch) -> None:
     """In jvp(), saved_tensors holds what the last save_for_forward() got, each None in place."""
     forward_ad = torch.autograd.forward_ad
@@ -314,7 +314,7 @@ def jvp_and_backward_have_separate_saved_tensors(torch: Torch) -> None:
     expect(found, {"jvp": [None, 5.0], "backward": [7.0]})
 
 
-@claim("function-jvp.saves-only-tensors", docs=SAVE)
+@claim("function.jvp-saves-only-tensors", docs=SAVE)
 def setup_context_saves_tensors_but_not_numbers(torch: Torch) -> None:
     """save_for_forward() works from setup_context(), and refuses what is not a tensor."""
     forward_ad = torch.autograd.forward_ad

@@ -12,7 +12,7 @@ APPLY_BOXED = "torch.autograd.function.BackwardCFunction.apply_boxed"
 GRAD_DTYPE = "torch.autograd.function.FunctionCtx.set_output_grad_dtype"
 
 
-@claim("function-node.generated-class", docs="torch.autograd.function.FunctionMeta")
+@claim("function.node-generated-class", docs="torch.autograd.function.FunctionMeta")
 def each_function_has_its_own_node_class(torch: Torch) -> None:
     """Each Function gets a generated class, _backward_cls, of which its graph nodes are made."""
 
@@ -29,7 +29,7 @@ def each_function_has_its_own_node_class(torch: Torch) -> None:
     expect(type(node) is Other._backward_cls, False)
 
 
-@claim("function-node.apply", docs=APPLY)
+@claim("function.node-apply", docs=APPLY)
 def applying_the_node_runs_backward(torch: Torch) -> None:
     """grad_fn.apply() evaluates the Function's backward() and accumulates nothing."""
 
@@ -49,7 +49,7 @@ def applying_the_node_runs_backward(torch: Torch) -> None:
     expect(x.grad, None)
 
 
-@claim("function-node.boxed-gradients", docs=(APPLY, APPLY_BOXED))
+@claim("function.node-boxed-gradients", docs=(APPLY, APPLY_BOXED))
 def boxed_gradients_arrive_in_one_list(torch: Torch) -> None:
     """With boxed_grads_call, backward() gets one list, and clearing it frees the gradients."""
     freed = []
@@ -78,7 +78,7 @@ def boxed_gradients_arrive_in_one_list(torch: Torch) -> None:
     expect(freed[-1], True)
 
 
-@claim("function-node.gradient-dtypes", docs=GRAD_DTYPE)
+@claim("function.node-gradient-dtypes", docs=GRAD_DTYPE)
 def each_output_chooses_the_dtype_of_its_gradient(torch: Torch) -> None:
     """A gradient reaches backward() in the declared dtype, or uncast where None was declared."""
     is_float64: list[bool] = []
@@ -99,7 +99,7 @@ def each_output_chooses_the_dtype_of_its_gradient(torch: Torch) -> None:
     expect(is_float64, [True, False, True])
 
 
-@claim("function-node.gradient-dtypes-must-fit", docs=GRAD_DTYPE)
+@claim("function.node-gradient-dtypes-must-fit", docs=GRAD_DTYPE)
 def declarations_must_fit_the_outputs(torch: Torch) -> None:
     """A single call declares one dtype for each output, and None where it has no gradient."""
 

@@ -7,7 +7,7 @@ from typing import Any
 from conformance import Torch, claim, expect, raises
 
 
-@claim("function-setup.marking-comes-first", docs="notes/extending")
+@claim("function.setup-marking-comes-first", docs="notes/extending")
 def marking_an_output_after_the_call_does_nothing(torch: Torch) -> None:
     """mark_non_differentiable() acts while apply() runs; on the finished node it does nothing."""
 
@@ -31,7 +31,7 @@ def marking_an_output_after_the_call_does_nothing(torch: Torch) -> None:
     expect(x.grad, 10.0)
 
 
-@claim("function-setup.extra-keywords-are-refused", docs="torch.autograd.Function.setup_context")
+@claim("function.setup-extra-keywords-are-refused", docs="torch.autograd.Function.setup_context")
 def nothing_reaches_the_kwargs_of_a_separate_forward(torch: Torch) -> None:
     """Beside setup_context() too, apply() refuses a keyword that would land in **kwargs."""
 

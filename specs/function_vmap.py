@@ -9,7 +9,7 @@ from conformance import Torch, claim, expect, raises
 VMAP = "torch.autograd.Function.vmap"
 
 
-@claim("function-vmap.rule-arguments", docs=VMAP)
+@claim("function.vmap-rule-arguments", docs=VMAP)
 def rule_gets_info_dimensions_and_arguments(torch: Torch) -> None:
     """vmap() gets the batch size and randomness, each argument's batch dimension, and the data."""
     seen: dict[str, Any] = {}
@@ -37,7 +37,7 @@ def rule_gets_info_dimensions_and_arguments(torch: Torch) -> None:
     expect(y, [[13.0], [16.0], [22.0]])
 
 
-@claim("function-vmap.container-argument", docs=VMAP)
+@claim("function.vmap-container-argument", docs=VMAP)
 def container_gets_a_container_of_dimensions(torch: Torch) -> None:
     """For an argument that is a list, in_dims holds a list of dimensions and not None."""
     seen = []
@@ -60,7 +60,7 @@ def container_gets_a_container_of_dimensions(torch: Torch) -> None:
     expect(seen, [[0, None]])
 
 
-@claim("function-vmap.out-dims", docs=VMAP)
+@claim("function.vmap-out-dims", docs=VMAP)
 def out_dims_locates_the_batch_in_each_output(torch: Torch) -> None:
     """vmap() returns the outputs and, for each, its batch dimension or None if it has none."""
 
@@ -82,7 +82,7 @@ def out_dims_locates_the_batch_in_each_output(torch: Torch) -> None:
     expect(constant, [7.0, 7.0])
 
 
-@claim("function-vmap.exactly-one-rule", docs=VMAP)
+@claim("function.vmap-exactly-one-rule", docs=VMAP)
 def vmap_needs_a_written_or_a_generated_rule(torch: Torch) -> None:
     """Under vmap a Function needs its own vmap() or generate_vmap_rule, and may not have both."""
 

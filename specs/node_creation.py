@@ -10,7 +10,7 @@ from conformance import Torch, claim, expect, raises
 HOOK = "torch.autograd.graph.node_creation_hook"
 
 
-@claim("node-creation.each-node-once", docs=HOOK)
+@claim("node.creation-each-node-once", docs=HOOK)
 def the_hook_gets_each_node_made_in_its_block(torch: Torch) -> None:
     """The hook gets each node made inside the block once, as its only argument, and no other."""
     calls = []
@@ -24,7 +24,7 @@ def the_hook_gets_each_node_made_in_its_block(torch: Torch) -> None:
     expect([calls[0][0] is sine.grad_fn, calls[1][0] is second.grad_fn], [True, True])
 
 
-@claim("node-creation.node-is-complete", docs=HOOK)
+@claim("node.creation-node-is-complete", docs=HOOK)
 def the_node_is_wired_and_has_saved_its_tensors(torch: Torch) -> None:
     """Inside the hook a node already has its edges, its saved tensors and all its outputs."""
     seen = []
@@ -42,7 +42,7 @@ def the_node_is_wired_and_has_saved_its_tensors(torch: Torch) -> None:
     expect(outputs, [2])
 
 
-@claim("node-creation.annotates", docs=HOOK)
+@claim("node.creation-annotates", docs=HOOK)
 def the_hook_can_label_a_node_and_hook_its_backward(torch: Torch) -> None:
     """Metadata and backward hooks that the hook puts on a node are in force during backward."""
 
@@ -60,7 +60,7 @@ def the_hook_can_label_a_node_and_hook_its_backward(torch: Torch) -> None:
     expect(x.grad, -40.0)
 
 
-@claim("node-creation.thread-local", docs=HOOK)
+@claim("node.creation-thread-local", docs=HOOK)
 def another_thread_does_not_reach_the_hook(torch: Torch) -> None:
     """Nodes that another thread makes while the block is open do not reach its hook."""
     nodes: list[Any] = []
@@ -73,7 +73,7 @@ def another_thread_does_not_reach_the_hook(torch: Torch) -> None:
     expect([node is here.grad_fn for node in nodes], [True])
 
 
-@claim("node-creation.during-backward", docs=HOOK)
+@claim("node.creation-during-backward", docs=HOOK)
 def nodes_made_by_a_backward_pass_reach_the_hook(torch: Torch) -> None:
     """The nodes of create_graph=True and of a checkpoint's recomputation reach the hook too."""
     nodes: list[Any] = []
@@ -93,7 +93,7 @@ def nodes_made_by_a_backward_pass_reach_the_hook(torch: Torch) -> None:
     expect(any(node.name().startswith("ExpBackward") for node in nodes), True)
 
 
-@claim("node-creation.nesting", docs=HOOK)
+@claim("node.creation-nesting", docs=HOOK)
 def nested_hooks_all_run_outermost_first(torch: Torch) -> None:
     """In nested blocks every open hook runs for a node, the outermost first."""
     order = []
@@ -105,7 +105,7 @@ def nested_hooks_all_run_outermost_first(torch: Torch) -> None:
     expect(order, ["outer", "inner", "outer"])
 
 
-@claim("node-creation.no-node-in-the-hook", docs=HOOK)
+@claim("node.creation-no-node-in-the-hook", docs=HOOK)
 def the_hook_must_not_record_an_operation(torch: Torch) -> None:
     """An operation that would make a node raises inside the hook; an unrecorded one is fine."""
     start = torch.tensor(2.0, requires_grad=True).clone()
@@ -118,7 +118,7 @@ def the_hook_must_not_record_an_operation(torch: Torch) -> None:
         start * 3
 
 
-@claim("node-creation.returns-none", docs=HOOK)
+@claim("node.creation-returns-none", docs=HOOK)
 def the_hook_must_return_none(torch: Torch) -> None:
     """The operation that made the node raises if the hook returns anything but None."""
     start = torch.tensor(2.0, requires_grad=True).clone()
@@ -129,7 +129,7 @@ def the_hook_must_return_none(torch: Torch) -> None:
         start * 3
 
 
-@claim("node-creation.accumulator", docs=HOOK)
+@claim("node.creation-accumulator", docs=HOOK)
 def a_leafs_node_is_announced_again_only_after_it_was_freed(torch: Torch) -> None:
     """A leaf's node is made at its first use, and is reused for as long as a graph holds it."""
     is_accumulator = []
@@ -146,7 +146,7 @@ def a_leafs_node_is_announced_again_only_after_it_was_freed(torch: Torch) -> Non
 
 
 @claim(
-    "node-creation.training-loop",
+    "node.creation-training-loop",
     docs=HOOK,
     cases={
         "loss-dropped": {"keep_loss": False, "announced": 3},
