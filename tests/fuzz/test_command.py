@@ -17,7 +17,7 @@ from conformance.fuzz.program import Experiment, render
 from conformance.runner.suite import started
 
 SPECS = Path(__file__).parents[2] / "specs"
-WRONG_MEAN = "Tensor.mean = lambda x, *dim, mean=Tensor.mean: mean(x * 2 - x.detach(), *dim)"
+WRONG_RELU = "Tensor.relu = lambda x, relu=Tensor.relu: relu(x * 2 - x.detach())"
 
 
 def script_says(script, target):
@@ -36,7 +36,7 @@ def test_a_target_agrees_with_itself_and_most_programs_run_backward(fuzzing):
 
 
 def test_one_cause_is_one_finding_whose_script_prints_the_differing_value(fuzzing):
-    faulty = fuzzing.target(WRONG_MEAN)
+    faulty = fuzzing.target(WRONG_RELU)
     outcome = fuzzing.run("reference", faulty)
     (finding,) = outcome.data["findings"]
     assert (outcome.code, finding["statements"]) == (1, 3)
@@ -129,7 +129,7 @@ def test_bad_options_are_refused_before_anything_runs(fuzzing, options, words):
 
 
 def test_ctrl_c_keeps_what_was_found(fuzzing):
-    faulty = fuzzing.target(WRONG_MEAN)
+    faulty = fuzzing.target(WRONG_RELU)
     command = ["fuzz", "reference", faulty, "--programs", "1000000", "--json", "kept.json"]
     with subprocess.Popen(
         [sys.executable, "-m", "conformance", *command],
@@ -145,7 +145,7 @@ def test_ctrl_c_keeps_what_was_found(fuzzing):
     assert (process.returncode, data["interrupted"]) == (130, True)
     assert data["programs"] < 1_000_000
     assert Path(data["findings"][0]["script"]).exists()
-    assert "b = a.mean()" in printed
+    assert "b = a.relu()" in printed
 
 
 @pytest.mark.slow
