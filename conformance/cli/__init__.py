@@ -1,6 +1,7 @@
 """The `conformance` command: choose a subcommand, and turn every refusal into exit code 2."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -22,7 +23,8 @@ COMMANDS = {
     "fuzz": "search for differences with generated programs",
     "report": "turn saved results into a report",
 }
-# Syntax trees and results live as long as the command, so frequent collections find nothing.
+# Syntax trees and results live as long as the command, so collections find nothing,
+# and the last one, at exit, is skipped.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -57,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         parsed = build_parser(arguments[:1]).parse_args(arguments)
         code: int = parsed.execute(parsed)

@@ -19,7 +19,7 @@ from conformance.render import github, terminal
 from conformance.render.statements import annotate_statements, print_report
 from conformance.render.verdicts import print_briefly
 from conformance.results import Result, Results, Run, Verdict
-from conformance.runner.suite import run_cases, started
+from conformance.runner.suite import prepare_laws, run_cases, started
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -81,6 +81,7 @@ def _print_check(console: Console, failing: int, results: Results, errors: list[
 def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:
     with started([arguments.target]) as (worker,):
         catalog = load_catalog(arguments.specs)
+        prepare_laws(catalog.claims.values())
         library = fetch_library(worker, catalog, arguments.docs)()
         if not library.statements:
             raise UsageError(f"{arguments.target} has no docstrings to read; add pages with --docs")

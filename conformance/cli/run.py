@@ -1,7 +1,7 @@
 """`conformance run`: run the claims on targets and print the table."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -68,10 +68,7 @@ def execute(arguments: argparse.Namespace) -> int:
         stored = _open_baseline(arguments, [worker.target.family for worker in workers])
         if stored:
             baseline.check_names(stored, catalog.case_names, arguments.baseline)
-        cases = catalog.select(arguments.filters)
-        documented = _documented_worker(workers, arguments)
-        summarise = documented and start_summary(documented, catalog, arguments.docs)
-        results = run_selected(workers, catalog, cases, arguments.timeout)
+        results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
         claims = {id: describe(catalog.claims[id]) for id in results.claims}
         save_results(arguments.json, replace(results, claims=claims))
@@ -84,8 +81,8 @@ def execute(arguments: argparse.Namespace) -> int:
     failing = [result for each in assessments for result in each.failing]
     with github.summarised("conformance run") as console:
         _print(console, results, assessments, arguments.verbose)
-        if documented and summarise:
-            verdicts.print_line(console, summarise(results.runs[workers.index(documented)]))
+        for line in docs_lines:
+            verdicts.print_line(console, line)
         if stored:
             print_vanished(console, baseline.vanished(stored, catalog.case_names))
         if stored and arguments.update_baseline:
@@ -97,6 +94,21 @@ def execute(arguments: argparse.Namespace) -> int:
         console.print(f"unexpected results: {len(failing)}", style="bold")
     _annotate(results, assessments, catalog)
     return int(bool(failing))
+
+
+def _run(
+    workers: list[Worker], catalog: Catalog, arguments: argparse.Namespace
+) -> tuple[Results, list[str]]:
+    """The results, and the summary of the docs if there is one."""
+    summaries: dict[int, Callable[[Run], str]] = {}
+
+    def read_docs(worker: Worker) -> None:
+        if worker is _documented_worker(workers, arguments):
+            summaries[workers.index(worker)] = start_summary(worker, catalog, arguments.docs)
+
+    cases = catalog.select(arguments.filters)
+    results = run_selected(workers, catalog, cases, arguments.timeout, read_docs)
+    return results, [summarise(results.runs[column]) for column, summarise in summaries.items()]
 
 
 def _documented_worker(workers: list[Worker], arguments: argparse.Namespace) -> Worker | None:

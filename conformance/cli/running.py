@@ -1,17 +1,29 @@
 """Run cases on started workers, behind a progress bar."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from conformance.catalog import Case, Catalog
 from conformance.render import terminal
-from conformance.results import ClaimInfo, Results
-from conformance.runner.suite import run_cases, side_by_side
+from conformance.results import ClaimInfo, Results, Run
+from conformance.runner.suite import prepare_laws, run_cases, side_by_side
 from conformance.runner.worker import Worker
 
 
 def run_selected(
-    workers: Sequence[Worker], catalog: Catalog, cases: Sequence[Case], timeout: float
+    workers: Sequence[Worker],
+    catalog: Catalog,
+    cases: Sequence[Case],
+    timeout: float,
+    first: Callable[[Worker], None] = lambda worker: None,
 ) -> Results:
+    """`first` gets each worker before its cases do, and holds up no other worker."""
+    claims = dict.fromkeys(claim for claim, _ in cases)
+    prepare_laws(claims)
     with terminal.progress("running", len(cases) * len(workers)) as advance:
-        runs = side_by_side(lambda each: run_cases(each, catalog, cases, timeout, advance), workers)
-    return Results(tuple(runs), {c.id: ClaimInfo(c.statement, c.docs) for c, _ in cases})
+
+        def run(worker: Worker) -> Run:
+            first(worker)
+            return run_cases(worker, catalog, cases, timeout, advance)
+
+        runs = side_by_side(run, workers)
+    return Results(tuple(runs), {each.id: ClaimInfo(each.statement, each.docs) for each in claims})

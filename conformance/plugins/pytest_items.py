@@ -13,7 +13,7 @@ from conformance.catalog.faults import load_faults
 from conformance.errors import UsageError
 from conformance.render import terminal, verdicts
 from conformance.results import ClaimInfo, Results, Verdict
-from conformance.runner.suite import run_cases
+from conformance.runner.suite import prepare_laws, run_cases
 from conformance.runner.targets import DEFAULT_TARGETS, parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Worker
 from conformance.settings import load_settings
@@ -52,6 +52,7 @@ class SpecCollector(pytest.File):
         except UsageError as error:
             raise self.CollectError(terminal.one_line(str(error))) from error
         catalog = Catalog(shared.claims, shared.faults + beside, ())
+        prepare_laws(claims)
         for claim in claims:
             for case in claim.cases:
                 for worker in shared.workers:
@@ -86,7 +87,9 @@ class CaseItem(pytest.Item):
         if excusable and not result.failed:
             pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
         if excusable and result.known and (fault := self._catalog.fault_for(result)):
-            pytest.xfail(terminal.one_line(f"known fault: {fault.summary}"))
+            # pytest.xfail() would format a traceback, which costs more than a hundred cases.
+            reason = terminal.one_line(f"known fault: {fault.summary}")
+            raise pytest.xfail.Exception(reason, pytrace=False)
         text = io.StringIO()
         results = Results((run,), {claim.id: ClaimInfo(claim.statement, claim.docs)})
         verdicts.print_failures(terminal.console(text, 100), results, [(0, result)], verbose=False)

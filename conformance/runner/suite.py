@@ -1,5 +1,6 @@
 """Run cases on workers, side by side."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
@@ -36,6 +37,20 @@ def side_by_side(task: Callable[[Worker], Answer], workers: Sequence[Worker]) ->
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False)  # After a failure or Ctrl-C, closing the workers ends the rest.
+
+
+def prepare_laws(claims: Iterable[Claim]) -> None:
+    """Generate their inputs in the background, while the targets are still importing."""
+    kinds = [claim.given for claim in claims if claim.given]
+
+    def generate() -> None:
+        from conformance.runner import laws
+
+        for given in kinds:
+            laws.examples(given, SEED)
+
+    if kinds:
+        threading.Thread(target=generate).start()
 
 
 def run_claims(
