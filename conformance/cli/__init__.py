@@ -60,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    os.environ.setdefault("HYPOTHESIS_NO_PLUGINS", "1")  # Laws use none, and some are slow to load.
     try:
         parsed = build_parser(arguments[:1]).parse_args(arguments)
         code: int = parsed.execute(parsed)

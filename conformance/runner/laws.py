@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from random import Random
 from typing import Any
 
@@ -19,27 +19,38 @@ Inputs = dict[str, Any]
 _one_search = threading.Lock()
 
 
-def _quarters(bits: tuple[bool, ...]) -> float:
-    return sum(bit << place for place, bit in enumerate(reversed(bits))) / 4
-
-
-def _three(element: st.SearchStrategy[Any]) -> st.SearchStrategy[list[Any]]:
-    return st.tuples(element, element, element).map(list)
-
-
-# Numbers are built from booleans. Into any other draw Hypothesis mixes constants from whichever
+# Inputs are built from booleans. Into any other draw Hypothesis mixes constants from whichever
 # modules are loaded, so one seed would give other inputs under pytest than on the command line.
-_MAGNITUDE = st.tuples(*[st.booleans()] * 4).map(_quarters)
-_NUMBER = st.builds(lambda size, minus: 0.0 - size if minus else size, _MAGNITUDE, st.booleans())
-_POSITIVE = _MAGNITUDE.map(lambda size: size + 0.25)
-_STRATEGIES: dict[str, st.SearchStrategy[Any]] = {
-    "number": _NUMBER,
-    "positive": _POSITIVE,
-    "vector": _three(_NUMBER),
-    "positive-vector": _three(_POSITIVE),
-    "mask": _three(st.booleans()),
-    "matrix": _three(_three(_NUMBER)),
+Bit = Callable[[], bool]
+
+
+def _magnitude(bit: Bit) -> float:
+    return 2 * bit() + 1 * bit() + 0.5 * bit() + 0.25 * bit()
+
+
+def _number(bit: Bit) -> float:
+    size = _magnitude(bit)
+    return 0.0 - size if bit() else size
+
+
+def _three(element: Callable[[Bit], Any]) -> Callable[[Bit], list[Any]]:
+    return lambda bit: [element(bit) for _ in range(3)]
+
+
+_BUILDERS: dict[str, Callable[[Bit], Any]] = {
+    "number": _number,
+    "positive": lambda bit: _magnitude(bit) + 0.25,
+    "vector": _three(_number),
+    "positive-vector": _three(lambda bit: _magnitude(bit) + 0.25),
+    "mask": _three(lambda bit: bit()),
+    "matrix": _three(_three(_number)),
 }
+
+
+@st.composite
+def _inputs(draw: st.DrawFn, given: Mapping[str, str]) -> Inputs:
+    bit = partial(draw, st.booleans())
+    return {name: _BUILDERS[kind](bit) for name, kind in given.items()}
 
 
 def examples(given: Mapping[str, str], seed: int) -> list[Inputs]:
@@ -66,8 +77,6 @@ def shrink(given: Mapping[str, str], seed: int, breaks: Callable[[Inputs], bool]
 
 
 def _search(given: Mapping[str, str], seed: int, wanted: Callable[[Inputs], bool]) -> Inputs | None:
-    names = list(given)
-    values = st.tuples(*(_STRATEGIES[given[name]] for name in names))
     options = settings(
         max_examples=EXAMPLES,
         database=None,
@@ -76,7 +85,6 @@ def _search(given: Mapping[str, str], seed: int, wanted: Callable[[Inputs], bool
         phases=(Phase.generate, Phase.shrink),
         verbosity=Verbosity.quiet,
     )
-    strategy = values.map(lambda drawn: dict(zip(names, drawn, strict=True)))
     with suppress(NoSuchExample, Flaky):
-        return find(strategy, wanted, settings=options, random=Random(seed))
+        return find(_inputs(given), wanted, settings=options, random=Random(seed))
     return None

@@ -37,7 +37,7 @@ def line(work: str, against: str, goal: float | None, costs: dict[str, Cost]) ->
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=GROUPS, action="append")
-parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--rounds", type=int, default=3)
 arguments = parser.parse_args()
 for group in arguments.only or GROUPS:
     with tempfile.TemporaryDirectory() as scratch:
