@@ -36,16 +36,17 @@ class _Build:
 
     current: ClassVar[dict[int, "_Build"]] = {}
 
-    def __init__(self, folder: Path, specs: Iterable[str]) -> None:
-        self.catalog: Catalog = load_catalog([folder / each for each in specs])
+    folder: ClassVar[Path]  # That of conf.py.
+
+    def __init__(self, specs: Iterable[str]) -> None:
+        self.catalog: Catalog = load_catalog([self.folder / each for each in specs])
         self.stack = ExitStack()
-        self._folder = folder
         self._workers: dict[str, Worker] = {}
 
     def run(self, targets: Sequence[str], cases: Sequence[Case]) -> Results:
         for name in targets:
             if name not in self._workers:
-                target = parse_target(anchored(name, self._folder))
+                target = parse_target(anchored(name, self.folder))
                 self._workers[name] = self.stack.enter_context(Worker(target))
         workers = [self._workers[name] for name in dict.fromkeys(targets)]
         return Results(tuple(side_by_side(lambda w: run_cases(w, self.catalog, cases), workers)))
@@ -71,8 +72,7 @@ class _ConformanceDirective(SphinxDirective):
     @property
     def build(self) -> _Build:
         if os.getpid() not in _Build.current:
-            folder = Path(self.config.conformance_root)
-            _Build.current[os.getpid()] = _Build(folder, self.config.conformance_specs)
+            _Build.current[os.getpid()] = _Build(self.config.conformance_specs)
         return _Build.current[os.getpid()]
 
     def run_live(self, cases: Sequence[Case]) -> Results:
@@ -186,7 +186,7 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("conformance_targets", list(DEFAULT_TARGETS), "env", (list, tuple))
     app.add_config_value("conformance_specs", [], "env", (list, tuple))
-    app.add_config_value("conformance_root", str(app.confdir), "env")
+    _Build.folder = Path(app.confdir)
     app.add_directive("conformance-claim", ClaimDirective)
     app.add_directive("conformance-matrix", MatrixDirective)
     app.connect("build-finished", _finish)

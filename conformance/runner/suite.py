@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from conformance import __version__
-from conformance.catalog import Case, Catalog, Claim, cases_of
+from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
 from conformance.runner.judge import is_declared_lack, judge
@@ -51,12 +51,6 @@ def prepare_laws(claims: Iterable[Claim]) -> None:
 
     if kinds:
         threading.Thread(target=generate).start()
-
-
-def run_claims(
-    worker: Worker, catalog: Catalog, claims: Iterable[Claim], timeout: float = DEFAULT_TIMEOUT
-) -> Run:
-    return run_cases(worker, catalog, cases_of(claims), timeout)
 
 
 def run_cases(
