@@ -1,5 +1,6 @@
 """Files as the first release wrote them. Every later release must read them, whole."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,13 @@ from conformance.fuzz.known import load_known
 from conformance.results.storage import load_results
 
 SAMPLES = Path(__file__).parent / "samples" / "format-1"
+OTHER = """
+import reference_impl
+
+__getattr__ = lambda name: getattr(reference_impl, name)
+reference_impl.Tensor.retain_grad = lambda tensor: None
+halve = abs
+"""
 
 
 @pytest.fixture
@@ -65,3 +73,18 @@ def test_stored_citations_and_table_rules_give_the_stored_statuses(stored):
 def test_stored_known_differences_open():
     (known,) = load_known(SAMPLES / "claims")
     assert (known.claim, known.observed) == ("subgradient.clamp", {"a.grad": 1.0})
+
+
+@pytest.mark.parametrize(
+    ("name", "items", "command"),
+    [
+        ("diff.json", "differences", ["diff", "results.json", "other.py", "-k", "sample."]),
+        ("fuzz.json", "findings", ["fuzz", "reference", "other.py", "--programs", 40]),
+    ],
+)
+def test_files_for_other_programs_keep_every_stored_key(stored, name, items, command):
+    stored.write("other.py", OTHER)
+    assert stored.conformance(*command, "--json", "now.json").code == 1
+    then, now = (json.loads(Path(each).read_text()) for each in (name, "now.json"))
+    assert now.keys() >= then.keys()
+    assert now[items][0].keys() >= then[items][0].keys()
