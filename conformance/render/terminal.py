@@ -34,10 +34,15 @@ class _JobLog(io.StringIO):
         return super().write(text)
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which here means a refutation.
+
+
 def console(file: IO[str] | None = None, width: int | None = None) -> Console:
     if file is None and os.environ.get("GITHUB_ACTIONS") == "true":
         file = _JobLog()
-    return Console(file=file, width=width, markup=False, highlight=False, emoji=False)
+    return _Console(file=file, width=width, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager

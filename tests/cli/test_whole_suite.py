@@ -99,6 +99,13 @@ def test_a_c_locale_and_a_read_only_folder_work(tmp_path):
     assert b"holds" in done.stdout
 
 
+def test_a_closed_pipe_is_no_refutation_and_no_traceback():
+    command = [sys.executable, "-m", "conformance", "run", "--target=reference", "-k", "detach."]
+    host = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    host.stdout.close()
+    assert (host.stderr.read(), host.wait()) == (b"", 2)
+
+
 def by_key(run):
     return {result.key: result for result in run.results}
 
