@@ -43,7 +43,8 @@ def standard_name(kind: type) -> str:
     return next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
 
 
-def meaning(error: BaseException, spec_file: str) -> str:
+def meaning(error: BaseException, spec_file: str, source: str | None = None) -> str:
+    """`source` is the text of code that has a name but no file."""
     message = message_of(error)
     spec, calls = _frames(error, spec_file)
     if not isinstance(error, Exception) or isinstance(error, (MemoryError, UnrecordableError)):
@@ -52,8 +53,9 @@ def meaning(error: BaseException, spec_file: str) -> str:
         return BROKEN
     if isinstance(error, NotImplementedError):
         return LACKING
-    if isinstance(error, (TypeError, ValueError)) and _is_unknown_keyword(message, spec_file):
-        return MISSING
+    if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
+        passed = _passes_keyword(_read(spec_file) if source is None else source, message)
+        return MISSING if passed else BEHAVIOUR
     if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
         return MISSING
     return BEHAVIOUR
@@ -74,16 +76,15 @@ def _is_own_mistake(error: BaseException, spec: FrameType | None) -> bool:
     return getattr(callee, "__module__", None) in homes
 
 
-def _is_unknown_keyword(message: str, spec_file: str) -> bool:
-    """One that the spec never passes is a bug inside the target."""
-    quoted = re.search(r"keyword argument '(\w+)'", message)
-    if not _UNKNOWN_KEYWORD.search(message):
-        return False
-    if quoted is None:
-        return True
+def _read(spec_file: str) -> str:
     with open(spec_file, "rb") as file:
-        source = file.read().replace(b"\0", b"")  # Enough for ASCII names in UTF-16.
-    return re.search(rf"\b{quoted[1]}(\s*=|[\"'])".encode(), source) is not None
+        return file.read().replace(b"\0", b"").decode(errors="replace")  # Enough for UTF-16 too.
+
+
+def _passes_keyword(source: str, message: str) -> bool:
+    """One that the source never passes is a bug inside the target."""
+    quoted = re.search(r"keyword argument '(\w+)'", message)
+    return quoted is None or re.search(rf"\b{quoted[1]}(\s*=|[\"'])", source) is not None
 
 
 def _is_missing_attribute(message: str, calls: list[FrameType]) -> bool:

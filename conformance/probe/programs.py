@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 import threading
 import traceback
 import warnings
@@ -88,10 +87,7 @@ def _compiled(source: str, mode: str = "exec") -> CodeType:
 
 
 def _is_lack(error: BaseException, body: str) -> bool:
-    keyword = re.search(r"keyword argument '(\w+)'", failures.message_of(error))
-    if keyword:  # One that the program never passes is a bug inside the target.
-        return f"{keyword[1]}=" in body
-    return failures.meaning(error, _FILE) in (failures.LACKING, failures.MISSING)
+    return failures.meaning(error, _FILE, body) in (failures.LACKING, failures.MISSING)
 
 
 def _line_of(error: BaseException) -> int:
