@@ -118,7 +118,7 @@ def _by_release(results: Results) -> Results:
 
 
 def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
-    runs = [run for run in results.runs if run.target.family.partition(":")[0] == "torch"]
+    runs = [run for run in results.runs if run.target.is_torch]
     if not runs:
         return None
     newest = max(runs, key=lambda run: (release_of(run), len(run.results)))

@@ -144,14 +144,10 @@ def _missing_docstrings(library: Library) -> list[str]:
     ]
 
 
-def _is_pytorch(run: Run) -> bool:
-    return run.target.family.partition(":")[0] == "torch"
-
-
 def _mended_statements(library: Library, judged: Sequence[Judged], run: Run) -> Iterator[str]:
     statuses = {each.hash: each.status for each in judged}
     for document in library.by_document:
-        if not (is_page(document) or _is_pytorch(run) or not document.startswith("torch.")):
+        if not (is_page(document) or run.target.is_torch or not document.startswith("torch.")):
             continue
         for hash, review in library.reviews.get(document, {}).items():
             if review.records_fault and hash not in statuses:
@@ -164,7 +160,7 @@ def _mended_statements(library: Library, judged: Sequence[Judged], run: Run) -> 
 def _mended_faults(library: Library, run: Run) -> Iterator[str]:
     holding = {result.key for result in run.results if result.verdict is Verdict.HOLDS}
     failing = {result.claim for result in run.results if result.failed}
-    for fault in library.catalog.faults if _is_pytorch(run) else ():
+    for fault in library.catalog.faults if run.target.is_torch else ():
         is_gone = all((fault.claim, case) in holding for case in fault.observed)
         if is_gone and fault.claim not in failing:
             yield f"{fault.claim} is a known fault of PyTorch, and holds on this target"

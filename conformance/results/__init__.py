@@ -95,6 +95,11 @@ class TargetInfo:
         return family_of(self.name)
 
     @property
+    def is_torch(self) -> bool:
+        """Whether this is the target `torch`, on any device and in any environment."""
+        return self.family.partition(":")[0] == "torch"
+
+    @property
     def title(self) -> str:
         return self.name if self.version == "unknown" else f"{self.family} {self.version}"
 
