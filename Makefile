@@ -22,17 +22,17 @@ docs: $(INSTALLED)
 	$(BIN)/sphinx-build -W -q docs docs/_build
 
 reports: $(INSTALLED)
-	$(BIN)/python -m tests.reports
+	$(BIN)/python -m reports.tools.generate
 
 matrix: $(INSTALLED)
-	$(BIN)/python -m tests.matrix
+	$(BIN)/python -m reports.tools.matrix
 
 mutants: $(INSTALLED)
-	$(BIN)/python -m tests.mutants
+	$(BIN)/python -m reports.tools.mutants
 
 bench: $(INSTALLED)
-	$(BIN)/python -m tests.bench
-	$(BIN)/python -m tests.bench.fuzz_throughput
+	$(BIN)/python -m reports.tools.bench
+	$(BIN)/python -m reports.tools.bench.fuzz_throughput
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

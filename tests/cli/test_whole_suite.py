@@ -13,7 +13,7 @@ import pytest
 from conformance.catalog import cases_of, load_catalog
 from conformance.results.storage import load_results
 from conformance.runner.suite import run_cases, side_by_side, started
-from tests.reports import generated_reports
+from reports.tools.generate import generated_reports
 
 ROOT = Path(__file__).parents[2]
 FOUNDING = ("retain-grad", "grad-mode", "threads", "masked-nan", "non-differentiable")

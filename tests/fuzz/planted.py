@@ -13,8 +13,8 @@ from conformance.files import read_toml
 from conformance.fuzz.campaign import Campaign, Plan, paired
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
-from tests.mutants.faults import load_faults, planted
-from tests.mutants.trials import engine_snapshot
+from reports.tools.mutants.faults import load_faults, planted
+from reports.tools.mutants.trials import engine_snapshot
 
 PROGRAMS = 5000
 MAX_STATEMENTS = 7

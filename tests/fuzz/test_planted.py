@@ -1,7 +1,7 @@
 import pytest
 
+from reports.tools.mutants.faults import load_faults
 from tests.fuzz import planted
-from tests.mutants.faults import load_faults
 
 
 def test_every_label_names_a_planted_fault():

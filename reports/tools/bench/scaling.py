@@ -6,7 +6,7 @@ from pathlib import Path
 
 from conformance.catalog import BUILT_IN
 from conformance.results.storage import load_results, save_results
-from tests.bench.timing import Work, command, python
+from reports.tools.bench.timing import Work, command, python
 
 SIZES = (1, 10)
 _PARAGRAPHS = 400  # The longest real page has about as many statements.
@@ -29,7 +29,7 @@ def works(scratch: Path) -> dict[str, Work]:
 
 def _claims(folder: Path, size: int) -> list[str | Path]:
     for copy in range(1, size):
-        for path in BUILT_IN.glob("*.py"):
+        for path in BUILT_IN.rglob("*.py"):
             renamed = re.sub(r'(@claim\(\s*")', rf"\g<1>copy{copy}-", path.read_text())
             (folder / f"copy{copy}_{path.name}").write_text(renamed)
     return ["--specs", folder] if size > 1 else []

@@ -10,8 +10,8 @@ from conformance.errors import UsageError
 from conformance.render.matrix import arrange
 from conformance.results import Results
 from conformance.results.storage import combine, load_results
-from tests.matrix.environments import ENVIRONMENTS, HOME, Environment
-from tests.reports import REPORTS, matrix_reports
+from reports.tools.generate import REPORTS, matrix_reports
+from reports.tools.matrix.environments import ENVIRONMENTS, HOME, Environment
 
 RESULTS = HOME / "results"
 

@@ -11,14 +11,14 @@ from conformance.catalog import load_catalog
 from conformance.catalog.claims import GENERATED
 from conformance.errors import UsageError
 from conformance.files import write_text
-from tests.mutants import scores
-from tests.mutants.faults import Fault, load_faults
-from tests.mutants.reach import Reach
-from tests.mutants.trials import Trial, engine_snapshot, holding_cases, try_fault
+from reports.tools.mutants import scores
+from reports.tools.mutants.faults import Fault, load_faults
+from reports.tools.mutants.reach import Reach
+from reports.tools.mutants.trials import Trial, engine_snapshot, holding_cases, try_fault
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m tests.mutants", description=__doc__)
+    parser = argparse.ArgumentParser("python -m reports.tools.mutants", description=__doc__)
     add = parser.add_argument
     add("-k", action="append", default=[], metavar="TEXT", help="only faults whose name has TEXT")
     add("--claims", action="append", default=[], metavar="TEXT", help="only cases that have TEXT")

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from tests.bench.timing import Work, command, python, script
+from reports.tools.bench.timing import Work, command, python, script
 
 # One process, and only the docstrings that we read, as PyTorch's own runner would give them.
 _XDOCTEST = """

@@ -9,7 +9,7 @@ from conformance.catalog.claims import GENERATED
 from conformance.results import Verdict
 from conformance.runner import laws
 from conformance.runner.suite import SEED, case_item, run_cases, started
-from tests.bench.timing import Cost, Work, command, script, timed
+from reports.tools.bench.timing import Cost, Work, command, script, timed
 
 
 def works(scratch: Path) -> dict[str, Work]:

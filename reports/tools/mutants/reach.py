@@ -12,7 +12,7 @@ from typing import Any, Self
 from conformance.catalog import Case
 from conformance.probe.cases import run_case
 from conformance.probe.loading import import_target
-from tests.mutants.faults import Fault
+from reports.tools.mutants.faults import Fault
 
 Line = tuple[Path, int]
 

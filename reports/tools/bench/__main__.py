@@ -4,8 +4,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tests.bench import doctests, overhead, scaling
-from tests.bench.timing import Cost, medians
+from reports.tools.bench import doctests, overhead, scaling
+from reports.tools.bench.timing import Cost, medians
 
 GROUPS = {"overhead": overhead.works, "scaling": scaling.works, "doctests": doctests.works}
 RATIOS = (

@@ -15,7 +15,7 @@ from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import DEFAULT_TIMEOUT
 
-REPORTS = Path(__file__).resolve().parent.parent / "reports"
+REPORTS = Path(__file__).resolve().parents[1]
 
 
 def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:

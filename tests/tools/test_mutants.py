@@ -7,10 +7,10 @@ import pytest
 
 from conformance.catalog import load_catalog
 from conformance.errors import UsageError
-from tests.mutants import scores
-from tests.mutants.faults import ENGINE, Fault, load_faults, planted
-from tests.mutants.reach import affected_lines
-from tests.mutants.trials import Trial, try_fault
+from reports.tools.mutants import scores
+from reports.tools.mutants.faults import ENGINE, Fault, load_faults, planted
+from reports.tools.mutants.reach import affected_lines
+from reports.tools.mutants.trials import Trial, try_fault
 
 ROOT = Path(__file__).parents[2]
 REFUSAL = 'raise RuntimeError("a gradient is implied only for scalar outputs; pass one")'
@@ -33,7 +33,7 @@ def fault(old, new, **fields):
 
 
 def mutants(*arguments):
-    command = [sys.executable, "-m", "tests.mutants", *map(str, arguments)]
+    command = [sys.executable, "-m", "reports.tools.mutants", *map(str, arguments)]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 

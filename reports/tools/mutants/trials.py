@@ -15,7 +15,7 @@ from conformance.results import Result, Verdict
 from conformance.runner.suite import run_cases
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
-from tests.mutants.faults import ENGINE, Fault, planted
+from reports.tools.mutants.faults import ENGINE, Fault, planted
 
 _TIMEOUT = 10.0
 _PATIENCE = 120.0  # For all cases of one fault: an endless loop would time out in hundreds.

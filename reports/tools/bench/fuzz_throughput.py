@@ -1,6 +1,6 @@
 """The fuzzer's throughput, against the slower target running the same programs in a bare loop.
 
-python -m tests.bench.fuzz_throughput
+python -m reports.tools.bench.fuzz_throughput
 """
 
 import importlib

@@ -1,0 +1,1 @@
+"""The programs that measure the figures in reports/ and in the manual."""
