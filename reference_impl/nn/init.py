@@ -1,8 +1,11 @@
 """Filling parameters in place, unrecorded."""
 
+from ..lacks import module_getattr
 from ..modes import override
 from ..operations.factories import rand_like
 from ..tensors import Tensor
+
+__getattr__ = module_getattr(__name__)
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:

@@ -10,10 +10,8 @@ from pathlib import Path
 import pytest
 
 import reference_impl as torch
-from reference_impl import lacks
 
 ROOT = Path(torch.__file__).parent
-DECLARED = [(lack, name) for lack, names in lacks.NAMES.items() for name in names.split()]
 
 
 def imports(path):
@@ -60,16 +58,11 @@ def look_up(path):
     return getattr(owners.get(owner, module), name)
 
 
-@pytest.mark.parametrize(("lack", "name"), DECLARED)
-def test_every_declared_name_raises_not_implemented(lack, name):
-    with pytest.raises(NotImplementedError, match=lack.value):
-        look_up(name)
-
-
 @pytest.mark.parametrize("owner", ["", "Tensor.", "FunctionCtx.", "autograd.graph.", "nn."])
-def test_an_undeclared_name_is_a_plain_attribute_error(owner):
-    with pytest.raises(AttributeError, match="no_such_name"):
+def test_any_name_that_the_engine_does_not_define_is_not_implemented(owner):
+    with pytest.raises(NotImplementedError, match=r"lacks .*no_such_name") as caught:
         look_up(f"{owner}no_such_name")
+    assert isinstance(caught.value, AttributeError)
 
 
 @pytest.mark.parametrize(
