@@ -1,19 +1,30 @@
-import ast
+"""The machinery, on mutants that are made up here, so that no edit of the engine breaks a test."""
+
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from conformance.catalog import load_catalog
 from conformance.errors import UsageError
-from reports.tools.mutants import scores
-from reports.tools.mutants.faults import ENGINE, Fault, load_faults, planted
+from reports.tools.mutants import fuzzing, scores
+from reports.tools.mutants.patches import ENGINE, Mutant, load_mutants, planted
 from reports.tools.mutants.reach import affected_lines
-from reports.tools.mutants.trials import Trial, try_fault
+from reports.tools.mutants.trials import Trial, try_mutant
 
 ROOT = Path(__file__).parents[2]
-REFUSAL = 'raise RuntimeError("a gradient is implied only for scalar outputs; pass one")'
+PACKAGE = (ENGINE / "__init__.py").read_text(encoding="utf-8")
+INSTEAD_OF_REFUSING = """
+def _backward(x, *args, original=Tensor.backward, **kwargs):
+    try:
+        original(x, *args, **kwargs)
+    except RuntimeError:
+        {}
+
+Tensor.backward = _backward
+"""
 SOURCE = """\
 LIMIT = 3
 
@@ -28,13 +39,13 @@ def f(x, flag=False):
 """
 
 
-def fault(old, new, **fields):
-    return Fault("demo.fault", "A mistake.", "autograd/differentiate.py", ((old, new),), **fields)
+def mutant(old, new, file="__init__.py", **fields):
+    return Mutant("demo.mutant", "A mistake.", file, ((old, new),), **fields)
 
 
-def mutants(*arguments):
-    command = [sys.executable, "-m", "reports.tools.mutants", *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+def appending(code):
+    """A mutant that needs no knowledge of the engine's text."""
+    return mutant(PACKAGE, f"{PACKAGE}\n{code}\n")
 
 
 @pytest.fixture(scope="module")
@@ -42,29 +53,22 @@ def catalog():
     return load_catalog()
 
 
-def test_every_fault_applies_exactly_once_and_makes_another_valid_program():
-    mutated = set()
-    faults = load_faults()
-    for each in faults:
-        source = (ENGINE / each.file).read_text(encoding="utf-8")
-        planted_source = each.apply(source)
-        ast.parse(planted_source, each.name)
-        assert planted_source != source, each.name
-        mutated.add(planted_source)
-    assert len(mutated) == len(faults) >= 80
-
-
 @pytest.mark.parametrize("source", ["", "ones ones"])
 def test_a_patch_that_does_not_match_exactly_once_is_refused(source):
-    with pytest.raises(UsageError, match=r"demo\.fault"):
-        fault("ones", "zeros").apply(source)
+    with pytest.raises(UsageError, match=r"demo\.mutant"):
+        mutant("ones", "zeros").apply(source)
 
 
-def test_a_fault_is_planted_in_a_copy_that_is_then_removed():
-    original = ENGINE / "autograd/differentiate.py"
-    with planted(fault(REFUSAL, "pass")) as target:
-        assert REFUSAL not in Path(target.source, "autograd/differentiate.py").read_text()
-        assert REFUSAL in original.read_text()
+def test_a_mutant_is_stale_when_its_text_or_its_file_is_gone():
+    assert not appending("pass").is_stale()
+    assert mutant("no such text", "").is_stale()
+    assert mutant("import", "", "no_such_file.py").is_stale()
+
+
+def test_a_mutant_is_planted_in_a_copy_that_is_then_removed():
+    with planted(appending("PLANTED = True")) as target:
+        assert "PLANTED" in Path(target.source, "__init__.py").read_text()
+        assert "PLANTED" not in (ENGINE / "__init__.py").read_text()
     assert not Path(target.source).exists()
 
 
@@ -79,9 +83,10 @@ def test_a_fault_is_planted_in_a_copy_that_is_then_removed():
     ],
     ids=["silence", "wrong class", "wording", "unsupported", "crash"],
 )
-def test_only_a_refutation_of_behaviour_catches_a_fault(catalog, new, refuted):
+def test_only_a_refutation_of_behaviour_catches_a_mutant(catalog, new, refuted):
     cases = catalog.select(["backward.non-scalar"])
-    assert try_fault(fault(REFUSAL, new), ENGINE, catalog, cases).refuted == refuted
+    trial = try_mutant(appending(INSTEAD_OF_REFUSING.format(new)), ENGINE, catalog, cases)
+    assert trial.refuted == refuted
 
 
 @pytest.mark.parametrize(
@@ -96,40 +101,66 @@ def test_only_a_refutation_of_behaviour_catches_a_fault(catalog, new, refuted):
         ("@cached", "max = min\n@cached", None),
     ],
 )
-def test_a_fault_affects_whole_statements_or_on_import_every_case(old, new, lines):
-    assert affected_lines(SOURCE, fault(old, new)) == lines
+def test_a_mutant_affects_whole_statements_or_on_import_every_case(old, new, lines):
+    assert affected_lines(SOURCE, mutant(old, new)) == lines
 
 
-def test_scores_keep_survivors_equivalents_and_broad_faults_apart():
+def test_scores_keep_survivors_equivalents_and_broad_mutants_apart():
     many = tuple(f"broad.{number}" for number in range(scores.NARROW + 1))
     trials = [
-        Trial(fault("a", "b"), ("demo.caught",)),
-        Trial(fault("a", "c"), many),
-        Trial(fault("a", "d"), ()),
-        Trial(fault("a", "e", equivalent="Nothing can tell."), ()),
+        Trial(mutant("a", "b"), ("demo.caught",)),
+        Trial(mutant("a", "c"), many),
+        Trial(mutant("a", "d"), ()),
+        Trial(mutant("a", "e", equivalent="Nothing can tell."), ()),
     ]
     sweep = scores.Sweep(trials, ["demo.caught", "demo.idle", *many], complete=True)
     assert scores.closing_lines(sweep) == [
-        "survivor: demo.fault",
+        "survivor: demo.mutant",
         "never refuted: demo.idle",
-        "2 of 4 faults caught, 1 survived, 1 equivalent.",
-        "22 of 23 supported claims refuted by some fault, 1 by one that refutes at most 20 claims.",
+        "2 of 4 mutants caught, 1 survived, 1 equivalent.",
+        "22 of 23 supported claims refuted by some mutant, "
+        "1 by one that refutes at most 20 claims.",
     ]
 
 
-def test_a_survivor_fails_the_sweep_and_is_in_its_report(tmp_path):
+def test_a_survivor_fails_the_sweep_and_a_stale_mutant_is_listed_apart(tmp_path):
+    patches = {
+        "no-backward": (PACKAGE, f"{PACKAGE}\nTensor.backward = lambda *_, **__: None"),
+        "harmless": (PACKAGE, f"{PACKAGE}\nUNUSED = 0"),
+        "outdated": ("no such text", ""),
+    }
+    tables = {
+        name: {"mistake": "A mistake.", "file": "__init__.py", "old": old, "new": new}
+        for name, (old, new) in patches.items()
+    }
+    (tmp_path / "demo.toml").write_text(tomlkit.dumps(tables))
     report = tmp_path / "mutants.md"
-    faults = ["-k", "leaves.grad-overwritten", "-k", "rules.cos-loses-sign"]
-    done = mutants(*faults, "--claims", "backward.accumulates", "--report", report)
+    options = ["--mutants", tmp_path, "--claims", "backward.accumulates", "--report", report]
+    command = [sys.executable, "-m", "reports.tools.mutants", *options]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
-    assert "leaves.grad-overwritten: backward.accumulates\n" in done.stdout
-    assert "## Survivors\n\n- `rules.cos-loses-sign`\n" in report.read_text()
+    assert "demo.no-backward: backward.accumulates" in done.stdout
+    assert "stale: demo.outdated\n" in done.stdout
+    assert "1 of 2 mutants caught, 1 survived" in done.stdout
+    assert "## Survivors\n\n- `demo.harmless`\n" in report.read_text()
+    assert "## Stale mutants\n\n- `demo.outdated`\n" in report.read_text()
+
+
+def test_every_pattern_of_unreachable_mutants_names_a_mutant():
+    mutants = load_mutants()
+    patterns = fuzzing.unreachable_patterns()
+    assert [p for p in patterns if not any(fuzzing.matches(m, [p]) for m in mutants)] == []
 
 
 @pytest.mark.slow
-def test_the_claims_catch_a_sample_of_the_faults_of_every_area():
-    faults = [each for each in load_faults() if not each.equivalent]
-    sample = faults[::20]
-    assert {each.area for each in sample} == {each.area for each in faults}
-    done = mutants("--first", *(f"-k{each.name}" for each in sample))
-    assert done.returncode == 0, done.stdout + done.stderr
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Tensor.retain_grad = lambda x: None",
+        "Tensor.detach = Tensor.clone",
+        "Tensor.register_hook = lambda x, hook, add=Tensor.register_hook: add(x, lambda g: None)",
+    ],
+)
+def test_the_fuzzer_finds_and_reduces_a_mutant(code):
+    ((_, finding),) = fuzzing.hunt([appending(code)])
+    assert finding.statements <= fuzzing.MAX_STATEMENTS

@@ -1,1 +1,1 @@
-"""Plant faults in copies of the reference engine, to show that the claims can fail."""
+"""Plant mutants in copies of the reference engine, to show that the claims can fail."""

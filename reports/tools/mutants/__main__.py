@@ -1,4 +1,4 @@
-"""Plant each fault alone, and report which claims it refutes. Exits 1 if a fault survives."""
+"""Plant each mutant alone, and report which claims it refutes. Exits 1 if a mutant survives."""
 
 import argparse
 import os
@@ -12,49 +12,50 @@ from conformance.catalog.claims import GENERATED
 from conformance.errors import UsageError
 from conformance.files import write_text
 from reports.tools.mutants import scores
-from reports.tools.mutants.faults import Fault, load_faults
+from reports.tools.mutants.patches import FOLDER, Mutant, load_mutants
 from reports.tools.mutants.reach import Reach
-from reports.tools.mutants.trials import Trial, engine_snapshot, holding_cases, try_fault
+from reports.tools.mutants.trials import Trial, engine_snapshot, holding_cases, try_mutant
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m reports.tools.mutants", description=__doc__)
     add = parser.add_argument
-    add("-k", action="append", default=[], metavar="TEXT", help="only faults whose name has TEXT")
+    add("-k", action="append", default=[], metavar="TEXT", help="only mutants whose name has TEXT")
     add("--claims", action="append", default=[], metavar="TEXT", help="only cases that have TEXT")
-    add("--first", action="store_true", help="leave a fault as soon as it is caught")
-    add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="faults to try at once")
+    add("--first", action="store_true", help="leave a mutant as soon as it is caught")
+    add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="mutants to try at once")
+    add("--mutants", type=Path, default=FOLDER, metavar="FOLDER", help="other files of mutants")
     add("--report", type=Path, metavar="FILE", help="also write a Markdown report")
     return parser
 
 
-def _chosen_faults(texts: Sequence[str]) -> list[Fault]:
-    faults = load_faults()
+def _chosen_mutants(texts: Sequence[str], folder: Path) -> list[Mutant]:
+    mutants = load_mutants(folder)
     for text in texts:
-        if not any(text in fault.name for fault in faults):
-            raise UsageError(f"no fault matches {text!r}")
-    return [fault for fault in faults if any(text in fault.name for text in texts or [""])]
+        if not any(text in mutant.name for mutant in mutants):
+            raise UsageError(f"no mutant matches {text!r}")
+    return [mutant for mutant in mutants if any(text in mutant.name for text in texts or [""])]
 
 
 def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
-    faults, catalog = _chosen_faults(arguments.k), load_catalog()
-    # Shrinking would cost seconds for each law that a fault breaks. Laws have fixed cases too.
+    mutants, catalog = _chosen_mutants(arguments.k, arguments.mutants), load_catalog()
+    # Shrinking would cost seconds for each law that a mutant breaks. Laws have fixed cases too.
     fixed = [case for case in catalog.select(arguments.claims) if case[1] != GENERATED]
     trials = []
     with engine_snapshot() as engine:
-        for fault in faults:  # A stale patch should stop the sweep now, not minutes into it.
-            fault.apply((engine / fault.file).read_text(encoding="utf-8"))
+        stale = [mutant for mutant in mutants if mutant.is_stale(engine)]
+        mutants = [mutant for mutant in mutants if mutant not in stale]
         reach = Reach.traced(engine, holding_cases(engine, catalog, fixed))
 
-        def attempt(fault: Fault) -> Trial:
-            return try_fault(fault, engine, catalog, reach.cases_for(fault), arguments.first)
+        def attempt(mutant: Mutant) -> Trial:
+            return try_mutant(mutant, engine, catalog, reach.cases_for(mutant), arguments.first)
 
         with ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
-            for trial in pool.map(attempt, faults):
+            for trial in pool.map(attempt, mutants):
                 print(scores.line_of(trial), flush=True)
                 trials.append(trial)
     claims = sorted({claim.id for claim, _ in reach.cases})
-    return scores.Sweep(trials, claims, complete=not (arguments.k or arguments.first))
+    return scores.Sweep(trials, claims, not (arguments.k or arguments.first), stale)
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Find the cases that execute a fault's lines. No other case can notice it."""
+"""Find the cases that execute a mutant's lines. No other case can notice it."""
 
 import ast
 import threading
@@ -12,7 +12,7 @@ from typing import Any, Self
 from conformance.catalog import Case
 from conformance.probe.cases import run_case
 from conformance.probe.loading import import_target
-from reports.tools.mutants.faults import Fault
+from reports.tools.mutants.patches import Mutant
 
 Line = tuple[Path, int]
 
@@ -33,9 +33,9 @@ class Reach:
                 visitors[Path(name), number].add(position)
         return cls(engine, cases, dict(visitors))
 
-    def cases_for(self, fault: Fault) -> list[Case]:
-        path = self.engine / fault.file
-        lines = affected_lines(path.read_text(encoding="utf-8"), fault)
+    def cases_for(self, mutant: Mutant) -> list[Case]:
+        path = self.engine / mutant.file
+        lines = affected_lines(path.read_text(encoding="utf-8"), mutant)
         if lines is None:
             return list(self.cases)
         positions = {at for line in lines for at in self.visitors.get((path, line), ())}
@@ -63,15 +63,15 @@ def _executed_lines(torch: Any, folder: str, case: Case) -> set[tuple[str, int]]
     return lines
 
 
-def affected_lines(source: str, fault: Fault) -> set[int] | None:
-    """The statements that the fault edits, or None if it changes what runs on import."""
+def affected_lines(source: str, mutant: Mutant) -> set[int] | None:
+    """The statements that the mutant edits, or None if it changes what runs on import."""
     tree = ast.parse(source)
-    if _outline(tree) != _outline(ast.parse(fault.apply(source))):
+    if _outline(tree) != _outline(ast.parse(mutant.apply(source))):
         return None
     spans = [_span(node) for node in ast.walk(tree)]
     return {
         line
-        for edited in _edited_lines(source, fault)
+        for edited in _edited_lines(source, mutant)
         for line in min((span for span in spans if edited in span), key=len, default=range(0))
     }
 
@@ -88,8 +88,8 @@ def _outline(node: ast.AST) -> object:
     return ast.dump(node)
 
 
-def _edited_lines(source: str, fault: Fault) -> Iterator[int]:
-    for old, _ in fault.edits:
+def _edited_lines(source: str, mutant: Mutant) -> Iterator[int]:
+    for old, _ in mutant.edits:
         first = source.partition(old)[0].count("\n") + 1
         yield from range(first, first + old.count("\n") + 1)
 

@@ -1,4 +1,4 @@
-"""Run cases on the engine, with and without a fault."""
+"""Run cases on the engine, with and without a mutant."""
 
 import compileall
 import shutil
@@ -15,22 +15,22 @@ from conformance.results import Result, Verdict
 from conformance.runner.suite import run_cases
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
-from reports.tools.mutants.faults import ENGINE, Fault, planted
+from reports.tools.mutants.patches import ENGINE, Mutant, planted
 
 _TIMEOUT = 10.0
-_PATIENCE = 120.0  # For all cases of one fault: an endless loop would time out in hundreds.
+_PATIENCE = 120.0  # For all cases of one mutant: an endless loop would time out in hundreds.
 _BATCH = 50
 
 
 @dataclass(frozen=True)
 class Trial:
-    fault: Fault
+    mutant: Mutant
     refuted: tuple[str, ...]
-    """The ids of the claims that caught the fault."""
+    """The ids of the claims that caught the mutant."""
 
     @property
     def survived(self) -> bool:
-        return not (self.refuted or self.fault.equivalent)
+        return not (self.refuted or self.mutant.equivalent)
 
 
 @contextmanager
@@ -43,11 +43,11 @@ def engine_snapshot() -> Iterator[Path]:
 
 
 def holding_cases(engine: Path, catalog: Catalog, cases: Sequence[Case]) -> list[Case]:
-    """Only a case that holds without a fault can tell anything about one."""
+    """Only a case that holds without a mutant can tell anything about one."""
     with Worker(Target("reference", "reference", str(engine), sys.executable)) as worker:
         results = run_cases(worker, catalog, cases).results
     for failed in (result for result in results if result.failed):
-        print(f"left out: {failed.name} fails without any fault", file=sys.stderr)
+        print(f"left out: {failed.name} fails without any mutant", file=sys.stderr)
     return [
         case for case, result in zip(cases, results, strict=True) if result.verdict is Verdict.HOLDS
     ]
@@ -58,22 +58,22 @@ def catches(result: Result) -> bool:
     return result.verdict is Verdict.REFUTED and any(not each.unlike for each in result.mismatches)
 
 
-def try_fault(
-    fault: Fault, engine: Path, catalog: Catalog, cases: Sequence[Case], first: bool = False
+def try_mutant(
+    mutant: Mutant, engine: Path, catalog: Catalog, cases: Sequence[Case], first: bool = False
 ) -> Trial:
     refuted: set[str] = set()
     deadline = time.monotonic() + _PATIENCE
 
     def give_up_when_late() -> None:
         if time.monotonic() > deadline:
-            print(f"cut short: {fault.name} makes cases hang", file=sys.stderr)
+            print(f"cut short: {mutant.name} makes cases hang", file=sys.stderr)
             raise TimeoutError
 
-    with planted(fault, engine) as target, Worker(target) as worker, suppress(TimeoutError):
+    with planted(mutant, engine) as target, Worker(target) as worker, suppress(TimeoutError):
         for start in range(0, len(cases), _BATCH):
             batch = cases[start : start + _BATCH]
             run = run_cases(worker, catalog, batch, _TIMEOUT, advance=give_up_when_late)
             refuted.update(result.claim for result in run.results if catches(result))
             if first and refuted:
                 break
-    return Trial(fault, tuple(sorted(refuted)))
+    return Trial(mutant, tuple(sorted(refuted)))

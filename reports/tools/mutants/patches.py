@@ -1,4 +1,4 @@
-"""Load the faults, and plant one in a temporary copy of the engine."""
+"""Load the mutants, and plant one in a temporary copy of the engine."""
 
 import shutil
 import sys
@@ -14,18 +14,18 @@ from conformance.files import read_toml
 from conformance.runner.targets import Target, parse_target
 
 ENGINE = Path(parse_target("reference").source)
-FOLDER = Path(__file__).parent / "faults"
+FOLDER = Path(__file__).parent / "mutants"
 
 
 @dataclass(frozen=True)
-class Fault:
+class Mutant:
     name: str
     mistake: str
     file: str
     edits: tuple[tuple[str, str], ...]
     """Pairs of old and new text."""
     aimed: bool = False
-    """Written after reading the specs, and so no evidence about faults that nobody has seen."""
+    """Written after reading the specs, and so no evidence about mutants that nobody has seen."""
     equivalent: str = ""
     """Why no claim can refute it without also refuting a right implementation."""
 
@@ -33,34 +33,42 @@ class Fault:
     def area(self) -> str:
         return self.name.partition(".")[0]
 
+    def is_stale(self, engine: Path = ENGINE) -> bool:
+        """Whether the engine has changed so that the patch no longer applies."""
+        try:
+            self.apply((engine / self.file).read_text(encoding="utf-8"))
+        except (UsageError, FileNotFoundError):
+            return True
+        return False
+
     def apply(self, source: str) -> str:
         for old, new in self.edits:
             if (count := source.count(old)) != 1:
-                raise UsageError(f"fault {self.name}: {self.file} holds {old!r} {count} times")
+                raise UsageError(f"mutant {self.name}: {self.file} holds {old!r} {count} times")
             source = source.replace(old, new)
         return source
 
 
-def load_faults(folder: Path = FOLDER) -> list[Fault]:
+def load_mutants(folder: Path = FOLDER) -> list[Mutant]:
     return [
-        _fault(f"{path.stem}.{name}", **fields)
+        _mutant(f"{path.stem}.{name}", **fields)
         for path in sorted(folder.glob("*.toml"))
         for name, fields in read_toml(path).items()
     ]
 
 
-def _fault(name: str, old: str | list[str], new: str | list[str], **fields: Any) -> Fault:
+def _mutant(name: str, old: str | list[str], new: str | list[str], **fields: Any) -> Mutant:
     olds, news = ([text] if isinstance(text, str) else text for text in (old, new))
-    return Fault(name, edits=tuple(zip(olds, news, strict=True)), **fields)
+    return Mutant(name, edits=tuple(zip(olds, news, strict=True)), **fields)
 
 
 @contextmanager
-def planted(fault: Fault, engine: Path = ENGINE) -> Iterator[Target]:
-    """The faulty copy as a target of the reference's kind, which no known fault excuses."""
+def planted(mutant: Mutant, engine: Path = ENGINE) -> Iterator[Target]:
+    """The mutated copy as a target of the reference's kind, which no known fault excuses."""
     with tempfile.TemporaryDirectory(prefix="mutant-") as folder:
         copy = Path(shutil.copytree(engine, Path(folder) / ENGINE.name))
-        path = copy / fault.file
-        path.write_text(fault.apply(path.read_text(encoding="utf-8")), encoding="utf-8")
+        path = copy / mutant.file
+        path.write_text(mutant.apply(path.read_text(encoding="utf-8")), encoding="utf-8")
         # The other modules keep their bytecode; this one's could pass for fresh.
         for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
             stale.unlink()

@@ -1,6 +1,6 @@
-"""How many of the engine's planted faults the fuzzer finds, and how small it makes them.
+"""How many of the engine's mutants the fuzzer finds, and how small it makes them.
 
-python -m tests.fuzz.planted [PATTERN]...
+python -m reports.tools.mutants.fuzzing [PATTERN]...
 """
 
 import argparse
@@ -13,7 +13,7 @@ from conformance.files import read_toml
 from conformance.fuzz.campaign import Campaign, Plan, paired
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
-from reports.tools.mutants.faults import load_faults, planted
+from reports.tools.mutants.patches import load_mutants, planted
 from reports.tools.mutants.trials import engine_snapshot
 
 PROGRAMS = 5000
@@ -26,23 +26,23 @@ def unreachable_patterns():
     return [pattern for patterns in reasons.values() for pattern in patterns]
 
 
-def matches(fault, patterns):
-    return any(fnmatchcase(fault.name, pattern) for pattern in patterns)
+def matches(mutant, patterns):
+    return any(fnmatchcase(mutant.name, pattern) for pattern in patterns)
 
 
-def reachable_faults():
+def reachable_mutants():
     unreachable = unreachable_patterns()
-    return [fault for fault in load_faults() if not matches(fault, unreachable)]
+    return [each for each in load_mutants() if not (matches(each, unreachable) or each.is_stale())]
 
 
-def hunt(faults, seed=0):
-    """Each fault with its smallest finding, or None. A run ends once that is small enough."""
+def hunt(mutants, seed=0):
+    """Each mutant with its smallest finding, or None. A run ends once that is small enough."""
     with engine_snapshot() as engine:
         sound = Target("reference", "reference", str(engine), sys.executable)
         with Worker(sound) as reference:
-            for fault in faults:
-                with planted(fault, engine) as target, Worker(target) as mutant:
-                    yield fault, _smallest_finding([reference, mutant], seed)
+            for mutant in mutants:
+                with planted(mutant, engine) as target, Worker(target) as changed:
+                    yield mutant, _smallest_finding([reference, changed], seed)
 
 
 def _smallest_finding(workers, seed):
@@ -61,25 +61,23 @@ def main():
     parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'views.*'")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    faults = [fault for fault in reachable_faults() if matches(fault, arguments.patterns)]
-    if not faults:
-        parser.error("no reachable fault matches")
+    mutants = [mutant for mutant in reachable_mutants() if matches(mutant, arguments.patterns)]
+    if not mutants:
+        parser.error("no reachable mutant matches")
     found = []
-    for fault, finding in hunt(faults, arguments.seed):
+    for mutant, finding in hunt(mutants, arguments.seed):
         if finding is None:
-            print(f"missed    {fault.name}", flush=True)
+            print(f"missed    {mutant.name}", flush=True)
             continue
         small = finding.statements <= MAX_STATEMENTS
         found += [finding] if small else []
         print(
-            f"{'found' if small else 'too long':9} {fault.name}: "
+            f"{'found' if small else 'too long':9} {mutant.name}: "
             f"program {finding.first_program}, {finding.statements} statements",
             flush=True,
         )
-    share = len(found) / len(faults)
-    print(
-        f"{len(found)} of {len(faults)} reachable faults ({share:.0%}); {len(load_faults())} in all"
-    )
+    share = len(found) / len(mutants)
+    print(f"{len(found)} of {len(mutants)} reachable mutants ({share:.0%})")
     if found:
         programs = statistics.median(finding.first_program for finding in found)
         statements = statistics.median(finding.statements for finding in found)
