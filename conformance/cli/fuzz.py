@@ -24,7 +24,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how many programs to run (default: %(default)s)",
     )
     parser.add_argument(
-        "--seed", type=int, default=0, metavar="N", help="which programs (default: %(default)s)"
+        "--seed",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the seed that decides which programs are generated (default: %(default)s)",
     )
     parser.add_argument(
         "--out",
@@ -38,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=options.seconds,
         default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
-        help="the time after which a program has hung (default: %(default)g)",
+        help="how long a program may run before it counts as hung (default: %(default)g)",
     )
     options.add_json(parser)
 

@@ -8,16 +8,16 @@ from itertools import pairwise
 from random import Random
 
 from conformance.errors import UsageError
-from conformance.fuzz.forms import Feature, feature_name
-from conformance.fuzz.generator import Generator
 from conformance.fuzz.known import KnownDifference
-from conformance.fuzz.lockstep import Lockstep
-from conformance.fuzz.outcomes import Ending, Trial, missing_readings
+from conformance.fuzz.language.forms import Feature, feature_name
+from conformance.fuzz.language.generator import Generator
+from conformance.fuzz.language.program import Experiment, Program, features, first_pass, render
 from conformance.fuzz.pair import Batch, Pair
-from conformance.fuzz.program import Experiment, Program, features, first_pass, render
-from conformance.fuzz.reducer import Task
+from conformance.fuzz.reduction.lockstep import Lockstep
+from conformance.fuzz.reduction.reducer import Task
 from conformance.fuzz.summary import Finding, Summary
 from conformance.fuzz.triage import Explanation, blamed, explain, smallest_unsupported
+from conformance.fuzz.trials import Ending, Trial, missing_readings
 from conformance.runner.worker import Worker
 
 DEFAULT_TIMEOUT = 5.0
@@ -70,6 +70,7 @@ class Campaign:
         self._on_finding = on_finding
         self._lockstep = Lockstep(pair)
         self._left_out: set[Feature] = set()
+        self._compared_gradients = False
 
     def run(self) -> Iterator[int]:
         """Yields the number of programs in each round, once it is accounted for."""
@@ -82,8 +83,8 @@ class Campaign:
             if len(self._left_out) != left_out:
                 batch = None
             yield len(numbers)
-        if self.summary.unsupported == self.summary.programs:
-            raise UsageError("no program could be compared: " + self._reasons())
+        if not (self._compared_gradients or self.summary.failed or self.summary.known):
+            raise UsageError(f"no program could be compared: {self._obstacles()}")
 
     def _batch(self, numbers: range) -> Batch:
         programs = programs_of(numbers, self._plan.seed, Generator(self._left_out))
@@ -92,8 +93,8 @@ class Campaign:
     def _account(self, trials: list[Numbered]) -> None:
         for _, trial in trials:
             self._count(trial)
-        differing = [(number, trial) for number, trial in trials if trial.differences]
-        self._explain([t for t in differing if not any(o.lost for o in t[1].outcomes)])
+        differing = [(number, trial) for number, trial in trials if trial.disagreements]
+        self._explain([t for t in differing if not any(o.lost for o in t[1].executions)])
         self._explain_crashes([t for t in differing if t[1].has(Ending.CRASHED)])
         for number, trial in differing:
             if trial.has(Ending.HUNG) and not trial.has(Ending.CRASHED):
@@ -103,15 +104,17 @@ class Campaign:
         self.summary.unrepeated = (first - second) + (second - first)
 
     def _count(self, trial: Trial) -> None:
-        summary, endings = self.summary, {outcome.ending for outcome in trial.outcomes}
+        summary, endings = self.summary, {execution.ending for execution in trial.executions}
         summary.programs += 1
-        summary.reached_backward += _completes_a_pass(trial)
-        for outcome in trial.outcomes:
-            summary.not_compared |= missing_readings(outcome)
-        if not trial.differences:
+        if _completes_a_pass(trial):
+            summary.reached_backward += 1
+            self._compared_gradients = self._compared_gradients or trial.compares_gradients
+        for execution in trial.executions:
+            summary.not_compared |= missing_readings(execution)
+        if not trial.disagreements:
             summary.unsupported += Ending.UNSUPPORTED in endings
             summary.raised_alike += endings == {Ending.RAISED}
-            summary.lost_alike += trial.outcomes[0].lost
+            summary.lost_alike += trial.executions[0].lost
 
     def _task(self, number: int, trial: Trial) -> Task[tuple[int, Explanation]]:
         return number, (yield from explain(trial, self._plan.known, self._pair.pytorch_side))
@@ -136,8 +139,8 @@ class Campaign:
             again = Experiment(explanation.finding.program)
             (confirmed,) = self._lockstep.run([again], self._plan.timeout)
             if confirmed.has(Ending.HUNG) and (feature := blamed(confirmed.program)):
-                self._leave_out(feature, "it hangs")
-            finding = confirmed if confirmed.differences else trial
+                self._leave_out(feature, "it makes a target hang")
+            finding = confirmed if confirmed.disagreements else trial
             explanation = Explanation(explanation.claims, finding)
         self._record(number, explanation)
 
@@ -160,7 +163,7 @@ class Campaign:
             if self._left_out.isdisjoint(features(trial.program))
         )
         for reduced in self._lockstep.results(tasks, self._plan.timeout):
-            reason = next(o.message for o in reduced.outcomes if o.ending is Ending.UNSUPPORTED)
+            reason = next(o.message for o in reduced.executions if o.ending is Ending.UNSUPPORTED)
             feature = blamed(reduced.program)
             if feature is None:
                 raise UsageError(f"a target lacks what every program needs: {reason}")
@@ -170,14 +173,21 @@ class Campaign:
         self._left_out.add(feature)
         self.summary.left_out.setdefault(feature_name(feature), reason)
 
-    def _reasons(self) -> str:
-        return "a target lacks " + ", ".join(self.summary.left_out)
+    def _obstacles(self) -> str:
+        summary = self.summary
+        lacks = ", ".join([*summary.left_out, *sorted(summary.not_compared)])
+        return (
+            "none ran to its end and gave gradients on both targets. "
+            f"Of {summary.programs:,}, {summary.unsupported:,} were unsupported, "
+            f"{summary.raised_alike:,} raised on both, and {summary.lost_alike:,} crashed or hung "
+            f"on both{f'. A target lacks {lacks}' if lacks else ''}"
+        )
 
 
 def _completes_a_pass(trial: Trial) -> bool:
     index = first_pass(trial.program)
-    stops = [outcome for outcome in trial.outcomes if outcome.ending is not Ending.FINISHED]
+    stops = [execution for execution in trial.executions if execution.ending is not Ending.FINISHED]
     if index is None or not stops:
         return index is not None
     last_line = len(render(trial.program[: index + 1]).lines)
-    return all(outcome.line > last_line for outcome in stops)
+    return all(execution.line > last_line for execution in stops)

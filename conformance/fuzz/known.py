@@ -7,15 +7,15 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.fuzz.forms import FORMS
-from conformance.fuzz.outcomes import Trial, agree
-from conformance.fuzz.parsing import parse
-from conformance.fuzz.program import Detour, Program, render
+from conformance.fuzz.language.forms import FORMS, Action
+from conformance.fuzz.language.parsing import parse
+from conformance.fuzz.language.program import Detour, Program, actions, features, render
+from conformance.fuzz.trials import Trial, agree
 
 FILE_NAME = "known-differences.toml"
 
 _REQUIRED = {"claim": str, "program": str, "documented": dict, "observed": dict, "detours": dict}
-_OPTIONAL = {"both_sides": bool}
+_OPTIONAL = {"both_sides": bool, "needs": list}
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,16 @@ class KnownDifference:
     documented: Mapping[str, Any]
     observed: Mapping[str, Any]
     detours: tuple[Detour, ...]
+    needs: frozenset[Action]
+    both_sides: bool
+    """Whether the detours change some correct programs too, so that both targets may need them."""
 
-    @property
-    def mends_pytorch(self) -> bool:
-        """Whether PyTorch alone takes the detours, and with them does just what is documented."""
-        return not any(detour.both_sides for detour in self.detours)
+    def could_cause(self, program: Program) -> bool:
+        detoured = (detour.form for detour in self.detours)
+        return self.needs <= actions(program) and not features(program).isdisjoint(detoured)
 
     def is_shown_by(self, trial: Trial, pytorch_side: int) -> bool:
-        found = {difference.label: difference.values for difference in trial.differences}
+        found = {difference.label: difference.values for difference in trial.disagreements}
         return (
             render(trial.program).text == render(self.program).text
             and found.keys() == self.observed.keys()
@@ -63,11 +65,11 @@ def _known(entry: Any) -> KnownDifference:
     if not isinstance(entry, dict) or not entry.keys() >= _REQUIRED.keys():
         raise ValueError(f"it needs {', '.join(_REQUIRED)}")
     for key, value in entry.items():
-        kind = (_REQUIRED | _OPTIONAL).get(key)
-        if kind is None:
+        action = (_REQUIRED | _OPTIONAL).get(key)
+        if action is None:
             raise ValueError(f"unknown key {key!r}")
-        if not isinstance(value, kind):
-            raise ValueError(f"{key} must be a {kind.__name__}")
+        if not isinstance(value, action):
+            raise ValueError(f"{key} must be a {action.__name__}")
     if entry["documented"].keys() != entry["observed"].keys():
         raise ValueError("documented and observed must have the same labels")
     both_sides = entry.get("both_sides", False)
@@ -76,7 +78,9 @@ def _known(entry: Any) -> KnownDifference:
         parse(entry["program"]),
         _with_none(entry["documented"]),
         _with_none(entry["observed"]),
-        tuple(_detour(old, new, both_sides) for old, new in entry["detours"].items()),
+        tuple(_detour(old, new) for old, new in entry["detours"].items()),
+        frozenset(Action[n.upper()] for n in entry.get("needs", ())),
+        both_sides,
     )
 
 
@@ -85,8 +89,8 @@ def _with_none(values: Mapping[str, Any]) -> dict[str, Any]:
     return {label: None if value == "None" else value for label, value in values.items()}
 
 
-def _detour(template: str, replacement: object, both_sides: bool) -> Detour:
+def _detour(template: str, replacement: object) -> Detour:
     form = next((form for form in FORMS if form.template == template), None)
     if form is None or not isinstance(replacement, str):
         raise ValueError(f"a detour must map one of the fuzzer's forms to a line: {template}")
-    return Detour(form, replacement, both_sides)
+    return Detour(form, replacement)

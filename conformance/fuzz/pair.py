@@ -6,9 +6,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.fuzz.definitions import PRELUDE, definitions_for
-from conformance.fuzz.outcomes import Ending, Outcome, Trial
-from conformance.fuzz.program import Detour, Experiment, Program, render
+from conformance.fuzz.language.definitions import PRELUDE, definitions_for
+from conformance.fuzz.language.program import Detour, Experiment, Program, render
+from conformance.fuzz.trials import Ending, Execution, Trial
 from conformance.runner.worker import Lost, Reply, Worker
 
 Request = dict[str, Any]
@@ -22,7 +22,7 @@ def request(program: Program, detours: Sequence[Detour] = ()) -> Request:
     """A program as the worker takes it."""
     source = render(program, detours)
     return {
-        "definitions": [PRELUDE, *definitions_for(source.text)],
+        "definitions": [PRELUDE, *definitions_for(program)],
         "body": source.text,
         "tensors": list(source.tensors.values()),
     }
@@ -55,7 +55,7 @@ class Pair:
     def start(self, batch: Batch, timeout: float, chunk: int = CHUNK) -> Callable[[], list[Trial]]:
         """Set both workers going, and return the function that waits for the trials."""
         futures = [
-            self._threads.submit(self._outcomes, side, requests, timeout, chunk)
+            self._threads.submit(self._executions, side, requests, timeout, chunk)
             for side, requests in enumerate(batch.requests)
         ]
 
@@ -66,27 +66,27 @@ class Pair:
 
         return wait
 
-    def _outcomes(
+    def _executions(
         self, side: int, requests: Sequence[Request], timeout: float, chunk: int
-    ) -> list[Outcome]:
+    ) -> list[Execution]:
         chunks = [requests[start : start + chunk] for start in range(0, len(requests), chunk)]
         replies = list(self._workers[side].map(_JOB, chunks, timeout))
-        outcomes: list[Outcome] = []
+        executions: list[Execution] = []
         for members, reply in zip(chunks, replies, strict=True):
             if isinstance(reply, Reply) or len(members) == 1:
-                outcomes.extend(_decoded(reply))
+                executions.extend(_decoded(reply))
                 continue
-            alone = self._outcomes(side, members, timeout, chunk=1)
+            alone = self._executions(side, members, timeout, chunk=1)
             # A chunk may outlast the deadline of one program with nothing amiss.
-            if reply.cause.startswith("crashed") and not any(outcome.lost for outcome in alone):
+            if reply.cause.startswith("crashed") and not any(execution.lost for execution in alone):
                 self.unrepeated[side][reply.cause] += 1
-            outcomes.extend(alone)
-        return outcomes
+            executions.extend(alone)
+        return executions
 
 
-def _decoded(reply: Reply | Lost) -> Iterator[Outcome]:
+def _decoded(reply: Reply | Lost) -> Iterator[Execution]:
     if isinstance(reply, Lost):
         ending = Ending.HUNG if reply.cause.startswith("timed out") else Ending.CRASHED
-        yield Outcome(ending, message=reply.cause)
+        yield Execution(ending, message=reply.cause)
     else:
-        yield from (Outcome(Ending(ending), *rest) for ending, *rest in reply.value)
+        yield from (Execution(Ending(ending), *rest) for ending, *rest in reply.value)

@@ -4,10 +4,10 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
-from conformance.fuzz.definitions import PRELUDE, definitions_for
-from conformance.fuzz.outcomes import ENDING, Difference
-from conformance.fuzz.program import render
+from conformance.fuzz.language.definitions import PRELUDE, definitions_for
+from conformance.fuzz.language.program import render
 from conformance.fuzz.summary import Finding
+from conformance.fuzz.trials import ENDING, Disagreement
 from conformance.probe.programs import MODE_AFTER_EXCEPTION, RAISES, TENSOR_READINGS
 from conformance.runner.targets import Target
 
@@ -49,16 +49,16 @@ def read(reading):
 
 def script(finding: Finding, targets: Sequence[Target]) -> str:
     trial = finding.trial
-    lost = any(outcome.lost for outcome in trial.outcomes)
+    lost = any(execution.lost for execution in trial.executions)
     head = [_comment(finding, targets), _imports(targets)]
-    definitions = definitions_for(finding.source)
-    if definitions or trial.differences[0].label != ENDING or lost:
+    definitions = definitions_for(trial.program)
+    if definitions or trial.disagreements[0].label != ENDING or lost:
         head += [PRELUDE, *definitions]
-    if lost or any(RAISES in difference.values for difference in trial.differences):
+    if lost or any(RAISES in disagreement.values for disagreement in trial.disagreements):
         head.append(_READ)
     opening = "\n".join(head) + "\n"
-    if trial.differences[0].label != ENDING:
-        return "\n".join([opening + finding.source, "", *map(_print, trial.differences), ""])
+    if trial.disagreements[0].label != ENDING:
+        return "\n".join([opening + finding.source, "", *map(_print, trial.disagreements), ""])
     body = textwrap.indent(finding.source, "    ")
     guarded = _GUARDED.format(
         body=body, label=ENDING, mode=MODE_AFTER_EXCEPTION, offset=opening.count("\n") + 1
@@ -71,7 +71,7 @@ def _comment(finding: Finding, targets: Sequence[Target]) -> str:
     lines = ["Two implementations of autograd disagree on this program.", ""]
     for side, target in enumerate(targets):
         lines.append(shlex.join([target.python, finding.file_name, _argument(target)]))
-        lines += [f"    {d.label}: {d.values[side]}" for d in finding.trial.differences]
+        lines += [f"    {d.label}: {d.values[side]}" for d in finding.trial.disagreements]
     # A name or a value may hold a line break, which would end the comment.
     return "".join(f"# {line.encode('unicode_escape').decode()}".rstrip() + "\n" for line in lines)
 
@@ -89,10 +89,10 @@ def _imports(targets: Sequence[Target]) -> str:
     return lines
 
 
-def _print(difference: Difference) -> str:
-    guarded = RAISES in difference.values
-    value = f"read(lambda: {difference.expression})" if guarded else difference.expression
-    return f'print("{difference.label}:", {value})'
+def _print(disagreement: Disagreement) -> str:
+    guarded = RAISES in disagreement.values
+    value = f"read(lambda: {disagreement.expression})" if guarded else disagreement.expression
+    return f'print("{disagreement.label}:", {value})'
 
 
 def _every_reading(finding: Finding) -> list[str]:

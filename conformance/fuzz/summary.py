@@ -4,8 +4,8 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 
-from conformance.fuzz.outcomes import Trial
-from conformance.fuzz.program import render, size
+from conformance.fuzz.language.program import render, size
+from conformance.fuzz.trials import Trial
 
 
 @dataclass

@@ -3,40 +3,48 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from conformance.fuzz.forms import ESSENTIAL, MODES, Feature
 from conformance.fuzz.known import KnownDifference
-from conformance.fuzz.outcomes import Ending, Trial
-from conformance.fuzz.program import Experiment, Program, features
-from conformance.fuzz.reducer import Task, reduce
+from conformance.fuzz.language.forms import ESSENTIAL, MODES, Feature
+from conformance.fuzz.language.program import Detour, Experiment, Program, features
+from conformance.fuzz.reduction.reducer import Task, reduce
+from conformance.fuzz.trials import Ending, Trial
 
 
 @dataclass(frozen=True)
 class Explanation:
     claims: frozenset[str] = frozenset()
-    """Of the known differences in the program."""
+    """The claims of the known faults that the program shows."""
     finding: Trial | None = None
-    """The reduced difference that is left when those are out of the way."""
+    """The reduced disagreement that is left when those are out of the way."""
 
 
 def explain(
     trial: Trial, known: Sequence[KnownDifference], pytorch_side: int | None
 ) -> Task[Explanation]:
-    """Reduce; while that ends at a known difference, run the whole program again round it.
+    """Reduce a program. If that ends at a known fault, mend it and run the whole program again.
 
-    Reduction keeps one difference and drops the others, so ending at a known one proves nothing
+    Reduction keeps one disagreement and drops the others, so ending at a known fault proves nothing
     about the rest of the program.
     """
     original, claims = trial, frozenset[str]()
-    while trial.differences:
+    inexact: list[Detour] = []
+    while trial.disagreements:
         reduced = yield from reduce(trial, _differs_like(trial))
         match = None if pytorch_side is None else (yield from _match(reduced, known, pytorch_side))
-        if match is None:
-            # A finding shows what the targets do with one and the same source.
-            shown = (yield Experiment(reduced.program)) if trial.detours else reduced
-            return Explanation(claims, shown if shown.differences else original)
-        claims |= {match.claim}
-        known = [entry for entry in known if entry.detours != match.detours]
-        trial = yield Experiment(trial.program, trial.detours + match.detours)
+        if match is not None:
+            claims |= {match.claim}
+            known = [entry for entry in known if entry.detours != match.detours]
+            inexact += match.detours if match.both_sides else ()
+            trial = yield Experiment(trial.program, trial.detours + match.detours)
+            continue
+        # A finding shows what the targets do with one and the same source.
+        shown = (yield Experiment(reduced.program)) if trial.detours else reduced
+        if not inexact or any(each in shown.disagreements for each in reduced.disagreements):
+            return Explanation(claims, shown if shown.disagreements else original)
+        # A detour itself made this disagreement, so the other target must take it too.
+        detours = tuple(d._replace(both_sides=True) if d in inexact else d for d in trial.detours)
+        inexact = []
+        trial = yield Experiment(trial.program, detours)
     return Explanation(claims)
 
 
@@ -48,15 +56,15 @@ def _differs_like(original: Trial) -> Callable[[Trial], bool]:
     """
     character, may_raise = _character(original), original.has(Ending.RAISED)
     return lambda trial: (
-        bool(trial.differences)
+        bool(trial.disagreements)
         and _character(trial) == character
         and (may_raise or not trial.has(Ending.RAISED))
     )
 
 
 def _character(trial: Trial) -> tuple[list[Ending], bool]:
-    lost = [outcome.ending for outcome in trial.outcomes if outcome.lost]
-    return lost, all(difference.only_in_shape for difference in trial.differences)
+    lost = [execution.ending for execution in trial.executions if execution.lost]
+    return lost, all(disagreement.only_in_shape for disagreement in trial.disagreements)
 
 
 def _match(
@@ -66,23 +74,22 @@ def _match(
         if entry.is_shown_by(reduced, pytorch_side):
             return entry
     for entry in known:
-        if (yield from _reduces_further_to(entry, reduced, pytorch_side)):
+        if (yield from _is_caused_by(entry, reduced, pytorch_side)):
             return entry
     return None
 
 
-def _reduces_further_to(entry: KnownDifference, reduced: Trial, pytorch_side: int) -> Task[bool]:
-    """One fault has many smallest programs, and no small edit leads from one to another.
+def _is_caused_by(entry: KnownDifference, reduced: Trial, pytorch_side: int) -> Task[bool]:
+    """One fault has many smallest programs, so their text cannot tell whether it is the cause.
 
-    The step to the recorded program is taken only on proof of a common cause: once that fault is
-    mended on PyTorch's side alone, the targets agree.
+    It is the cause if this PyTorch has the fault, and the targets agree once the fault is mended
+    on PyTorch's side alone. The other target runs the program unchanged, so none of its own
+    faults can pass for a known one.
     """
-    if not entry.mends_pytorch or features(reduced.program).isdisjoint(
-        detour.form for detour in entry.detours
-    ):
+    if not entry.could_cause(reduced.program):
         return False
     mended = yield Experiment(reduced.program, reduced.detours + entry.detours)
-    if mended.differences or mended.has(Ending.UNSUPPORTED):
+    if mended.disagreements or mended.has(Ending.UNSUPPORTED):
         return False
     return entry.is_shown_by((yield Experiment(entry.program)), pytorch_side)
 

@@ -18,14 +18,14 @@ _MESSAGE_WIDTH = 160
 def print_summary(console: Console, summary: Summary, names: Sequence[str], out: Path) -> None:
     findings = summary.ranked()
     for finding in findings[:_SHOWN]:
-        heading = (
-            f"{_count(finding.statements, 'statement')}, from {_count(finding.programs, 'program')}"
-        )
+        size, origin = _count(finding.statements, "statement"), _count(finding.programs, "program")
+        heading = f"{size}, reduced from {origin}"
         console.print(f"finding  {heading}", style="bold red", soft_wrap=True)
         _print_lines(console, _finding_lines(finding, names, out))
         console.print()
     if len(findings) > _SHOWN:
-        _print_lines(console, [f"{len(findings) - _SHOWN} more in {one_line(str(out))}", ""])
+        more = _count(len(findings) - _SHOWN, "more finding")
+        _print_lines(console, [f"The scripts of {more} are in {one_line(str(out))}", ""])
     _print_lines(console, _note_lines(summary))
     console.print(_verdict(summary, names), style="bold", soft_wrap=True)
 
@@ -38,13 +38,13 @@ def _print_lines(console: Console, lines: Iterator[str] | list[str]) -> None:
 def _finding_lines(finding: Finding, names: Sequence[str], out: Path) -> Iterator[str]:
     for number, line in enumerate(finding.source.splitlines(), 1):
         yield f"  {number:>2}  {line}"
-    for difference in finding.trial.differences:
-        sides = zip(names, difference.values, strict=True)
+    for disagreement in finding.trial.disagreements:
+        sides = zip(names, disagreement.values, strict=True)
         values = "   ".join(one_line(f"{name}: {value}") for name, value in sides)
-        yield f"  {difference.label}   {values}"
-    for name, outcome in zip(names, finding.trial.outcomes, strict=True):
-        if outcome.line:
-            yield "  " + one_line(f"{name} says {outcome.message[:_MESSAGE_WIDTH]}")
+        yield f"  {disagreement.label}   {values}"
+    for name, execution in zip(names, finding.trial.executions, strict=True):
+        if execution.line:
+            yield "  " + one_line(f"{name} raised {execution.message[:_MESSAGE_WIDTH]}")
     yield f"  script   {one_line(str(out / finding.file_name))}"
 
 
@@ -54,14 +54,23 @@ def _note_lines(summary: Summary) -> Iterator[str]:
     for feature, reason in sorted(summary.left_out.items()):
         yield f"left out  {feature}: {one_line(reason)[:_MESSAGE_WIDTH]}"
     if summary.not_compared:
-        yield f"not compared, as a target lacks it: {', '.join(sorted(summary.not_compared))}"
+        lacking = ", ".join(sorted(summary.not_compared))
+        yield f"These were not compared, because a target lacks them: {lacking}"
     for cause, times in sorted(summary.unrepeated.items()):
-        yield f"a target {one_line(cause)} {_count(times, 'time')}, and no program alone repeats it"
+        yield (
+            f"A target {one_line(cause)} {_count(times, 'time')}. There is no script, "
+            "because none of the programs crashed it again when run alone."
+        )
     share = summary.reached_backward / max(summary.programs, 1)
-    yield (
-        f"{share:.0%} of the programs ran a backward pass; {summary.raised_alike:,} raised alike, "
-        f"{summary.lost_alike:,} crashed or hung alike, {summary.unsupported:,} were unsupported"
-    )
+    yield f"{share:.0%} of the programs ran a backward pass on both targets."
+    if summary.raised_alike:
+        counted = _count(summary.raised_alike, "program")
+        yield f"{counted} raised an exception at the same line on both."
+    if summary.lost_alike:
+        yield f"{_count(summary.lost_alike, 'program')} crashed both targets or hung both."
+    if summary.unsupported:
+        counted = _count(summary.unsupported, "program")
+        yield f"{counted} used something that a target lacks, and could not be compared."
 
 
 def _verdict(summary: Summary, names: Sequence[str]) -> str:
@@ -100,8 +109,8 @@ def _finding_json(finding: Finding, out: Path) -> dict[str, Any]:
         "programs": finding.programs,
         "source": finding.source,
         "differences": [
-            {"label": difference.label, "values": _strict(list(difference.values))}
-            for difference in finding.trial.differences
+            {"label": disagreement.label, "values": _strict(list(disagreement.values))}
+            for disagreement in finding.trial.disagreements
         ],
     }
 

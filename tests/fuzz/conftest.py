@@ -7,10 +7,10 @@ import textwrap
 import pytest
 
 import reference_impl
-from conformance.fuzz.forms import FORMS
-from conformance.fuzz.outcomes import Ending, Outcome, Trial
+from conformance.fuzz.language.forms import FORMS
+from conformance.fuzz.language.program import Experiment, Instruction
 from conformance.fuzz.pair import request
-from conformance.fuzz.program import Experiment, Statement
+from conformance.fuzz.trials import Ending, Execution, Trial
 from conformance.probe.programs import run_programs
 
 ADAPTER = """\
@@ -55,7 +55,7 @@ def line():
 
     def build(template, *variables, k=0.0, modes=()):
         form = forms[template] if isinstance(template, str) else template
-        return Statement(form, variables[: form.results], variables[form.results :], k, modes)
+        return Instruction(form, variables[: form.results], variables[form.results :], k, modes)
 
     return build
 
@@ -68,7 +68,7 @@ def in_process():
     def outcome(body, definitions, tensors):
         item = {"body": body, "definitions": definitions, "tensors": tensors}
         ((ending, *rest),) = run_programs(reference_impl, [item])
-        return Outcome(Ending(ending), *rest)
+        return Execution(Ending(ending), *rest)
 
     def trial(experiment, sides):
         program, detours = experiment

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from conformance.fuzz.campaign import paired, programs_of
-from conformance.fuzz.generator import Generator
 from conformance.fuzz.known import FILE_NAME, load_known
-from conformance.fuzz.outcomes import Ending
-from conformance.fuzz.program import Experiment, render
+from conformance.fuzz.language.generator import Generator
+from conformance.fuzz.language.program import Experiment, render
+from conformance.fuzz.trials import Ending
 from conformance.runner.suite import started
 
 SPECS = Path(__file__).parents[2] / "specs"
@@ -67,7 +67,7 @@ def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
 
     alike = fuzzing.run(faulty, faulty, programs=150)
     assert (alike.code, alike.data["findings"]) == (0, [])
-    assert " 0 crashed or hung alike" not in alike.out
+    assert "crashed both targets or hung both" in alike.out
 
 
 def test_a_crash_that_no_program_repeats_still_fails_the_run(fuzzing):
@@ -116,6 +116,21 @@ def test_a_target_that_can_run_no_program_is_refused(fuzzing):
 
 
 @pytest.mark.parametrize(
+    "fault",
+    [
+        "tensor = lambda *values, **options: 1 / 0",
+        "tensor = lambda *values, **options: os._exit(7)",
+        "Tensor.__getattribute__ = lambda x, name: object.__getattribute__(x, 'no_grad_field' "
+        "if name == 'grad' and '<program>' in sys._getframe(1).f_code.co_filename else name)",
+    ],
+    ids=["every program raises", "every program crashes", "no gradient can be read"],
+)
+def test_two_targets_that_are_broken_alike_do_not_pass(fuzzing, fault):
+    first, second = (fuzzing.target(f"import sys\n{fault}", name) for name in ("a.py", "b.py"))
+    assert fuzzing.run(first, second, programs=10).refused("no program could be compared")
+
+
+@pytest.mark.parametrize(
     ("options", "words"),
     [
         (["--programs", "0"], "positive whole number"),
@@ -161,15 +176,15 @@ def test_each_known_difference_is_real_and_its_detours_remove_it():
         for entry in load_known(SPECS):
             experiments = [Experiment(entry.program), Experiment(entry.program, entry.detours)]
             plain, detoured = pair.start(pair.batch(experiments), timeout=60, chunk=1)()
-            assert entry.is_shown_by(plain, pair.pytorch_side), (entry.claim, plain.differences)
-            assert [outcome.ending for outcome in detoured.outcomes] == [Ending.FINISHED] * 2
-            assert not detoured.differences, entry.claim
+            assert entry.is_shown_by(plain, pair.pytorch_side), (entry.claim, plain.disagreements)
+            assert [outcome.ending for outcome in detoured.executions] == [Ending.FINISHED] * 2
+            assert not detoured.disagreements, entry.claim
 
 
 @pytest.mark.slow
 def test_a_detour_on_pytorchs_side_changes_nothing_where_the_targets_agree():
     known = load_known(SPECS)
-    detours = tuple(d for entry in known if entry.mends_pytorch for d in entry.detours)
+    detours = tuple(d for entry in known if not entry.both_sides for d in entry.detours)
     programs = programs_of(range(4000), 0, Generator())
     with started(["reference", "torch"]) as workers, paired(workers) as pair:
         plain, detoured = (
@@ -177,6 +192,6 @@ def test_a_detour_on_pytorchs_side_changes_nothing_where_the_targets_agree():
             for taken in ((), detours)
         )
     changed = [
-        b for a, b in zip(plain, detoured, strict=True) if b.differences and not a.differences
+        b for a, b in zip(plain, detoured, strict=True) if b.disagreements and not a.disagreements
     ]
-    assert [(render(trial.program).text, trial.differences) for trial in changed] == []
+    assert [(render(trial.program).text, trial.disagreements) for trial in changed] == []

@@ -6,9 +6,10 @@ import pytest
 
 from conformance.catalog import BUILT_IN, load_catalog
 from conformance.errors import UsageError
-from conformance.fuzz.forms import BACKWARD, CLONE, PARAMETER, SCALE
 from conformance.fuzz.known import FILE_NAME, load_known
-from conformance.fuzz.program import render
+from conformance.fuzz.language.forms import BACKWARD, CLONE, PARAMETER, SCALE
+from conformance.fuzz.language.parsing import parse
+from conformance.fuzz.language.program import render
 from conformance.fuzz.triage import explain
 
 KNOWN = load_known(BUILT_IN)
@@ -59,7 +60,7 @@ def through(line):
 def test_a_difference_is_reduced_to_its_cause(explained, through):
     finding = explained(through(("{r} = {x}.abs()", 0.0)), wrong_abs).finding
     assert render(finding.program).lines == (LEAF, "b = a.abs()", "b.sum().backward()")
-    assert [(d.label, d.values) for d in finding.differences] == [("a.grad", (0.0, 1.0))]
+    assert [(d.label, d.values) for d in finding.disagreements] == [("a.grad", (0.0, 1.0))]
 
 
 def test_a_known_difference_is_named_with_its_claim(explained, through):
@@ -71,7 +72,7 @@ def test_the_known_program_with_another_value_is_a_finding(explained, through):
     halves = clamp_as(r"torch.maximum(\1, torch.full_like(\1, \2))")
     explanation = explained(through((CLAMP, 1.0)), halves)
     assert not explanation.claims
-    assert explanation.finding.differences[0].values == (0.0, 0.5)
+    assert explanation.finding.disagreements[0].values == (0.0, 0.5)
 
 
 @pytest.mark.parametrize("pytorch_side", [None, 0])
@@ -95,7 +96,93 @@ def test_a_known_difference_does_not_hide_one_in_another_element(explained, thro
     )
     explanation = explained(through((CLAMP, 1.0)), doubles_above_two)
     assert explanation.claims == {"subgradient.clamp"}
-    assert explanation.finding.differences[0].values == (1.0, 2.0)
+    assert explanation.finding.disagreements[0].values == (1.0, 2.0)
+
+
+def keeps_the_flag(source):
+    stale = r"(lambda flag: (\1.detach_(), setattr(\1, 'retains_grad', flag)))(\1.retains_grad)"
+    return re.sub(r"(\w+)\.detach_\(\)", stale, source)
+
+
+def refuses_a_retaining_second_output(source):
+    return re.sub(r"(\w+)\.mul_\(", r"\1.retains_grad and \1.output_nr and 1 / 0; \1.mul_(", source)
+
+
+def program_of(*lines):
+    return parse("\n".join([LEAF, *lines]))
+
+
+CHANGED_SECOND_OUTPUT = ("b, c = Twins.apply(a)", "c.retain_grad()", "c.mul_(2.0)")
+
+
+@pytest.mark.parametrize(
+    ("fault", "claim", "lines"),
+    [
+        (
+            keeps_the_flag,
+            "retain-grad.flag-after-detach",
+            [
+                "b = torch.tensor(0.0, dtype=torch.float64)",
+                "b.add_(a)",
+                "b.retain_grad()",
+                "b.detach_()",
+            ],
+        ),
+        (
+            refuses_a_retaining_second_output,
+            "interaction.retained-second-output",
+            [
+                "b = torch.tensor(0.0, dtype=torch.float64)",
+                "b.add_(a)",
+                "c, d = LazyTwins.apply(b)",
+                "d.sum().backward(inputs=[d], retain_graph=True)",
+                "d.mul_(2.0)",
+            ],
+        ),
+    ],
+)
+def test_a_known_fault_is_recognised_in_a_program_unlike_the_recorded_one(
+    explained, fault, claim, lines
+):
+    explanation = explained(program_of(*lines), fault)
+    assert (explanation.claims, explanation.finding) == ({claim}, None)
+
+
+def test_a_known_fault_does_not_hide_the_other_targets_in_the_same_statement(in_process):
+    def drops_the_gradient(source):
+        return re.sub(r"(\w+)\.detach_\(\)", r"\1.detach_(); \1.grad = None", source)
+
+    program = program_of("b = a.clone()", "b.retain_grad()", "b.sum().backward()", "b.detach_()")
+    explanation = in_process(
+        lambda trial: explain(trial, KNOWN, 1), program, drops_the_gradient, keeps_the_flag
+    )
+    assert explanation.claims == {"retain-grad.flag-after-detach"}
+    assert "a.grad" in [each.label for each in explanation.finding.disagreements]
+
+
+def test_a_new_fault_that_a_detour_happens_to_avoid_is_a_finding(explained):
+    def refuses_abs_too(source):
+        source = refuses_a_retaining_second_output(source)
+        return re.sub(r"(\w+)\.abs\(\)", r"(1 / 0 if \1.output_nr else \1.abs())", source)
+
+    explanation = explained(
+        program_of("b, c = Twins.apply(a)", "d = c.abs()"), refuses_abs_too
+    )
+    assert not explanation.claims
+    assert "abs" in render(explanation.finding.program).text
+
+
+def test_what_a_detour_itself_changes_is_no_finding_and_hides_none(explained):
+    first, *rest = CHANGED_SECOND_OUTPUT
+    hook = "c.grad_fn.register_prehook(before_node(1, 1.0))"
+    lines = [first, hook, *rest, "c.sum().backward()"]
+    explanation = explained(program_of(*lines), refuses_a_retaining_second_output)
+    assert explanation.claims == {"interaction.retained-second-output"}
+    assert explanation.finding is None
+
+    program = program_of(*lines, "d = a.abs()", "d.sum().backward()")
+    both = explained(program, lambda source: wrong_abs(refuses_a_retaining_second_output(source)))
+    assert "abs" in render(both.finding.program).text
 
 
 def test_every_known_difference_is_a_recorded_fault_of_a_claim():

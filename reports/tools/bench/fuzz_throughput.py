@@ -12,10 +12,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 from conformance.catalog import BUILT_IN
 from conformance.fuzz.campaign import Campaign, Plan, paired, programs_of, rounds
-from conformance.fuzz.generator import Generator
 from conformance.fuzz.known import load_known
+from conformance.fuzz.language.generator import Generator
+from conformance.fuzz.language.program import Experiment
 from conformance.fuzz.pair import request
-from conformance.fuzz.program import Experiment
 from conformance.probe.programs import run_program
 from conformance.runner.suite import started
 
@@ -35,7 +35,7 @@ def fuzz_rate(plan):
         generator = Generator()
         programs = [p for r in rounds(plan.programs) for p in programs_of(r, plan.seed, generator)]
         trials = pair.start(pair.batch([*map(Experiment, programs)]), plan.timeout)()
-    return rate, [request(t.program) for t in trials if not any(o.lost for o in t.outcomes)]
+    return rate, [request(t.program) for t in trials if not any(o.lost for o in t.executions)]
 
 
 def bare_rate(module, requests):

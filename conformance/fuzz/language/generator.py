@@ -7,7 +7,7 @@ from math import prod
 from random import Random
 from typing import Generic, TypeVar
 
-from conformance.fuzz.forms import (
+from conformance.fuzz.language.forms import (
     BACKWARD,
     FORMS,
     HOOKS,
@@ -17,40 +17,40 @@ from conformance.fuzz.forms import (
     PASSES,
     REMOVE,
     VALUES,
+    Action,
     Feature,
     Form,
-    Kind,
 )
-from conformance.fuzz.model import Model
-from conformance.fuzz.program import Literal, Program, Statement, arranged
+from conformance.fuzz.language.model import Model
+from conformance.fuzz.language.program import Instruction, Literal, Program, arranged
 
 T = TypeVar("T")
 
 _SHAPES = ((), (), (1,), (2,), (2,), (2,), (2,), (3,), (2, 1), (2, 2), (2, 2), (2, 3))
 _ATTEMPTS = 6
 _ANOTHER_HOOK = 0.35
-# How often a program keeps a statement that will probably raise, and so end it.
+# How often a program keeps an instruction that will probably raise, and so end it.
 _RISKS = (0.0, 0.0, 0.03, 0.1, 0.3)
 # A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
 _STALE_HOOK_RISK = 0.2
 
 
-def _of(*kinds: Kind) -> set[Form]:
-    return {form for form in FORMS if form.kind in kinds}
+def _of(*actions: Action) -> set[Form]:
+    return {form for form in FORMS if form.action in actions}
 
 
 # A program dwells on a few forms, since a fault that needs three features at once is seldom met
-# when every statement is drawn from the whole table.
+# when every instruction is drawn from the whole table.
 _THEMES = (
     _of(),
-    _of(Kind.COMPUTE),
+    _of(Action.COMPUTE),
     {form for form in FORMS if form.needs},  # poles, masks, kinks and ties
-    _of(Kind.VIEW, Kind.WRITE),
-    _of(Kind.VIEW, Kind.WRITE, Kind.RETAIN, Kind.HOOK),
-    _of(Kind.WRITE, Kind.HIDDEN_WRITE, Kind.DETACH),
-    _of(Kind.DETACH, Kind.TRACK, Kind.UNTRACK, Kind.RETAIN, Kind.CONSTANT, Kind.VIEW),
-    _of(*HOOKS, Kind.REMOVE, Kind.RETAIN),
-    _of(*PASSES, Kind.GRAD_FIELD, Kind.RETAIN, Kind.MARKED),
+    _of(Action.VIEW, Action.WRITE),
+    _of(Action.VIEW, Action.WRITE, Action.RETAIN, Action.HOOK),
+    _of(Action.WRITE, Action.HIDDEN_WRITE, Action.DETACH),
+    _of(Action.DETACH, Action.TRACK, Action.UNTRACK, Action.RETAIN, Action.CONSTANT, Action.VIEW),
+    _of(*HOOKS, Action.REMOVE, Action.RETAIN),
+    _of(*PASSES, Action.GRAD_FIELD, Action.RETAIN, Action.MARKED),
 )
 _THEME_BOOST = 5
 
@@ -76,7 +76,7 @@ class Generator:
             _Weighted((f, f.weight * (_THEME_BOOST if f in theme else 1)) for f in forms)
             for theme in _THEMES
         ]
-        self._passes = _Weighted((f, f.weight) for f in forms if f.kind in PASSES)
+        self._passes = _Weighted((f, f.weight) for f in forms if f.action in PASSES)
         self._modes = _Weighted(pair for pair in MODES.items() if pair[0] not in left_out)
 
     def program(self, random: Random) -> Program:
@@ -94,7 +94,7 @@ class Generator:
             draft.add_one_of(self._passes)
         if random.random() < 0.4:
             draft.finish_loose_ends()
-        return tuple(draft.statements)
+        return tuple(draft.instructions)
 
     def _next_modes(
         self, modes: tuple[str, ...], entering: float, random: Random
@@ -110,7 +110,7 @@ class _Draft:
     """A program in the making."""
 
     def __init__(self, random: Random, left_out: Set[Feature]) -> None:
-        self.statements: list[Statement] = []
+        self.instructions: list[Instruction] = []
         self.modes: tuple[str, ...] = ()
         self._random = random
         self._left_out = left_out
@@ -126,8 +126,8 @@ class _Draft:
         """Order, chaining and removal show only where one tensor or node has several hooks."""
         if not self.add(form):
             return False
-        hooked = self.statements[-1].operands
-        while form.kind in HOOKS and self._random.random() < _ANOTHER_HOOK:
+        hooked = self.instructions[-1].operands
+        while form.action in HOOKS and self._random.random() < _ANOTHER_HOOK:
             if REMOVE not in self._left_out and self._random.random() < 0.3:
                 self.add(REMOVE)
             self.add(form, hooked)
@@ -137,11 +137,11 @@ class _Draft:
         """Run backward from each result that no pass has reached, so that its derivative counts."""
         for root in reversed(self._model.roots()):
             if root not in self._model.reached and root in self._model.roots():
-                self._keep(Statement(BACKWARD, operands=(root,)))
+                self._keep(Instruction(BACKWARD, operands=(root,)))
 
-    def _keep(self, statement: Statement) -> None:
-        self._model.apply(statement)
-        self.statements.append(statement)
+    def _keep(self, instruction: Instruction) -> None:
+        self._model.apply(instruction)
+        self.instructions.append(instruction)
 
     def add(self, form: Form, operands: tuple[int, ...] = ()) -> bool:
         model = self._model
@@ -149,26 +149,26 @@ class _Draft:
         if form.arity and not pool:
             return False
         fresh = len(model.tensors) + len(model.handles)
-        statement = Statement(
+        instruction = Instruction(
             form,
             results=tuple(range(fresh, fresh + form.results)),
             operands=operands or self._operands(form, pool),
             literal=self._literal(form),
             modes=self.modes,
         )
-        if not model.admits(statement) or self._random.random() >= self._welcome(statement):
+        if not model.admits(instruction) or self._random.random() >= self._welcome(instruction):
             return False
-        self._keep(statement)
+        self._keep(instruction)
         return True
 
     def _pool(self, form: Form) -> list[int]:
         """What the first operand is drawn from."""
         model = self._model
-        if form.kind is Kind.REMOVE:
+        if form.action is Action.REMOVE:
             return model.handles
-        if form.kind is Kind.GRAD_FIELD:
+        if form.action is Action.GRAD_FIELD:
             return sorted(model.with_grad)
-        if form.kind in PASSES and self._random.random() >= self._risk:
+        if form.action in PASSES and self._random.random() >= self._risk:
             return model.roots()
         return list(model.tensors)
 
@@ -180,24 +180,24 @@ class _Draft:
         if form.arity == 1:
             return (first,)
         others = list(self._model.tensors)
-        if form.kind is Kind.GRAD and self._random.random() < 0.8:
+        if form.action is Action.GRAD and self._random.random() < 0.8:
             others = sorted(self._model.tensors[first].upstream) or others
         return (first, *[_pick(others, self._random) for _ in range(form.arity - 1)])
 
     def _literal(self, form: Form) -> Literal:
-        if form.kind not in LEAVES:
+        if form.action not in LEAVES:
             return _pick(form.k, self._random) if form.k else 0.0
         shape = _pick(_SHAPES, self._random)
         # Drawing from the first one or two values puts a whole tensor on a tie or a pole.
         values = VALUES[: _pick((1, 2, *[len(VALUES)] * 6), self._random)]
         return arranged([_pick(values, self._random) for _ in range(prod(shape))], shape)
 
-    def _welcome(self, statement: Statement) -> float:
-        """The chance that this statement is kept."""
-        kind = statement.form.kind
-        if self._model.likely_raises(statement):
+    def _welcome(self, instruction: Instruction) -> float:
+        """The chance that this instruction is kept."""
+        action = instruction.form.action
+        if self._model.likely_raises(instruction):
             return self._risk
-        if kind is Kind.HOOK and self._model.tensors[statement.operands[0]].stale:
+        if action is Action.HOOK and self._model.tensors[instruction.operands[0]].stale:
             return _STALE_HOOK_RISK
         return 1.0
 

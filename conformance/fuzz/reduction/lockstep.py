@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
-from conformance.fuzz.outcomes import Ending, Outcome, Trial
+from conformance.fuzz.language.program import Detour, Experiment, render
 from conformance.fuzz.pair import CHUNK, Pair
-from conformance.fuzz.program import Detour, Experiment, render
-from conformance.fuzz.reducer import Task
+from conformance.fuzz.reduction.reducer import Task
+from conformance.fuzz.trials import Ending, Execution, Trial
 
 T = TypeVar("T")
 Key = tuple[str, tuple[Detour, ...]]
@@ -19,7 +19,7 @@ class Lockstep:
     def __init__(self, pair: Pair) -> None:
         self._pair = pair
         # Reductions of one cause converge on the same few programs.
-        self._seen: dict[Key, tuple[Outcome, Outcome]] = {}
+        self._seen: dict[Key, tuple[Execution, Execution]] = {}
 
     def results(self, tasks: Iterable[Task[T]], timeout: float, chunk: int = CHUNK) -> Iterator[T]:
         """Each task's result, as soon as it has one."""
@@ -41,13 +41,13 @@ class Lockstep:
             self._seen.clear()
         for experiment, trial in zip(experiments, trials, strict=True):
             if not trial.has(Ending.HUNG):  # That depends on the deadline.
-                self._seen[_key(experiment)] = trial.outcomes
+                self._seen[_key(experiment)] = trial.executions
         return trials
 
     def _next_unseen(self, task: Task[T], trial: Trial | None) -> Experiment:
         experiment = next(task) if trial is None else task.send(trial)
-        while outcomes := self._seen.get(_key(experiment)):
-            experiment = task.send(Trial(experiment.program, outcomes, experiment.detours))
+        while executions := self._seen.get(_key(experiment)):
+            experiment = task.send(Trial(experiment.program, executions, experiment.detours))
         return experiment
 
 

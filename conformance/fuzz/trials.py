@@ -1,4 +1,4 @@
-"""What a program did on one target, and where two such outcomes differ."""
+"""What a program did on one target, and where two such executions differ."""
 
 import json
 import math
@@ -8,11 +8,12 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from conformance.fuzz.forms import Precision
-from conformance.fuzz.program import Detour, Program, render
-from conformance.probe.programs import GLOBAL_READINGS, MISSING, TENSOR_READINGS
+from conformance.fuzz.language.forms import Precision
+from conformance.fuzz.language.program import Detour, Program, render
+from conformance.probe.programs import GLOBAL_READINGS, MISSING, RAISES, TENSOR_READINGS
 
 ENDING = "the program"
+_GRAD = list(TENSOR_READINGS).index("{0}.grad")
 _RELATIVE = 1e-9
 # Cancellation leaves an error in proportion to the terms, which the largest value stands in for.
 _OF_LARGEST = 1e-12
@@ -29,7 +30,7 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Execution:
     ending: Ending
     line: int = 0  # of the program's body, where it raised
     message: str = ""  # the exception or the cause of a crash; shown, never compared
@@ -47,7 +48,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class Disagreement:
     label: str
     expression: str  # that reads the value in a script; empty for the ending
     values: tuple[Any, Any]
@@ -63,35 +64,44 @@ class Trial:
     """One program, run on both targets."""
 
     program: Program
-    outcomes: tuple[Outcome, Outcome]
+    executions: tuple[Execution, Execution]
     detours: tuple[Detour, ...] = ()
 
     def has(self, ending: Ending) -> bool:
-        return any(outcome.ending is ending for outcome in self.outcomes)
+        return any(execution.ending is ending for execution in self.executions)
 
     @cached_property
-    def differences(self) -> tuple[Difference, ...]:
-        first, second = self.outcomes
+    def disagreements(self) -> tuple[Disagreement, ...]:
+        first, second = self.executions
         if (first.ending, first.line, first.state) == (second.ending, second.line, second.state):
             return ()
         if self.has(Ending.UNSUPPORTED) and not (first.lost or second.lost):
             return ()
         if first.ending is second.ending is Ending.FINISHED:
-            return tuple(self._state_differences())
-        return (Difference(ENDING, "", (first.summary, second.summary)),)
+            return tuple(self._state_disagreements())
+        return (Disagreement(ENDING, "", (first.summary, second.summary)),)
+
+    @property
+    def compares_gradients(self) -> bool:
+        """Whether both targets finished, and gave a `.grad` that could be read."""
+        return all(
+            execution.ending is Ending.FINISHED
+            and any(row[_GRAD] not in (MISSING, RAISES) for row in json.loads(execution.state)[1:])
+            for execution in self.executions
+        )
 
     def final_values(self) -> dict[int, Any]:
         """Each variable's value at the end, on the first target that finished."""
-        for outcome in self.outcomes:
-            if outcome.ending is Ending.FINISHED:
-                rows = json.loads(outcome.state)[1:]
+        for execution in self.executions:
+            if execution.ending is Ending.FINISHED:
+                rows = json.loads(execution.state)[1:]
                 return {
                     v: row[0] for v, row in zip(render(self.program).tensors, rows, strict=True)
                 }
         return {}
 
-    def _state_differences(self) -> Iterator[Difference]:
-        first, second = (json.loads(outcome.state) for outcome in self.outcomes)
+    def _state_disagreements(self) -> Iterator[Disagreement]:
+        first, second = (json.loads(execution.state) for execution in self.executions)
         exact = all(s.form.gives is not Precision.ROUNDED for s in self.program)
         numbers = [x for x in flattened(first) if _is_number(x) and math.isfinite(x)]
         largest = max(map(abs, numbers), default=0.0)
@@ -100,14 +110,14 @@ class Trial:
         for (name, readings), *rows in zip(subjects, first, second, strict=True):
             for (label, expression), a, b in zip(readings.items(), *rows, strict=True):
                 if MISSING not in (a, b) and not agree(a, b, exact, largest):
-                    yield Difference(label.format(name), expression.format(name), (a, b))
+                    yield Disagreement(label.format(name), expression.format(name), (a, b))
 
 
-def missing_readings(outcome: Outcome) -> set[str]:
+def missing_readings(execution: Execution) -> set[str]:
     """The attributes that the target lacks, which are therefore not compared."""
-    if MISSING not in outcome.state:
+    if MISSING not in execution.state:
         return set()
-    overall, *rows = json.loads(outcome.state)
+    overall, *rows = json.loads(execution.state)
     tables = [(GLOBAL_READINGS, overall), *((TENSOR_READINGS, row) for row in rows)]
     return {
         label.format("x")

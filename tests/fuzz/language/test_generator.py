@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 
 import reference_impl
 from conformance.fuzz.campaign import programs_of, rounds
-from conformance.fuzz.forms import CLONE, FORMS, MODES, PARAMETER, Kind
-from conformance.fuzz.generator import Generator
-from conformance.fuzz.model import Model, is_sound
+from conformance.fuzz.language.forms import CLONE, FORMS, MODES, PARAMETER, Action
+from conformance.fuzz.language.generator import Generator
+from conformance.fuzz.language.model import Model, is_sound
+from conformance.fuzz.language.parsing import parse
+from conformance.fuzz.language.program import features, render, size
 from conformance.fuzz.pair import request
-from conformance.fuzz.parsing import parse
-from conformance.fuzz.program import features, render, size
 from conformance.probe.programs import run_programs
 
 GENERATOR = Generator()
@@ -34,8 +34,8 @@ def test_every_program_is_sound_valid_python_that_can_be_read_back(program):
 @given(programs)
 def test_the_model_knows_every_shape_and_the_engine_supports_every_program(program):
     model = Model()
-    for statement in program:
-        model.apply(statement)
+    for instruction in program:
+        model.apply(instruction)
     item = request(program)
     checks = [
         f"assert {name} is None or tuple({name}.shape) == {model.tensors[variable].shape}"
@@ -53,7 +53,7 @@ def test_every_form_and_mode_is_generated():
 
 
 def test_what_is_left_out_is_never_generated():
-    left_out = {CLONE, *MODES, *(form for form in FORMS if form.kind is Kind.WRITE)}
+    left_out = {CLONE, *MODES, *(form for form in FORMS if form.action is Action.WRITE)}
     generator, random = Generator(left_out), Random(0)
     assert all(left_out.isdisjoint(features(generator.program(random))) for _ in range(300))
 

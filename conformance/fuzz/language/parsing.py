@@ -5,8 +5,8 @@ import re
 from functools import cache
 from typing import Any
 
-from conformance.fuzz.forms import FORMS, MODES, Form
-from conformance.fuzz.program import Literal, Program, Statement
+from conformance.fuzz.language.forms import FORMS, MODES, Form
+from conformance.fuzz.language.program import Instruction, Literal, Program
 
 _SLOTS = {"k": r"[-\d.,\[\] ]+|True|False", "n": r"\d+"}
 
@@ -14,7 +14,7 @@ _SLOTS = {"k": r"[-\d.,\[\] ]+|True|False", "n": r"\d+"}
 def parse(source: str) -> Program:
     """Raises ValueError for a line that no form describes, or a name that nothing has defined."""
     variables: dict[str, int] = {}
-    statements = []
+    instructions = []
     modes: tuple[str, ...] = ()
     for line in source.strip().splitlines():
         text = line.strip()
@@ -22,11 +22,11 @@ def parse(source: str) -> Program:
         if (mode := text.removeprefix("with ").removesuffix(":")) in MODES:
             modes = (*modes, mode)
         else:
-            statements.append(_statement(text, variables)._replace(modes=modes))
-    return tuple(statements)
+            instructions.append(_instruction(text, variables)._replace(modes=modes))
+    return tuple(instructions)
 
 
-def _statement(text: str, variables: dict[str, int]) -> Statement:
+def _instruction(text: str, variables: dict[str, int]) -> Instruction:
     for form in FORMS:
         found = _pattern(form).fullmatch(text)
         slots = found.groupdict() if found else {}
@@ -35,7 +35,7 @@ def _statement(text: str, variables: dict[str, int]) -> Statement:
             names = [slots[slot] or f"#{len(variables)}" for slot in "rsh" if slot in slots]
             results = [variables.setdefault(name, len(variables)) for name in names]
             literal = _as_tuples(ast.literal_eval(slots.get("k", "0.0")))
-            return Statement(form, tuple(results), tuple(variables[x] for x in operands), literal)
+            return Instruction(form, tuple(results), tuple(variables[x] for x in operands), literal)
     raise ValueError(f"the fuzzer writes no such line: {text}")
 
 

@@ -6,6 +6,8 @@ writes what it is given into `calls`, so that order and arguments are compared.
 
 import re
 
+from conformance.fuzz.language.program import Program
+
 PRELUDE = """\
 calls = []
 
@@ -127,9 +129,9 @@ class Dirty(torch.autograd.Function):
 """
 
 _BY_NAME = {re.split(r"[ (]", block)[1]: block.strip() + "\n" for block in _SOURCE.split("\n\n")}
-_USE = re.compile(rf"[ (\n]({'|'.join(_BY_NAME)})[.(]")
 
 
-def definitions_for(body: str) -> list[str]:
-    """The source of each hook and Function that this program's body names."""
-    return [_BY_NAME[name] for name in dict.fromkeys(_USE.findall("\n" + body))]
+def definitions_for(program: Program) -> list[str]:
+    """The source of each hook and Function that this program uses."""
+    names = dict.fromkeys(instruction.form.definition for instruction in program)
+    return [_BY_NAME[name] for name in names if name]

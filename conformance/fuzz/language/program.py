@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from conformance.fuzz.forms import HOOKS, PASSES, Feature, Form, Kind
-from conformance.fuzz.shapes import Shape
+from conformance.fuzz.language.forms import HOOKS, PASSES, Action, Feature, Form, Trait
+from conformance.fuzz.language.shapes import Shape
 
 Literal: TypeAlias = float | tuple["Literal", ...]
 
 
-class Statement(NamedTuple):
+class Instruction(NamedTuple):
     """One line. Variables are numbers; neighbours with the same modes share a `with` block."""
 
     form: Form
@@ -20,11 +20,11 @@ class Statement(NamedTuple):
     modes: tuple[str, ...] = ()
 
 
-Program = tuple[Statement, ...]
+Program = tuple[Instruction, ...]
 
 
 class Detour(NamedTuple):
-    """A template that takes a form round a known fault. In it, {statement} is the usual one."""
+    """A template that avoids a known fault of a form. In it, {statement} is the usual template."""
 
     form: Form
     template: str
@@ -39,7 +39,7 @@ class Experiment(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Source:
     lines: tuple[str, ...]
-    owners: tuple[int, ...]  # for each line, the index of its statement
+    owners: tuple[int, ...]  # for each line, the index of its instruction
     tensors: dict[int, str]  # variable -> name
 
     @property
@@ -49,28 +49,28 @@ class Source:
 
 def render(program: Program, detours: Sequence[Detour] = ()) -> Source:
     """Names follow the order of definition, so that programs of one structure read the same."""
-    removed = {s.operands[0] for s in program if s.form.kind is Kind.REMOVE}
+    removed = {s.operands[0] for s in program if s.form.action is Action.REMOVE}
     tensors: dict[int, str] = {}
     handles: dict[int, str] = {}
     lines: list[str] = []
     owners: list[int] = []
     open_modes: tuple[str, ...] = ()
-    for index, statement in enumerate(program):
-        template = statement.form.template
-        if statement.form.kind in HOOKS:
-            handles[statement.results[0]] = f"handle{len(handles) + 1}"
-            if statement.results[0] not in removed:
+    for index, instruction in enumerate(program):
+        template = instruction.form.template
+        if instruction.form.action in HOOKS:
+            handles[instruction.results[0]] = f"handle{len(handles) + 1}"
+            if instruction.results[0] not in removed:
                 template = template.replace("{h} = ", "")
         else:
-            for result in statement.results:
+            for result in instruction.results:
                 tensors[result] = _tensor_name(len(tensors))
         for detour in detours:
-            if detour.form is statement.form:
+            if detour.form is instruction.form:
                 template = detour.template.replace("{statement}", template)
-        if statement.modes != open_modes:
-            lines.extend(_headers(open_modes, statement.modes))
-            open_modes = statement.modes
-        lines.append("    " * len(open_modes) + _fill(template, statement, tensors, handles))
+        if instruction.modes != open_modes:
+            lines.extend(_headers(open_modes, instruction.modes))
+            open_modes = instruction.modes
+        lines.append("    " * len(open_modes) + _fill(template, instruction, tensors, handles))
         owners.extend([index] * (len(lines) - len(owners)))
     return Source(tuple(lines), tuple(owners), tensors)
 
@@ -86,11 +86,11 @@ def _headers(open_modes: tuple[str, ...], modes: tuple[str, ...]) -> Iterator[st
 
 
 def _fill(
-    template: str, statement: Statement, tensors: dict[int, str], handles: dict[int, str]
+    template: str, instruction: Instruction, tensors: dict[int, str], handles: dict[int, str]
 ) -> str:
-    x, y, z, *_ = [tensors.get(v) or handles[v] for v in statement.operands] + [""] * 3
-    r, s, *_ = [tensors.get(v) or handles[v] for v in statement.results] + [""] * 2
-    k = _as_lists(statement.literal)
+    x, y, z, *_ = [tensors.get(v) or handles[v] for v in instruction.operands] + [""] * 3
+    r, s, *_ = [tensors.get(v) or handles[v] for v in instruction.results] + [""] * 2
+    k = _as_lists(instruction.literal)
     return template.format(x=x, y=y, z=z, r=r, s=s, h=r, k=k, n=len(handles))
 
 
@@ -99,12 +99,12 @@ def _as_lists(literal: Literal) -> object:
 
 
 def size(program: Program) -> int:
-    """The number of statements, counting each `with` as one."""
+    """The number of instructions, counting each `with` as one."""
     total, open_modes = len(program), tuple[str, ...]()
-    for statement in program:
-        if statement.modes != open_modes:
-            total += sum(1 for _ in _headers(open_modes, statement.modes))
-            open_modes = statement.modes
+    for instruction in program:
+        if instruction.modes != open_modes:
+            total += sum(1 for _ in _headers(open_modes, instruction.modes))
+            open_modes = instruction.modes
     return total
 
 
@@ -112,9 +112,15 @@ def features(program: Program) -> set[Feature]:
     return {s.form for s in program} | {mode for s in program for mode in s.modes}
 
 
+def actions(program: Program) -> set[Action]:
+    forms = [instruction.form for instruction in program]
+    retaining = {Action.RETAIN for form in forms if Trait.RETAINS_GRAD in form.traits}
+    return retaining | {form.action for form in forms}
+
+
 def first_pass(program: Program) -> int | None:
-    """The index of the first statement that runs a backward pass."""
-    return next((i for i, s in enumerate(program) if s.form.kind in PASSES), None)
+    """The index of the first instruction that runs a backward pass."""
+    return next((i for i, s in enumerate(program) if s.form.action in PASSES), None)
 
 
 def shape_of(literal: Literal) -> Shape:

@@ -1,4 +1,4 @@
-"""Shape rules: the shape of a statement's result, or None where its operands do not fit."""
+"""Shape rules: the shape of an instruction's result, or None where its operands do not fit."""
 
 from collections.abc import Callable
 from functools import cache

@@ -4,9 +4,9 @@ from math import inf, nan
 import pytest
 
 import reference_impl
-from conformance.fuzz.forms import PARAMETER
-from conformance.fuzz.outcomes import Ending, Outcome, Trial, agree, missing_readings
+from conformance.fuzz.language.forms import PARAMETER
 from conformance.fuzz.pair import request
+from conformance.fuzz.trials import Ending, Execution, Trial, agree, missing_readings
 from conformance.probe.programs import run_programs
 
 
@@ -46,41 +46,41 @@ def test_only_a_program_that_rounds_gets_a_tolerance():
 def leaf(line):
     program = (line(PARAMETER, 0),)
     ((_, *rest),) = run_programs(reference_impl, [request(program)])
-    return program, Outcome(Ending.FINISHED, *rest)
+    return program, Execution(Ending.FINISHED, *rest)
 
 
-def changed(outcome, position, value):
-    rows = json.loads(outcome.state)
+def changed(execution, position, value):
+    rows = json.loads(execution.state)
     rows[1][position] = value
-    return Outcome(Ending.FINISHED, state=json.dumps(rows))
+    return Execution(Ending.FINISHED, state=json.dumps(rows))
 
 
 def test_a_difference_names_its_reading_and_both_values(leaf):
-    program, outcome = leaf
-    (difference,) = Trial(program, (outcome, changed(outcome, 1, False))).differences
-    assert (difference.label, difference.values) == ("a.requires_grad", (True, False))
+    program, execution = leaf
+    (disagreement,) = Trial(program, (execution, changed(execution, 1, False))).disagreements
+    assert (disagreement.label, disagreement.values) == ("a.requires_grad", (True, False))
 
 
 def test_an_attribute_that_a_target_lacks_is_named_and_not_compared(leaf):
-    program, outcome = leaf
-    lacking = changed(outcome, 4, "missing")
-    assert Trial(program, (outcome, lacking)).differences == ()
+    program, execution = leaf
+    lacking = changed(execution, 4, "missing")
+    assert Trial(program, (execution, lacking)).disagreements == ()
     assert missing_readings(lacking) == {"x.retains_grad"}
 
 
 @pytest.mark.parametrize(
     ("first", "second", "differs"),
     [
-        (Outcome(Ending.RAISED, 2, "one wording"), Outcome(Ending.RAISED, 2, "another"), False),
-        (Outcome(Ending.RAISED, 2), Outcome(Ending.RAISED, 3), True),
-        (Outcome(Ending.UNSUPPORTED, 2), Outcome(Ending.RAISED, 3), False),
-        (Outcome(Ending.UNSUPPORTED, 2), Outcome(Ending.CRASHED), True),
-        (Outcome(Ending.CRASHED), Outcome(Ending.CRASHED), False),
-        (Outcome(Ending.HUNG), Outcome(Ending.CRASHED), True),
+        (Execution(Ending.RAISED, 2, "one wording"), Execution(Ending.RAISED, 2, "another"), False),
+        (Execution(Ending.RAISED, 2), Execution(Ending.RAISED, 3), True),
+        (Execution(Ending.UNSUPPORTED, 2), Execution(Ending.RAISED, 3), False),
+        (Execution(Ending.UNSUPPORTED, 2), Execution(Ending.CRASHED), True),
+        (Execution(Ending.CRASHED), Execution(Ending.CRASHED), False),
+        (Execution(Ending.HUNG), Execution(Ending.CRASHED), True),
     ],
 )
 def test_programs_that_stop_are_compared_by_where_and_how(leaf, first, second, differs):
-    assert bool(Trial(leaf[0], (first, second)).differences) is differs
+    assert bool(Trial(leaf[0], (first, second)).disagreements) is differs
 
 
 @pytest.mark.parametrize(

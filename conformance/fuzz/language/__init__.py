@@ -1,0 +1,1 @@
+"""What a program is, which programs are fair to compare, and how they are drawn."""

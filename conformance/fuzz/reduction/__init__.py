@@ -1,0 +1,1 @@
+"""Makes a program that shows a disagreement as simple as it can be."""
