@@ -165,9 +165,7 @@ def test_a_new_fault_that_a_detour_happens_to_avoid_is_a_finding(explained):
         source = refuses_a_retaining_second_output(source)
         return re.sub(r"(\w+)\.abs\(\)", r"(1 / 0 if \1.output_nr else \1.abs())", source)
 
-    explanation = explained(
-        program_of("b, c = Twins.apply(a)", "d = c.abs()"), refuses_abs_too
-    )
+    explanation = explained(program_of("b, c = Twins.apply(a)", "d = c.abs()"), refuses_abs_too)
     assert not explanation.claims
     assert "abs" in render(explanation.finding.program).text
 
