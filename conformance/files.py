@@ -1,18 +1,19 @@
 """Read files as people really save them, and write them whole or not at all."""
 
-import codecs
 import json
 import os
 import re
 import secrets
 import shutil
 import tomllib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from conformance import schema
 from conformance.errors import UsageError
+from conformance.probe.text import decode
 
 FORMAT = 1
 MEGABYTE = 1_000_000
@@ -21,17 +22,19 @@ MAX_JSON_BYTES = 200 * MEGABYTE
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """The text of a UTF-8 or marked UTF-16 file, with no byte-order mark and plain newlines."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return as_text(file.read(limit + 1), path, limit)
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def as_text(data: bytes, path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The text of a file's bytes, with no byte-order mark and with plain newlines."""
     if len(data) > limit:
         raise UsageError(f"{path}: larger than the limit of {limit / MEGABYTE:g} MB")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: not UTF-8 text; save it as UTF-8") from error
@@ -40,8 +43,12 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(read_text(path), path)
+def read_toml(path: Path, declared: type[schema.Declared]) -> schema.Declared:
+    """One of our own TOML files, whose `format` says which release can read it."""
+    data = parse_toml(read_text(path), path)
+    check_format(data, path)
+    with naming_the_line(path):
+        return schema.convert(data, declared)
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
@@ -55,23 +62,61 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: nested too deeply, or a number is too long") from error
 
 
-def read_json(path: Path) -> Any:
+@contextmanager
+def naming_the_line(path: Path, *outer_keys: str) -> Iterator[None]:
+    """Refuse a TOML file, at the line of the key that a `Mismatch` leads to."""
+    try:
+        yield
+    except schema.Mismatch as error:
+        line = _line_of(read_text(path), [*outer_keys, *error.path])
+        raise UsageError(f"{path}{f':{line}' if line else ''}: {error}") from None
+
+
+def _line_of(text: str, keys: schema.KeyPath) -> int | None:
+    """No TOML library tells a key's line, but tomlkit leaves a marked value where it stood."""
+    import tomlkit
+
+    with suppress(LookupError, TypeError, ValueError):
+        table: Any = tomlkit.parse(text)
+        document, mark = table, secrets.token_hex(8)
+        for key in keys[:-1]:
+            table = table[key]
+        key = keys[-1]
+        while isinstance(table[key], dict) and table[key]:
+            table, key = table[key], next(iter(table[key]))
+        table[key] = mark
+        return tomlkit.dumps(document).partition(mark)[0].count("\n") + 1
+    return None
+
+
+def read_json(path: Path, hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     def refuse(constant: str) -> NoReturn:
         raise UsageError(f"{path}: not strict JSON: it holds a bare {constant}")
 
     try:
-        return json.loads(read_text(path, MAX_JSON_BYTES), parse_constant=refuse)
+        return json.loads(read_text(path, MAX_JSON_BYTES), parse_constant=refuse, object_hook=hook)
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}:{error.lineno}: cut short or not JSON: {error.msg}") from error
     except (RecursionError, ValueError) as error:
         raise UsageError(f"{path}: nested too deeply, or a number is too long") from error
 
 
-def check_format(data: object, path: Path, kind: str) -> None:
+def convert_json(
+    data: object, declared: type[schema.Declared], path: Path, kind: str
+) -> schema.Declared:
+    """`kind` names the file that was wanted, as in "a results file"."""
+    check_format(data, path, f"not {kind}: ")
+    try:
+        return schema.convert(data, declared)
+    except schema.Mismatch as error:
+        raise UsageError(f"{path}: not {kind}: {error}") from None
+
+
+def check_format(data: object, path: Path, conclusion: str = "") -> None:
     """Refuse a file that is not ours, or that a later release wrote."""
     version = data.get("format") if isinstance(data, dict) else None
     if type(version) is not int or version < 1:
-        raise UsageError(f"{path}: not a {kind} file: it has no format number")
+        raise UsageError(f"{path}: {conclusion}it has no format number, such as format = {FORMAT}")
     if version > FORMAT:
         raise UsageError(
             f"{path}: has format {version}, and this release reads up to {FORMAT}; "

@@ -1,65 +1,45 @@
 """Defaults from `[tool.conformance]` in the nearest pyproject.toml."""
 
-import difflib
-import math
 import os
-from dataclasses import dataclass, fields
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from conformance import files
-from conformance.errors import UsageError
+from msgspec import Meta, structs
+
+from conformance import files, schema
 from conformance.runner.targets import anchored
 
+_LISTS = ("targets", "specs", "docs")
 
-@dataclass(frozen=True)
-class Settings:
+
+class Settings(schema.Record, frozen=True):
     targets: tuple[str, ...] = ()
-    specs: tuple[Path, ...] = ()
-    docs: tuple[Path, ...] = ()
-    baseline: Path | None = None
+    specs: tuple[str, ...] = ()
+    docs: tuple[str, ...] = ()
+    baseline: str | None = None
     strict: bool = False
-    timeout: float | None = None
+    timeout: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None = None
 
 
-def load_settings(start: Path | None = None) -> Settings:
+def load_settings(start: Path | None = None) -> dict[str, Any]:
+    """The default of each option. Paths count from the file, and so work from any subfolder."""
     start = start or Path.cwd()
-    for folder in (start, *start.parents):
-        path = folder / "pyproject.toml"
-        if path.is_file():
-            return _read(Path(os.path.relpath(path)))
-    return Settings()
+    found = (folder / "pyproject.toml" for folder in (start, *start.parents))
+    path = next((Path(os.path.relpath(each)) for each in found if each.is_file()), None)
+    settings, folder = (_read(path), path.parent) if path else (Settings(), start)
+    return structs.asdict(settings) | {
+        "targets": [anchored(target, folder) for target in settings.targets],
+        "specs": [folder / each for each in settings.specs],
+        "docs": [folder / each for each in settings.docs],
+        "baseline": None if settings.baseline is None else folder / settings.baseline,
+    }
 
 
 def _read(path: Path) -> Settings:
-    tools = files.read_toml(path).get("tool", {})
+    tools = files.parse_toml(files.read_text(path), path).get("tool", {})
     table = tools.get("conformance", {}) if isinstance(tools, dict) else {}
-    if not isinstance(table, dict):
-        raise UsageError(f"{path}: tool.conformance must be a table")
-    known = [field.name for field in fields(Settings)]
-    for key in table.keys() - known:
-        close = difflib.get_close_matches(key, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
-        raise UsageError(f"{path}: unknown key {key!r} in [tool.conformance]; {hint}")
-    return Settings(**{key: _value(key, value, path) for key, value in table.items()})
-
-
-def _value(key: str, value: Any, path: Path) -> Any:
-    """Paths count from the file's folder, so the settings mean the same from any subfolder."""
-    match key, value:
-        case "strict", bool():
-            return value
-        case "timeout", int() | float() if not isinstance(value, bool) and 0 < value < math.inf:
-            return float(value)
-        case "baseline", str():
-            return path.parent / value
-        case "targets" | "specs" | "docs", str():
-            return _value(key, [value], path)
-        case "targets", list() if all(isinstance(each, str) for each in value):
-            return tuple(anchored(target, path.parent) for target in value)
-        case "specs" | "docs", list() if all(isinstance(each, str) for each in value):
-            return tuple(path.parent / each for each in value)
-    wanted = {"strict": "true or false", "timeout": "a positive number", "baseline": "a path"}
-    raise UsageError(
-        f"{path}: {key} in [tool.conformance] must be {wanted.get(key, 'a list of strings')}"
-    )
+    if isinstance(table, dict):
+        table |= {key: [table[key]] for key in _LISTS if isinstance(table.get(key), str)}
+    with files.naming_the_line(path, "tool", "conformance"):
+        return schema.convert(table, Settings)

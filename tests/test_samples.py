@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from conformance.baseline.storage import load_baseline
-from conformance.documents.report import load_report
+from conformance.documents.status.report import load_report
 from conformance.fuzz.known import load_known
 from conformance.results.storage import load_results
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import Path
 
 from conformance.errors import UsageError
 from conformance.results import Result, Run, Verdict, case_name
@@ -20,7 +19,6 @@ class Entry:
     observed: tuple[str, ...] = ()
     reason: str = ""
     comments: tuple[str, ...] = field(default=(), compare=False)
-    line: int = field(default=0, compare=False)
 
     @property
     def name(self) -> str:
@@ -63,13 +61,6 @@ def check_distinct(families: Sequence[str]) -> None:
     for family in families:
         if families.count(family) > 1:
             raise UsageError(f"a baseline holds one target called {family}; give each its own file")
-
-
-def check_names(baseline: Baseline, existing: Set[str], path: Path) -> None:
-    for expected in baseline.targets.values():
-        for name, entry in expected.entries.items():
-            if name not in existing and name not in expected.covered:
-                raise UsageError(f"{path}:{entry.line}: there is no case called {name}")
 
 
 def vanished(baseline: Baseline, existing: Set[str]) -> list[str]:

@@ -2,120 +2,86 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import field
 
 from conformance import files
 from conformance.baseline import Baseline, Entry, Expectations
-from conformance.errors import UsageError
-from conformance.results import Verdict
+from conformance.results import Verdict, case_name
+from conformance.schema import Mismatch, Record
 
 _HEADING = "# A baseline of `conformance run`. Your reasons and comments survive --update-baseline."
 _COVERED = "# The cases that were run. One with no entry above is expected to hold."
-_KEYS = {"target": str, "claim": str, "case": str, "verdict": str, "observed": list, "reason": str}
-_VERDICTS = [verdict.value for verdict in Verdict if verdict is not Verdict.HOLDS]
-
-# tomllib keeps neither lines nor comments. Strings are matched only so that they are passed over.
-_TOKEN = re.compile(
-    r"""
-      ^[ \t]*\[(?P<table>\[?)[ \t]*["']?(?P<header>\w+)
-    | ^[ \t]*(?P<key>[\w-]+)[ \t]*=
-    | (?P<comment>\#.*)
-    | \"\"\"(?:\\[\s\S]|[^\\])*?\"{3,5} | '''[\s\S]*?'{3,5} | "(?:\\.|[^"\\\n])*" | '[^'\n]*'
-    | (?P<newline>\n)
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
 
 
-@dataclass
-class _Place:
-    """Where a table and its keys stand in the file, and its comments."""
-
-    line: int = 1
-    keys: dict[str, int] = field(default_factory=dict)
-    comments: list[str] = field(default_factory=list)
-
-    def error(self, path: Path, key: str, problem: str) -> UsageError:
-        return UsageError(f"{path}:{self.keys.get(key, self.line)}: {problem}")
+class _Expected(Record, frozen=True):
+    target: str
+    claim: str
+    verdict: Literal["refuted", "unsupported", "error", "skipped"]
+    case: str = ""
+    observed: tuple[str, ...] = ()
+    reason: str = ""
 
 
-def load_baseline(path: Path) -> Baseline:
-    text = files.read_text(path)
-    data = files.parse_toml(text, path)
-    files.check_format(data, path, "baseline")
-    top, places = _places(text)
-    for key in data.keys() - {"format", "expected", "covered"}:
-        raise top.error(path, key, f"unknown key {key!r}; is this a baseline?")
-    covered, tables = data.get("covered", {}), data.get("expected", [])
-    if not isinstance(covered, dict) or not all(map(_is_text_list, covered.values())):
-        raise top.error(path, "covered", "[covered] needs a list of case names for each target")
-    if not isinstance(tables, list) or len(tables) != len(places):
-        raise top.error(path, "expected", "each entry needs its own [[expected]] heading")
-    entries: dict[str, dict[str, Entry]] = {target: {} for target in covered}
-    for table, place in zip(tables, places, strict=True):
-        entry = _entry(table, place, path)
-        if table["target"] not in covered:
-            raise place.error(path, "target", f"[covered] has no target {table['target']!r}")
-        if entries[table["target"]].setdefault(entry.name, entry) is not entry:
-            raise place.error(path, "claim", f"a second entry for {entry.name}")
-    targets = {name: Expectations(frozenset(covered[name]), entries[name]) for name in covered}
-    return Baseline(targets, tuple(c for c in top.comments if c not in (_HEADING, _COVERED)))
+class _File(Record, frozen=True):
+    format: int
+    expected: tuple[_Expected, ...] = ()
+    covered: dict[str, frozenset[str]] = field(default_factory=dict)
 
 
-def _is_text_list(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+def load_baseline(path: Path, existing: Set[str] | None = None, to_edit: bool = False) -> Baseline:
+    """`existing` holds the names of today's cases. Comments are read only `to_edit` the file."""
+    stored = files.read_toml(path, _File)
+    comments = _comments(files.read_text(path)) if to_edit else {}
+    entries: dict[str, dict[str, Entry]] = {target: {} for target in stored.covered}
+    with files.naming_the_line(path, "expected"):
+        for index, each in enumerate(stored.expected):
+            name = case_name(each.claim, each.case)
+            if each.target not in entries:
+                raise Mismatch(f"[covered] has no target {each.target!r}", [index, "target"])
+            if name in entries[each.target]:
+                raise Mismatch(f"a second entry for {name}", [index, "claim"])
+            if not (existing is None or name in existing or name in stored.covered[each.target]):
+                raise Mismatch(f"there is no case called {name}", [index, "claim"])
+            notes = (each.reason, tuple(comments.get(index, ())))
+            entry = Entry(each.claim, each.case, Verdict(each.verdict), each.observed, *notes)
+            entries[each.target][name] = entry
+    targets = {name: Expectations(stored.covered[name], entries[name]) for name in entries}
+    return Baseline(targets, tuple(comments.get(None, ())))
 
 
-def _entry(table: dict[str, Any], place: _Place, path: Path) -> Entry:
-    for key, value in table.items():
-        if key not in _KEYS:
-            raise place.error(path, key, f"unknown key {key!r}; the keys are {', '.join(_KEYS)}")
-        if not (_is_text_list(value) if key == "observed" else isinstance(value, str)):
-            wanted = "a list of strings" if key == "observed" else "a string"
-            raise place.error(path, key, f"{key} must be {wanted}")
-    for key in ("target", "claim", "verdict"):
-        if key not in table:
-            raise place.error(path, key, f"this entry has no {key}")
-    if table["verdict"] not in _VERDICTS:
-        problem = f"verdict {table['verdict']!r} is none of {', '.join(_VERDICTS)}"
-        raise place.error(path, "verdict", problem)
-    return Entry(
-        table["claim"],
-        table.get("case", ""),
-        Verdict(table["verdict"]),
-        tuple(table.get("observed", ())),
-        table.get("reason", ""),
-        tuple(comment for comment in place.comments if comment != _COVERED),
-        place.keys.get("claim", place.line),
-    )
+def _comments(text: str) -> dict[int | None, list[str]]:
+    """By the index of their entry, or None. One on its own line goes with what follows it."""
+    import tomlkit
 
-
-def _places(text: str) -> tuple[_Place, list[_Place]]:
-    """The file's own place, and each entry's. A comment goes with what follows or precedes it."""
-    top = current = _Place()
-    entries: list[_Place] = []
+    comments: dict[int | None, list[str]] = {None: []}
     pending: list[str] = []
-    line, line_has_code = 1, False
-    for token in _TOKEN.finditer(text):
-        if token["header"]:
-            is_entry = bool(token["table"]) and token["header"] == "expected"
-            current = _Place(line) if is_entry else top
-            entries += [current] if is_entry else []
-            top.keys.setdefault(token["header"], line)
-        elif token["key"]:
-            current.keys.setdefault(token["key"], line)
-        if token["comment"]:
-            pending.append(token["comment"].rstrip())
-        elif not token["newline"] or line_has_code:
-            current.comments += pending
+    for owner, comment, has_code in _items(tomlkit.parse(text).body):
+        pending += [comment.rstrip()] if comment and comment not in (_HEADING, _COVERED) else []
+        if has_code:
+            comments.setdefault(owner, []).extend(pending)
             pending = []
-        line_has_code = not token["newline"] and (line_has_code or not token["comment"])
-        line += token[0].count("\n")
-    top.comments += pending
-    return top, entries
+    comments[None] += pending
+    return comments
+
+
+def _items(body: Any, owner: int | None = None) -> Iterator[tuple[int | None, str, bool]]:
+    from tomlkit.items import AoT, Array, Table, Whitespace
+
+    for key, item in body:
+        if isinstance(item, AoT | Table):
+            for index, table in enumerate(item) if isinstance(item, AoT) else [(None, item)]:
+                yield index, table.trivia.comment, True
+                yield from _items(table.value.body, index)
+        elif not isinstance(item, Whitespace):
+            if isinstance(item, Array) and "#" in (layout := item.as_string()):
+                for element in item:
+                    layout = layout.replace(element.as_string(), "", 1)
+                yield from ((owner, comment, True) for comment in re.findall("#.*", layout))
+            yield owner, item.trivia.comment, key is not None
 
 
 def save_baseline(path: Path, baseline: Baseline) -> None:

@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
-from conformance.catalog.faults import Fault, load_faults
+from conformance.catalog.faults import KnownFaults, load_faults
 from conformance.catalog.shipped import BUILT_IN
 from conformance.errors import UsageError
-from conformance.results import Result, case_name, is_selected
+from conformance.results import case_name, is_selected
 
-__all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "Fault", "cases_of", "load_catalog"]
+__all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "cases_of", "load_catalog"]
 
 _DATA_FOLDERS = ("citations", "faults", "tables")
 
@@ -22,7 +22,7 @@ Case = tuple[Claim, str]
 @dataclass(frozen=True)
 class Catalog:
     claims: Mapping[str, Claim]
-    faults: tuple[Fault, ...]
+    faults: KnownFaults
     folders: tuple[Path, ...]
 
     @cached_property
@@ -32,8 +32,8 @@ class Catalog:
         )
 
     def claim(self, id: str) -> Claim:
-        if id not in self.claims:
-            raise UsageError(f"no claim is called {id!r}{self._suggestion(id)}")
+        if problem := self.lacks(id):
+            raise UsageError(problem)
         return self.claims[id]
 
     def select(self, texts: Sequence[str]) -> list[Case]:
@@ -45,8 +45,14 @@ class Catalog:
                 raise UsageError(f"no claim matches {text!r}{self._suggestion(text)}")
         return [case for name, case in zip(names, cases, strict=True) if is_selected(name, texts)]
 
-    def fault_for(self, result: Result) -> Fault | None:
-        return next((fault for fault in self.faults if fault.explains(result)), None)
+    def lacks(self, id: str, case: str | None = None) -> str | None:
+        """Why there is no such claim or case, if there is none."""
+        if id not in self.claims:
+            return f"no claim is called {id!r}{self._suggestion(id)}"
+        cases = self.claims[id].cases
+        if case is None or case in cases:
+            return None
+        return f"{id} has no case {case!r} (its cases: {', '.join(cases) or 'none'})"
 
     def _suggestion(self, text: str) -> str:
         names = {*self.claims, *(claim.topic for claim in self.claims.values())}

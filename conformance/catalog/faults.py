@@ -1,65 +1,76 @@
 """Known faults of PyTorch, each tied to the very value that it produces."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+from msgspec import Meta
 
 from conformance import files
 from conformance.catalog.shipped import BUILT_IN
-from conformance.errors import UsageError
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
+from conformance.schema import Record
 
-_KEYS = {"claim": str, "summary": str, "observed": dict, "silent": bool, "upstream": int}
+Harm = Annotated[int, Meta(ge=1, le=5)]
 
 
-@dataclass(frozen=True)
-class Fault:
+class Effect(StrEnum):
+    """What a fault means for a user, the worst first."""
+
+    WRONG_GRADIENT = "wrong-gradient"
+    OTHER = "other"
+    NON_MINIMAL_SUBGRADIENT = "non-minimal-subgradient"
+    INTENDED = "intended"
+
+
+class KnownFault(Record, frozen=True):
     claim: str
     summary: str
-    observed: Mapping[str, list[str]]
+    observed: dict[str, Annotated[list[str], Meta(min_length=1)]]
     """The fingerprint of each case that shows the fault."""
     silent: bool = False
     upstream: int | None = None
-    shipped: bool = False
-    """Ours are faults of PyTorch, and excuse no other framework."""
+    cause: str = ""
+    """The same words for all the entries that one fix would mend."""
+    effect: Effect = Effect.OTHER
+    harm: Harm = 1
 
     def explains(self, result: Result) -> bool:
         return (
             result.failed
             and result.claim == self.claim
-            and same_fingerprint(fingerprint(result), self.observed.get(result.case, ()))
+            and result.case in self.observed
+            and same_fingerprint(fingerprint(result), self.observed[result.case])
         )
 
 
-def load_faults(folders: Iterable[Path]) -> tuple[Fault, ...]:
-    paths = (path for folder in folders for path in sorted(folder.glob("faults/*.toml")))
-    return tuple(
-        replace(fault, shipped=path.is_relative_to(BUILT_IN))
-        for path in paths
-        for fault in _read(path)
-    )
+class _File(Record, frozen=True):
+    format: int
+    fault: tuple[KnownFault, ...] = ()
 
 
-def _read(path: Path) -> list[Fault]:
-    data = files.read_toml(path)
-    files.check_format(data, path, "faults")
-    entries = data.get("fault", [])
-    if data.keys() - {"format", "fault"} or not isinstance(entries, list):
-        raise UsageError(f"{path}: only `format` and [[fault]] tables belong here")
-    return [_fault(entry, f"{path}: fault {number}") for number, entry in enumerate(entries, 1)]
+@dataclass(frozen=True)
+class KnownFaults:
+    shipped: tuple[KnownFault, ...] = ()
+    """Ours are faults of PyTorch, and excuse no other framework."""
+    own: tuple[KnownFault, ...] = ()
+
+    def __iter__(self) -> Iterator[KnownFault]:
+        return iter(self.shipped + self.own)
+
+    def explaining(self, result: Result, on_pytorch: bool = True) -> KnownFault | None:
+        faults = self if on_pytorch else self.own
+        return next((fault for fault in faults if fault.explains(result)), None)
 
 
-def _fault(entry: Any, where: str) -> Fault:
-    if not isinstance(entry, dict) or not entry.keys() >= {"claim", "summary", "observed"}:
-        raise UsageError(f"{where} needs claim, summary and observed")
-    for key, value in entry.items():
-        if key not in _KEYS:
-            raise UsageError(f"{where} has the unknown key {key!r}")
-        if not isinstance(value, _KEYS[key]):
-            raise UsageError(f"{where}: {key} must be a {_KEYS[key].__name__}")
-    for case, lines in entry["observed"].items():
-        if not (isinstance(lines, list) and lines and all(isinstance(x, str) for x in lines)):
-            raise UsageError(f"{where}: case {case!r} needs a list of fingerprint lines")
-    return Fault(**entry)
+def load_faults(folders: Iterable[Path]) -> KnownFaults:
+    shipped: list[KnownFault] = []
+    own: list[KnownFault] = []
+    for path in (path for folder in folders for path in sorted(folder.glob("faults/[!.]*.toml"))):
+        (shipped if path.is_relative_to(BUILT_IN) else own).extend(
+            files.read_toml(path, _File).fault
+        )
+    return KnownFaults(tuple(shipped), tuple(own))

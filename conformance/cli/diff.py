@@ -11,7 +11,7 @@ from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.render import differences, github
 from conformance.results import REFERENCE, Results, Run, case_name, is_selected
-from conformance.results.differences import Comparison, Kind, compare
+from conformance.results.differences import Comparison, DifferenceKind, compare
 from conformance.results.storage import load_results
 from conformance.runner.suite import started
 
@@ -32,7 +32,7 @@ def execute(arguments: argparse.Namespace) -> int:
     compared = [(compare(*pair), Results(pair).titles) for pair in _pairs(a, b)]
     for comparison, titles in compared:
         if not comparison.alike and all(
-            d.kind is Kind.NOT_COMPARED for d in comparison.differences
+            d.kind is DifferenceKind.NOT_COMPARED for d in comparison.differences
         ):
             raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}")
     if arguments.json:

@@ -7,13 +7,11 @@ from rich.console import Console
 
 from conformance.catalog import cases_of, load_catalog
 from conformance.cli import options
-from conformance.documents import changes, citations
-from conformance.documents.examples import run_examples
-from conformance.documents.judge import judge_documents
-from conformance.documents.library import fetch_library
-from conformance.documents.pages import read_pages
-from conformance.documents.report import DocsReport, save_report
-from conformance.documents.status import Status
+from conformance.documents.library import Library
+from conformance.documents.status import Status, gate
+from conformance.documents.status.examples import run_examples
+from conformance.documents.status.report import DocsReport, save_report
+from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
 from conformance.render import github, terminal
 from conformance.render.statements import annotate_statements, print_report
@@ -56,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.json:
         save_report(arguments.json, report)
     with github.summarised("Documentation") as console:
-        print_report(console, report, arguments.verbose)
+        print_report(console, report, arguments.verbose, arguments.examples)
         if arguments.check:
             _print_check(console, failing, Results((run,)), errors)
     annotate_statements(report, arguments.check)
@@ -82,19 +80,19 @@ def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:
     with started([arguments.target]) as (worker,):
         catalog = load_catalog(arguments.specs)
         prepare_laws(catalog.claims.values())
-        library = fetch_library(worker, catalog, arguments.docs)()
+        library = Library(catalog, arguments.docs)
+        library.fetch_docstrings(worker)
         if not library.statements:
             raise UsageError(f"{arguments.target} has no docstrings to read; add pages with --docs")
-        known = citations.known_pages(catalog, library.reviews)
-        old = read_pages([arguments.since], known) if arguments.since else None
+        old = library.read_pages([arguments.since]) if arguments.since else None
         cases = cases_of(library.relevant_claims())
         with terminal.progress("claims", len(cases)) as advance:
             run = run_cases(worker, catalog, cases, arguments.timeout, advance)
         examples = library.statements if arguments.examples else ()
-        report = judge_documents(library, run, run_examples(worker, examples, arguments.timeout))
+        report = survey(library, run, run_examples(worker, examples, arguments.timeout))
     if old is not None:
-        return changes.only_changes(report, library, old), run
-    return changes.only_pages(report) if arguments.docs and arguments.check else report, run
+        return gate.only_changes(report, library, old), run
+    return gate.only_pages(report) if arguments.docs and arguments.check else report, run
 
 
 def _refuse_empty_check(report: DocsReport, run: Run) -> None:

@@ -60,9 +60,9 @@ def add_verbose(parser: argparse.ArgumentParser, effect: str) -> None:
 
 def apply_settings(arguments: argparse.Namespace) -> None:
     """Fill in each option that the command has, under a setting's name, and was not given."""
-    for name, value in vars(load_settings()).items():
+    for name, value in load_settings().items():
         if name in arguments and getattr(arguments, name) is None:
-            setattr(arguments, name, list(value) if isinstance(value, tuple) else value)
+            setattr(arguments, name, value)
     if "timeout" in arguments and arguments.timeout is None:
         arguments.timeout = DEFAULT_TIMEOUT
 

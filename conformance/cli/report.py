@@ -9,9 +9,9 @@ from pathlib import Path
 from conformance import files
 from conformance.catalog import load_catalog
 from conformance.cli import options
-from conformance.documents.citations import load_reviews
-from conformance.documents.errata import list_errata
-from conformance.documents.report import DocsReport, is_report, parse_report
+from conformance.documents.reviews.storage import load_reviews
+from conformance.documents.status.errata import list_errata
+from conformance.documents.status.report import DocsReport, is_report, parse_report
 from conformance.errors import UsageError
 from conformance.render import terminal
 from conformance.render.report.csv import csv_report
@@ -22,7 +22,7 @@ from conformance.render.report.rst import rst_report
 from conformance.render.report.text import text_report
 from conformance.results import Results
 from conformance.results.differences import release_of
-from conformance.results.storage import combine, parse_results
+from conformance.results.storage import combine, parse_results, read_saved
 
 _FILE_NAMES = {
     "text": "report.txt",
@@ -100,7 +100,7 @@ def _destination(out: str | None, format: str, inputs: Sequence[Path]) -> Path |
 def _load(paths: Sequence[Path]) -> tuple[Results, list[DocsReport]]:
     parts, documentation = [], []
     for path in paths:
-        data = files.read_json(path)
+        data = read_saved(path)
         if is_report(data):
             documentation.append(parse_report(data, path))
         else:
@@ -118,7 +118,7 @@ def _by_release(results: Results) -> Results:
 
 
 def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
-    runs = [run for run in results.runs if run.target.is_torch]
+    runs = [run for run in results.runs if run.target.pytorch]
     if not runs:
         return None
     newest = max(runs, key=lambda run: (release_of(run), len(run.results)))

@@ -1,7 +1,8 @@
 """`conformance run`: run the claims on targets and print the table."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from conformance.catalog import Catalog, load_catalog
 from conformance.catalog.reproducer import describe
 from conformance.cli import options
 from conformance.cli.running import run_selected
-from conformance.documents.summary import start_summary
+from conformance.documents.library import Library
+from conformance.documents.status import Status
+from conformance.documents.status.report import tally
+from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
 from conformance.render import github, tables, verdicts
 from conformance.render.baseline import print_deviations, print_vanished
@@ -65,9 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
         catalog = load_catalog(arguments.specs)
-        stored = _open_baseline(arguments, [worker.target.family for worker in workers])
-        if stored:
-            baseline.check_names(stored, catalog.case_names, arguments.baseline)
+        stored = _open_baseline(arguments, [each.target.family for each in workers], catalog)
         results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
         claims = {id: describe(catalog.claims[id]) for id in results.claims}
@@ -100,26 +102,38 @@ def _run(
     workers: list[Worker], catalog: Catalog, arguments: argparse.Namespace
 ) -> tuple[Results, list[str]]:
     """The results, and the summary of the docs if there is one."""
-    summaries: dict[int, Callable[[Run], str]] = {}
+    libraries: dict[int, Library] = {}
 
     def read_docs(worker: Worker) -> None:
-        if worker is _documented_worker(workers, arguments):
-            summaries[workers.index(worker)] = start_summary(worker, catalog, arguments.docs)
+        if _gets_docs_line(worker, workers, arguments):
+            library = libraries[workers.index(worker)] = Library(catalog, arguments.docs)
+            library.fetch_docstrings(worker)
+            pool.submit(lambda: library.statements)
 
     cases = catalog.select(arguments.filters)
-    results = run_selected(workers, catalog, cases, arguments.timeout, read_docs)
-    return results, [summarise(results.runs[column]) for column, summarise in summaries.items()]
+    with ThreadPoolExecutor(1) as pool:  # It parses the docstrings while the cases run.
+        results = run_selected(workers, catalog, cases, arguments.timeout, read_docs)
+    return results, [_docs_line(libraries[n], results.runs[n]) for n in sorted(libraries)]
 
 
-def _documented_worker(workers: list[Worker], arguments: argparse.Namespace) -> Worker | None:
-    """The target whose docs get a summary line: PyTorch, or any target if pages were given."""
+def _docs_line(library: Library, run: Run) -> str:
+    statements = survey(library, run, {}).statements
+    is_reworded = any(each.status is Status.UNREVIEWED for each in statements)
+    warning = "warning: some are new or reworded, " if is_reworded else ""
+    return f"docs of {run.target.title}: {tally(statements)}; {warning}see `conformance docs`"
+
+
+def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.Namespace) -> bool:
+    """PyTorch does, or any one target if pages were given."""
     if arguments.docs:
-        return next((w for w in workers if w.target.kind != "reference"), workers[0])
+        return worker is next((w for w in workers if w.target.kind != "reference"), workers[0])
     # Under a filter, most statements would read as unchecked.
-    return next((w for w in workers if w.target.kind == "torch" and not arguments.filters), None)
+    return worker.info.pytorch and not arguments.filters
 
 
-def _open_baseline(arguments: argparse.Namespace, families: list[str]) -> Baseline | None:
+def _open_baseline(
+    arguments: argparse.Namespace, families: list[str], catalog: Catalog
+) -> Baseline | None:
     path = arguments.baseline
     if path is None:
         if arguments.update_baseline:
@@ -130,10 +144,11 @@ def _open_baseline(arguments: argparse.Namespace, families: list[str]) -> Baseli
         files.check_not_among(arguments.json, [path])
     if arguments.update_baseline:
         files.check_writable(path)
-        return load_baseline(path) if path.exists() and path.stat().st_size else Baseline()
+        is_new = not (path.exists() and path.stat().st_size)
+        return Baseline() if is_new else load_baseline(path, catalog.case_names, to_edit=True)
     if not path.exists():
         raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
-    stored = load_baseline(path)
+    stored = load_baseline(path, catalog.case_names)
     baseline.expectations_for(stored, families)
     return stored
 

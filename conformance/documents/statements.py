@@ -1,33 +1,20 @@
-"""Turn blocks into statements, each known by the hash of its rendered text."""
-
-from __future__ import annotations
+"""A statement of the documentation, and the hash by which reviews know it."""
 
 import hashlib
-import re
-import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance.documents import blocks
-from conformance.documents.sentences import split_sentences
-
+# Citation files record this number. Raise it with any change that gives a statement another hash.
+SPLITTER_VERSION = 1
 HASH_LENGTH = 12
 HEADER_SCOPE = "table header"
 
 # Sphinx curls straight quotes, so the two spellings render alike.
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-_EQUATION_LABEL = re.compile(r"^[ \t]*:label:.*", re.MULTILINE)
-_DEFAULT = re.compile(
-    r"\b(?:defaults? (?:to|is)|default value is|default it is set to|default ?[:=,]?) ?`?"
-    r"""(True|False|None|[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?|"[^"]*"|'[^']*')"""
-    r"(?=[`.,;)]*$|[`.;)]+\s|,? (?:in which|which|meaning))",
-    re.IGNORECASE,
-)
 
 
-class Kind(StrEnum):
+class StatementKind(StrEnum):
     SENTENCE = "sentence"
     CELL = "cell"
     EXAMPLE = "example"
@@ -35,33 +22,37 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a cell stands: the cells that name its row, and the header of its column."""
-
-    row: tuple[str, ...]
-    column: str
-
-
-@dataclass(frozen=True)
 class Statement:
     document: str
-    kind: Kind
+    kind: StatementKind
     text: str
     scope: str = ""  # a parameter's name, an item's number, or a cell's row and column
-    sections: tuple[str, ...] = ()
+    section: str = ""
+    sections: tuple[str, ...] = ()  # every heading above it, the outermost first
     file: str | None = None
     line: int | None = None
-    place: Place | None = None
+    place: tuple[str, str] | None = None  # the name of a cell's row, and its column's header
+    hash: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.hash:
+            text = _with_block_ends(self.text) if self.is_code_of_page else self.text
+            object.__setattr__(self, "hash", statement_hash(self.document, self.scope, text))
 
     @property
-    def hash(self) -> str:
-        is_reviewed_code = self.kind is Kind.EXAMPLE and is_page(self.document)
-        text = _with_block_ends(self.text) if is_reviewed_code else self.text
-        return statement_hash(self.document, self.scope, text)
+    def is_code_of_page(self) -> bool:
+        return self.kind is StatementKind.EXAMPLE and is_page(self.document)
 
     @property
-    def section(self) -> str:
-        return self.sections[-1] if self.sections else ""
+    def needs_review(self) -> bool:
+        """Signatures and the examples of docstrings are decided without one."""
+        return self.is_code_of_page or self.kind in (StatementKind.SENTENCE, StatementKind.CELL)
+
+    @property
+    def location(self) -> str:
+        if self.file is None:
+            return self.document
+        return f"{self.file}:{self.line}" if self.line else self.file
 
 
 def statement_hash(document: str, scope: str, text: str) -> str:
@@ -88,82 +79,3 @@ def _with_block_ends(code: str) -> str:
 def is_page(document: str) -> bool:
     """A page is named by a path, and a docstring by a dotted name."""
     return "/" in document or "." not in document
-
-
-def split_blocks(
-    document: str, parsed: Sequence[blocks.Block], file: str | None, first_line: int | None = 1
-) -> list[Statement]:
-    """The statements of a document whose text starts at `first_line` of `file`."""
-    defaults = _documented_defaults(parsed)
-    headings: list[blocks.Heading] = []
-    statements = []
-    for block in parsed:
-        if isinstance(block, blocks.Heading):
-            headings = [*(outer for outer in headings if outer.level < block.level), block]
-            continue
-        sections = tuple(heading.title for heading in headings)
-        for found in _split_block(document, block, defaults):
-            line = first_line and found.line and first_line + found.line - 1
-            statements.append(replace(found, sections=sections, file=file, line=line))
-    return statements
-
-
-def _split_block(
-    document: str, block: blocks.Block, defaults: dict[str, str]
-) -> Iterator[Statement]:
-    match block:
-        case blocks.Prose():
-            for line, text in split_sentences(block):
-                yield Statement(document, Kind.SENTENCE, text, block.scope, line=line)
-        case blocks.Formula(line, text) if text.strip():
-            formula = " ".join(_EQUATION_LABEL.sub("", text).split())
-            yield Statement(document, Kind.SENTENCE, formula, line=line)
-        case blocks.Code(line, text) if text.strip():
-            yield Statement(document, Kind.EXAMPLE, textwrap.dedent(text).strip("\n"), line=line)
-        case blocks.SignatureLine(line, text):
-            yield Statement(document, Kind.SIGNATURE, text, line=line)
-        case blocks.Parameter(line, name):
-            text = f"{name}={defaults[name]}" if name in defaults else name
-            yield Statement(document, Kind.SIGNATURE, text, name, line=line)
-        case blocks.Table(rows) if rows:
-            yield from _split_table(document, rows[0], rows[1:])
-
-
-def _documented_defaults(parsed: Sequence[blocks.Block]) -> dict[str, str]:
-    """The literal default that each parameter's description gives, where it gives one."""
-    return {
-        block.scope: found[1]
-        for block in parsed
-        if isinstance(block, blocks.Prose)
-        and block.scope
-        and (found := _DEFAULT.search(blocks.plain(block.spans)))
-    }
-
-
-def _split_table(
-    document: str, header: Sequence[blocks.Cell], body: Sequence[Sequence[blocks.Cell]]
-) -> Iterator[Statement]:
-    for cell in header:
-        if cell.text:
-            yield Statement(document, Kind.CELL, cell.text, HEADER_SCOPE, line=cell.line)
-    naming = _naming_columns(len(header), body)
-    for row in body:
-        name = tuple(cell.text for cell in row[:naming])
-        for index, cell in enumerate(row[naming:], start=naming):
-            place = Place(name, header[index].text if index < len(header) else "")
-            scope = f"{', '.join(name)} / {place.column}"
-            yield Statement(document, Kind.CELL, cell.text, scope, line=cell.line, place=place)
-
-
-def _naming_columns(width: int, body: Sequence[Sequence[blocks.Cell]]) -> int:
-    """How many leading columns it takes to tell the rows apart."""
-    names: list[int] = [0] * len(body)
-    for column in range(width - 1):
-        seen: dict[tuple[int, str], int] = {}
-        names = [
-            seen.setdefault((name, row[column].text if column < len(row) else ""), len(seen))
-            for name, row in zip(names, body, strict=True)
-        ]
-        if len(seen) == len(body):
-            return column + 1
-    return min(1, width - 1)

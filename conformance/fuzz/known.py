@@ -50,8 +50,8 @@ def load_known(specs: Path) -> tuple[KnownDifference, ...]:
     path = specs / FILE_NAME
     if not path.exists():
         return ()
-    data = files.read_toml(path)
-    files.check_format(data, path, "known differences")
+    data = files.parse_toml(files.read_text(path), path)
+    files.check_format(data, path)
     known = []
     for number, entry in enumerate(data.get("difference", []), 1):
         try:

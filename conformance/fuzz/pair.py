@@ -38,7 +38,7 @@ class Pair:
     def __init__(self, workers: Sequence[Worker], threads: Executor) -> None:
         self._workers = workers
         self._threads = threads
-        first, second = (worker.runs_pytorch for worker in workers)
+        first, second = (worker.info.pytorch for worker in workers)
         self.pytorch_side = None if first == second else int(second)
         """Which target is PyTorch, where just one is."""
         self.unrepeated: tuple[Counter[str], Counter[str]] = Counter(), Counter()

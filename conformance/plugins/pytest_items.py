@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,11 @@ class _Shared:
 
     def __init__(self, config: pytest.Config) -> None:
         settings = load_settings(config.rootpath)
-        names = config.getoption("conformance_target") or settings.targets or DEFAULT_TARGETS
-        self.timeout = settings.timeout or DEFAULT_TIMEOUT
-        self.strict = settings.strict
-        self.folders = [BUILT_IN, *(folder.resolve() for folder in settings.specs)]
-        self.faults = load_faults(self.folders)
+        names = config.getoption("conformance_target") or settings["targets"] or DEFAULT_TARGETS
+        self.timeout = settings["timeout"] or DEFAULT_TIMEOUT
+        self.strict = settings["strict"]
+        self.folders = [BUILT_IN, *(folder.resolve() for folder in settings["specs"])]
+        self.faults = cache(lambda *beside: load_faults(dict.fromkeys([*self.folders, *beside])))
         self.claims: dict[str, Claim] = {}
         self.workers = [Worker(parse_target(name)) for name in names]
         stack = ExitStack()
@@ -48,10 +49,10 @@ class SpecCollector(pytest.File):
                 self.config.stash[_SHARED] = _Shared(self.config)
             shared = self.config.stash[_SHARED]
             claims = add_claims(shared.claims, self.path, self.nodeid or self.path.name)
-            beside = load_faults({self.path.parent.resolve()}.difference(shared.folders))
+            faults = shared.faults(self.path.parent.resolve())
         except UsageError as error:
             raise self.CollectError(terminal.one_line(str(error))) from error
-        catalog = Catalog(shared.claims, shared.faults + beside, ())
+        catalog = Catalog(shared.claims, faults, ())
         prepare_laws(claims)
         for claim in claims:
             for case in claim.cases:
@@ -86,7 +87,7 @@ class CaseItem(pytest.Item):
         excusable = not (shared.strict and result.fails_strictly)
         if excusable and not result.failed:
             pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
-        if excusable and result.known and (fault := self._catalog.fault_for(result)):
+        if excusable and result.known and (fault := self._catalog.faults.explaining(result)):
             # pytest.xfail() would format a traceback, which costs more than a hundred cases.
             reason = terminal.one_line(f"known fault: {fault.summary}")
             raise pytest.xfail.Exception(reason, pytrace=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import copy
 import functools
 import threading
@@ -14,6 +13,7 @@ from typing import Any
 from conformance.probe import threads
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.probe.observing import Recording
+from conformance.probe.text import read_source
 
 
 def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
@@ -41,12 +41,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
 @functools.lru_cache(maxsize=None)
 def _declarations(path: str) -> dict[str, Declaration]:
     # Never from cached bytecode, which misses an edit of equal length within one second.
-    with open(path, "rb") as file:
-        source = file.read()
-    wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    code = compile(
-        source.decode("utf-16" if wide else "utf-8-sig"), path, "exec", dont_inherit=True
-    )
+    code = compile(read_source(path), path, "exec", dont_inherit=True)
     return {declaration.id: declaration for declaration in execute_spec(code)}
 
 

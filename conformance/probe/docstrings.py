@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import inspect
+import linecache
 import os
 import sys
 from typing import Any, Iterator
@@ -105,7 +105,7 @@ def _has_own_docstring(member: Any) -> bool:
     return bool(text != type(member).__doc__ and not text.startswith("Alias for field number"))
 
 
-def _parameters(member: Any) -> list[dict[str, Any]] | None:
+def _parameters(member: Any) -> dict[str, str | None] | None:
     try:
         # The metaclass or __new__ of a class often takes anything; __init__ says what is meant.
         own_init = inspect.isclass(member) and inspect.isfunction(member.__init__)
@@ -113,13 +113,12 @@ def _parameters(member: Any) -> list[dict[str, Any]] | None:
     except (TypeError, ValueError):
         return None
     stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
-    return [
-        {
-            "name": stars.get(parameter.kind.name, "") + parameter.name,
-            "default": None if parameter.default is parameter.empty else repr(parameter.default),
-        }
-        for parameter in signature.parameters.values()
-    ]
+    return {
+        stars.get(each.kind.name, "") + each.name: (
+            None if each.default is each.empty else repr(each.default)
+        )
+        for each in signature.parameters.values()
+    }
 
 
 def _locate(torch: Any, member: Any, text: str) -> tuple[str | None, int | None]:
@@ -128,7 +127,7 @@ def _locate(torch: Any, member: Any, text: str) -> tuple[str | None, int | None]
     lead = next((index for index, line in enumerate(wanted) if line), 0)
     best: tuple[int, str | None, int | None] = (0, None, None)
     for file in _source_files(torch, member):
-        lines = _lines(file)
+        lines = linecache.getlines(file)
         definition = _line_of_definition(lines, member)
         for start in range(max(definition - lead, 0), len(lines) - lead):
             if wanted[lead] in lines[start + lead]:
@@ -158,12 +157,3 @@ def _line_of_definition(lines: list[str], member: Any) -> int:
         return next((i for i, line in enumerate(lines) if line.lstrip().startswith(openings)), 0)
     code = getattr(inspect.unwrap(getattr(member, "fget", member)), "__code__", None)
     return code.co_firstlineno - 1 if code else 0
-
-
-@functools.lru_cache(maxsize=None)
-def _lines(file: str) -> list[str]:
-    try:
-        with open(file, encoding="utf-8", errors="replace") as source:
-            return source.read().split("\n")
-    except OSError:
-        return []

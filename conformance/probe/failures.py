@@ -8,6 +8,7 @@ import traceback
 from types import FrameType, ModuleType
 from typing import Any
 
+from conformance.probe.text import read_source
 from conformance.probe.values import UnrecordableError
 
 LACKING = "lacking"  # The target itself says that it does not implement this.
@@ -54,7 +55,7 @@ def meaning(error: BaseException, spec_file: str, source: str | None = None) -> 
     if isinstance(error, NotImplementedError):
         return LACKING
     if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
-        passed = _passes_keyword(_read(spec_file) if source is None else source, message)
+        passed = _passes_keyword(read_source(spec_file) if source is None else source, message)
         return MISSING if passed else BEHAVIOUR
     if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
         return MISSING
@@ -74,11 +75,6 @@ def _is_own_mistake(error: BaseException, spec: FrameType | None) -> bool:
     callee = {**spec.f_globals, **spec.f_locals}.get(named.group("callee"))
     homes = (spec.f_globals.get("__name__"), "conformance.probe.observing")
     return getattr(callee, "__module__", None) in homes
-
-
-def _read(spec_file: str) -> str:
-    with open(spec_file, "rb") as file:
-        return file.read().replace(b"\0", b"").decode(errors="replace")  # Enough for UTF-16 too.
 
 
 def _passes_keyword(source: str, message: str) -> bool:

@@ -42,7 +42,7 @@ def import_target(kind: str, source: str) -> Any:
     for path in _SUBMODULES:
         with suppress(Exception):  # Specs reach it as an attribute, once it has been imported.
             submodule(target, path)
-    if runs_pytorch():
+    if _is_pytorch(target):
         for name in _LATE_IMPORTS:
             with suppress(Exception):
                 importlib.import_module(name)
@@ -88,9 +88,14 @@ def _is_package(module: Any) -> bool:
     return bool(spec and spec.submodule_search_locations)
 
 
-def runs_pytorch() -> bool:
-    """Whether real PyTorch is loaded, and no other framework under its name."""
-    return getattr(sys.modules.get("torch._C"), "__name__", "") == "torch._C"
+def _is_pytorch(target: Any) -> bool:
+    """Whether real PyTorch is behind the target, and is not merely imported beside it."""
+    if getattr(sys.modules.get("torch._C"), "__name__", "") != "torch._C":
+        return False
+    try:
+        return issubclass(target.Tensor, sys.modules["torch"].Tensor)
+    except Exception:  # An adapter need not name its class of tensors.
+        return True
 
 
 def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
@@ -99,14 +104,12 @@ def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
         torch.set_num_threads(1)
     select_device = _device_selector(torch, device)
     threads.watch_new_threads(select_device)
-    module = getattr(torch, "__name__", "")
     return {
         "version": _text_attribute(torch, "__version__"),
         "python": platform.python_version(),
         "platform": f"{sys.platform}-{platform.machine()}",
         "device": _device_in_use(torch),
-        "runs_pytorch": runs_pytorch(),
-        "checks_wording": module == "reference_impl" or (module == "torch" and runs_pytorch()),
+        "pytorch": _is_pytorch(torch),
     }
 
 

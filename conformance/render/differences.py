@@ -10,15 +10,15 @@ from rich.console import Console
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented, print_rows, shortened
 from conformance.results import ClaimInfo, Observation, Result, case_name, topic_of
-from conformance.results.differences import Comparison, Contrast, Difference, Kind
+from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
 from conformance.results.storage import observation_data
 from conformance.results.values import show_apart
 
 JSON_KEYS = {
-    Kind.BEHAVIOUR: "differences",
-    Kind.SUPPORT: "unsupported",
-    Kind.CLAIM_CHANGED: "changed_claims",
-    Kind.NOT_COMPARED: "not_compared",
+    DifferenceKind.BEHAVIOUR: "differences",
+    DifferenceKind.SUPPORT: "unsupported",
+    DifferenceKind.CLAIM_CHANGED: "changed_claims",
+    DifferenceKind.NOT_COMPARED: "not_compared",
 }
 _MOST_NAMED = 12
 
@@ -31,12 +31,12 @@ def print_comparison(
     verbose: bool,
 ) -> None:
     console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
-    behaviour = sorted(comparison.of_kind(Kind.BEHAVIOUR), key=_topic)
+    behaviour = sorted(comparison.of_kind(DifferenceKind.BEHAVIOUR), key=_topic)
     for topic, differences in groupby(behaviour, key=_topic):
-        console.print(one_line(f"{topic}: {Kind.BEHAVIOUR}"), style="bold")
+        console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
         for claim, cases in groupby(differences, key=lambda each: each.claim):
             _print_claim(console, claim, list(cases), claims.get(claim, ClaimInfo("")))
-    for kind in (Kind.SUPPORT, Kind.CLAIM_CHANGED, Kind.NOT_COMPARED):
+    for kind in (DifferenceKind.SUPPORT, DifferenceKind.CLAIM_CHANGED, DifferenceKind.NOT_COMPARED):
         if listed := comparison.of_kind(kind):
             console.print(f"{kind}: {len(listed)}", style="bold")
             for line in _listing(listed, verbose):
@@ -46,7 +46,7 @@ def print_comparison(
 
 
 def summary(comparison: Comparison) -> str:
-    counts = [f"{kind}: {len(comparison.of_kind(kind))}" for kind in Kind]
+    counts = [f"{kind}: {len(comparison.of_kind(kind))}" for kind in DifferenceKind]
     shown = [count for n, count in enumerate(counts) if n < 2 or not count.endswith(" 0")]
     return "; ".join(
         [*shown, f"alike: {comparison.alike}", f"decided on neither side: {comparison.undecided}"]

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from conformance.documents.errata import Erratum, Side
-from conformance.documents.status import Status
+from conformance.documents.status import Blame, Status
+from conformance.documents.status.errata import Erratum
 from conformance.render.terminal import one_line
 from conformance.results import TargetInfo
 
+SIDES = {Blame.DOCS: "the docs", Blame.IMPLEMENTATION: "PyTorch"}
 _ISSUES = "https://github.com/pytorch/pytorch/issues"
 
 
@@ -39,7 +40,7 @@ def errata_markdown(errata: Sequence[Erratum], target: TargetInfo) -> str:
 def _heading(erratum: Erratum) -> str:
     if erratum.silent:
         return "Silent wrong gradients"
-    if erratum.side is Side.PYTORCH:
+    if erratum.blame is Blame.IMPLEMENTATION:
         return "Other faults of PyTorch"
     return "Wrong statements" if erratum.status is Status.WRONG else "Imprecise statements"
 
@@ -50,8 +51,8 @@ def _entry(number: int, erratum: Erratum) -> Iterator[str]:
     yield f"- Document: {'; '.join(map(_escaped, erratum.documents))}"
     if erratum.hashes:
         yield f"- Statement: {', '.join(map(_code, erratum.hashes))}"
-    qualifier = f" ({erratum.status})" if erratum.side is Side.DOCS else ""
-    yield f"- At fault: {erratum.side}{qualifier}"
+    qualifier = f" ({erratum.status})" if erratum.blame is Blame.DOCS else ""
+    yield f"- At fault: {SIDES[erratum.blame]}{qualifier}"
     if erratum.observed:
         yield "- Observed:"
         yield from (f"  - {_code(line)}" for line in erratum.observed)

@@ -128,7 +128,7 @@ def _summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
 def standing_of(result: Result | None) -> str:
     if result is None:
         return NOT_RUN
-    return KNOWN if result.failed and result.known else str(result.verdict)
+    return KNOWN if result.known else str(result.verdict)
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,11 +6,9 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from conformance.documents.judge import NOT_RUN
-from conformance.documents.report import DocsReport, Judged, count_statuses
-from conformance.documents.statements import Kind, is_page
-from conformance.documents.status import Status
-from conformance.documents.summary import tally
+from conformance.documents.statements import StatementKind, is_page
+from conformance.documents.status import Judged, Status
+from conformance.documents.status.report import DocsReport, count_statuses, tally
 from conformance.render import github
 from conformance.render.terminal import one_line
 
@@ -20,12 +18,13 @@ _MOST_UNREVIEWED = 25
 Item = TypeVar("Item")
 
 
-def print_report(console: Console, report: DocsReport, verbose: bool) -> None:
+def print_report(console: Console, report: DocsReport, verbose: bool, ran_examples: bool) -> None:
     """Every document is counted. Only what is gated is explained, unless `verbose`."""
     _print_counts(console, report.statements)
     shown = [each for each in report.statements if each.gated or verbose]
     _print_omissions(console, report, {each.document for each in shown}, verbose)
-    _print_examples(console, report.statements)
+    if ran_examples:
+        _print_examples(console, report.statements)
     for notice in report.notices:
         _line(console, f"notice: {notice}", "dim")
     imprecise = [each for each in shown if each.status is Status.IMPRECISE]
@@ -34,7 +33,7 @@ def print_report(console: Console, report: DocsReport, verbose: bool) -> None:
     # The last things printed are the ones that stay on the screen.
     wrong = [each for each in report.statements if each.status is Status.WRONG]
     for statement in sorted(wrong, key=lambda each: (each.gated, not each.known)):
-        if statement.gated or verbose or statement.kind is Kind.EXAMPLE:
+        if statement.gated or verbose or statement.kind is StatementKind.EXAMPLE:
             _print_statement(console, statement)
     _print_unreviewed(
         console, [each for each in shown if each.status is Status.UNREVIEWED], verbose
@@ -104,8 +103,10 @@ def _print_omissions(console: Console, report: DocsReport, shown: set[str], verb
 
 
 def _print_examples(console: Console, statements: Sequence[Judged]) -> None:
-    examples = [s for s in statements if s.kind is Kind.EXAMPLE and not is_page(s.document)]
-    if not examples or any(each.reason == NOT_RUN for each in examples):
+    examples = [
+        s for s in statements if s.kind is StatementKind.EXAMPLE and not is_page(s.document)
+    ]
+    if not examples:
         return
     _line(console, "examples", "bold")
     groups = _grouped(examples, lambda each: f"{each.status}, {each.reason}".rstrip(", "))
@@ -121,8 +122,10 @@ def _heading(statement: Judged) -> str:
 
 
 def _quoted(statement: Judged) -> str:
-    scope = f"[{statement.scope}] " if statement.scope and statement.kind is Kind.CELL else ""
-    if statement.kind is Kind.EXAMPLE:
+    scope = (
+        f"[{statement.scope}] " if statement.scope and statement.kind is StatementKind.CELL else ""
+    )
+    if statement.kind is StatementKind.EXAMPLE:
         code = [line for line in statement.text.split("\n") if "xdoctest:" not in line] or [""]
         return code[0] + (" ..." if code[1:] else "")
     return scope + (statement.text or "(empty)")

@@ -1,15 +1,14 @@
 """The terminal's tables of a run: by topic, of every case, and of known faults."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from rich import box
-from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from conformance.render.layout import aligned, column_groups
 from conformance.render.matrix import STANDINGS, TOTAL, ClaimRow, Matrix, Tally, standing_of
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import STYLES
@@ -17,61 +16,33 @@ from conformance.results import Result, Verdict, case_name
 from conformance.results.values import show_apart
 
 _HEADINGS = {str(Verdict.UNSUPPORTED): "unsup.", str(Verdict.SKIPPED): "skip."}
-_GAP = "  "
 _NARROWEST_VALUE = 12
-
-
-@dataclass(frozen=True)
-class _Block:
-    """Some columns of the table by topic, as lines of equal width."""
-
-    lines: list[Text]
-
-    @property
-    def width(self) -> int:
-        return self.lines[0].cell_len
-
-
-def _block(lines: Sequence[Text]) -> _Block:
-    width = max(line.cell_len for line in lines)
-    return _Block([line + " " * (width - line.cell_len) for line in lines])
 
 
 def print_scores(console: Console, matrix: Matrix) -> None:
     """A column for each standing that a target has. Targets that do not fit get another table."""
-    names = [*(one_line(topic.name) for topic in matrix.topics), TOTAL]
-    rows = [*(topic.tallies for topic in matrix.topics), matrix.tallies]
-    width = max(map(cell_len, names))
-    cases = ["cases", *(str(row[0].counts.total()) for row in rows)]
-    labels = zip(["topic", *names], cases, strict=True)
-    topics = _block([Text(), *(Text(f"{name:{width}} {count:>5}") for name, count in labels)])
-    tables = [[topics]]
+    rows = [*((topic.name, topic.tallies) for topic in matrix.topics), (TOTAL, matrix.tallies)]
+    labels = [[one_line(name), str(tallies[0].counts.total())] for name, tallies in rows]
+    blocks = [[Text(), *aligned([["topic", "cases"], *labels], right=[1], gap=1)]]
     for column, title in enumerate(matrix.titles):
-        block = _target_block(one_line(title), [row[column] for row in rows])
-        used = sum(each.width + len(_GAP) for each in tables[-1])
-        if len(tables[-1]) > 1 and used + block.width > console.width:
-            tables.append([topics])
-        tables[-1].append(block)
-    for blocks in tables:
-        lines = [Text(_GAP).join(row) for row in zip(*(b.lines for b in blocks), strict=True)]
-        for line in lines:
-            line.rstrip()
+        blocks.append([Text(one_line(title)), *_counts([tallies[column] for _, tallies in rows])])
+    widths = [max(line.cell_len for line in block) for block in blocks]
+    for group in column_groups(widths, console.width):
+        lines = aligned(list(zip(*(blocks[n] for n in group), strict=True)))
         for line in (*lines[:2], lines[-1]):
             line.stylize("bold")
         console.print(Text("\n").join(lines), end="\n\n", soft_wrap=True)
 
 
-def _target_block(title: str, tallies: Sequence[Tally]) -> _Block:
+def _counts(tallies: Sequence[Tally]) -> list[Text]:
     shown = [name for name in STANDINGS if name == Verdict.HOLDS or tallies[-1].counts[name]]
-    headings = {name: _HEADINGS.get(name, name) for name in shown}
+    rows = ([_count(tally.counts[name], STYLES[name]) for name in shown] for tally in tallies)
+    headings = [_HEADINGS.get(name, name) for name in shown]
+    return aligned([headings, *rows], right=range(len(shown)), gap=1)
 
-    def counts(tally: Tally) -> Iterator[Text]:
-        for name, heading in headings.items():
-            count = tally.counts[name]
-            yield Text(f"{count or '.':>{len(heading)}}", STYLES[name] if count else "dim")
 
-    rows = (Text(" ").join(counts(tally)) for tally in tallies)
-    return _block([Text(title), Text(" ".join(headings.values())), *rows])
+def _count(number: int, style: str) -> Text:
+    return Text(str(number), style) if number else Text(".", "dim")
 
 
 def print_known(console: Console, title: str, known: Sequence[Result]) -> None:
@@ -79,15 +50,11 @@ def print_known(console: Console, title: str, known: Sequence[Result]) -> None:
     firsts = {result.claim: result for result in reversed(known)}
     rows = [[f"known on {title}", "documented", "observed"]]
     rows += [[claim, *_values(firsts[claim])] for claim in sorted(firsts)]
-    width = max(cell_len(one_line(row[0])) for row in rows)
-    room = max((console.width - width) // 2 - 2, _NARROWEST_VALUE)
-    for name, *values in rows:
-        cells = [Text(one_line(value)) for value in values]
-        for cell in cells:
-            cell.truncate(room, overflow="ellipsis", pad=cell is cells[0])
-        line = Text("  ").join([Text(f"{one_line(name):{width}}"), *cells])
-        console.print(line, style="bold" if name is rows[0][0] else None, soft_wrap=True)
-    console.print()
+    room = max((console.width - max(len(row[0]) for row in rows)) // 2 - 2, _NARROWEST_VALUE)
+    cells = [[Text(one_line(text)) for text in row] for row in rows]
+    for cell in (cell for row in cells for cell in row[1:]):
+        cell.truncate(room, overflow="ellipsis")
+    console.print(Text("\n").join(aligned(cells)), end="\n\n", soft_wrap=True)
 
 
 def _values(result: Result) -> list[str]:

@@ -47,11 +47,13 @@ class Result:
     output: str = ""
     """The end of what a case that does not hold printed."""
     known: bool = False
-    """A known fault of PyTorch, or something that the reference declares that it lacks."""
+    """It fails exactly as a known fault says."""
     source: str = ""
     """A hash of the claim's source."""
     inputs: Mapping[str, Any] | None = None
     """The shrunk input that breaks a law."""
+    left_out: bool = False
+    """It is unsupported because the reference leaves the feature out on purpose."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -79,25 +81,22 @@ class Result:
 
     @property
     def fails_strictly(self) -> bool:
-        return self.failed or (self.verdict is Verdict.UNSUPPORTED and not self.known)
+        return self.failed or (self.verdict is Verdict.UNSUPPORTED and not self.left_out)
 
 
 @dataclass(frozen=True)
 class TargetInfo:
-    name: str
-    version: str
-    python: str
-    device: str
+    name: str = "unknown"
+    version: str = "unknown"
+    python: str = ""
+    device: str = ""
     platform: str = ""
+    pytorch: bool = False
+    """Whether it is real PyTorch, perhaps behind an adapter."""
 
     @property
     def family(self) -> str:
         return family_of(self.name)
-
-    @property
-    def is_torch(self) -> bool:
-        """Whether this is the target `torch`, on any device and in any environment."""
-        return self.family.partition(":")[0] == "torch"
 
     @property
     def title(self) -> str:
@@ -120,7 +119,7 @@ class Run:
 class ClaimInfo:
     """What a report tells about a claim, kept in the results so that it needs no catalog."""
 
-    statement: str
+    statement: str = ""
     docs: tuple[str, ...] = ()
     file: str = ""
     line: int = 0

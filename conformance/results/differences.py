@@ -11,7 +11,7 @@ from conformance.results.fingerprints import by_label, fingerprint
 from conformance.results.values import agrees, tolerance_for
 
 
-class Kind(StrEnum):
+class DifferenceKind(StrEnum):
     BEHAVIOUR = "behaves differently"
     SUPPORT = "not supported on one side"
     CLAIM_CHANGED = "the claim's source changed"
@@ -29,7 +29,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Kind
+    kind: DifferenceKind
     claim: str
     case: str
     a: Result | None
@@ -39,7 +39,7 @@ class Difference:
     @property
     def counts(self) -> bool:
         """Whether the targets differ here, and not merely the two runs."""
-        return self.kind in (Kind.BEHAVIOUR, Kind.SUPPORT)
+        return self.kind in (DifferenceKind.BEHAVIOUR, DifferenceKind.SUPPORT)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Comparison:
     undecided: int
     """Cases that neither side decided."""
 
-    def of_kind(self, kind: Kind) -> list[Difference]:
+    def of_kind(self, kind: DifferenceKind) -> list[Difference]:
         return [each for each in self.differences if each.kind is kind]
 
 
@@ -69,18 +69,18 @@ def compare(a: Run, b: Run) -> Comparison:
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
     if a is None or b is None or (a.verdict is Verdict.SKIPPED) != (b.verdict is Verdict.SKIPPED):
-        return Difference(Kind.NOT_COMPARED, *key, a, b)
+        return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)
     if a.source and b.source and a.source != b.source:
-        return Difference(Kind.CLAIM_CHANGED, *key, a, b)
+        return Difference(DifferenceKind.CLAIM_CHANGED, *key, a, b)
     contrasts = tuple(_contrasts(a, b))
     on_both = tuple(each for each in contrasts if each.a and each.b)
     if _stopped_short(a) or _stopped_short(b):
         if on_both:
-            return Difference(Kind.BEHAVIOUR, *key, a, b, on_both)
+            return Difference(DifferenceKind.BEHAVIOUR, *key, a, b, on_both)
         one_sided = _stopped_short(a) != _stopped_short(b) or a.verdict is not b.verdict
-        return Difference(Kind.SUPPORT, *key, a, b) if one_sided else None
+        return Difference(DifferenceKind.SUPPORT, *key, a, b) if one_sided else None
     if contrasts or _ending(a) != _ending(b):
-        return Difference(Kind.BEHAVIOUR, *key, a, b, contrasts)
+        return Difference(DifferenceKind.BEHAVIOUR, *key, a, b, contrasts)
     return None
 
 
@@ -146,11 +146,11 @@ def release_of(run: Run) -> list[int]:
 def _releases(runs: list[Run]) -> Iterator[Release]:
     for previous, run in pairwise(runs):
         comparison = compare(previous, run)
-        support = [each.b for each in comparison.of_kind(Kind.SUPPORT) if each.b]
+        support = [each.b for each in comparison.of_kind(DifferenceKind.SUPPORT) if each.b]
         yield Release(
             run,
             previous,
-            changed=tuple(comparison.of_kind(Kind.BEHAVIOUR)),
+            changed=tuple(comparison.of_kind(DifferenceKind.BEHAVIOUR)),
             added=tuple(result for result in support if not _stopped_short(result)),
             removed=tuple(result for result in support if _stopped_short(result)),
         )

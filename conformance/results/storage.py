@@ -8,11 +8,11 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.results import ClaimInfo, Observation, Result, Results, Run, Verdict
-from conformance.results.fields import get, target_info, texts
+from conformance.results import ClaimInfo, Observation, Result, Results, Run, Verdict, family_of
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
+_MAY_BE_NULL = ("observed", "documented", "raises", "warns")
 
 
 def save_results(path: Path, results: Results) -> None:
@@ -35,7 +35,7 @@ def _result_data(result: Result) -> dict[str, Any]:
         "case": result.case,
         "verdict": result.verdict,
         "observations": [observation_data(each) for each in result.observations],
-        "known": result.known,
+        "known": result.known or result.left_out,
         **_unless_empty(result, "reason", "output", "source", "inputs"),
     }
 
@@ -55,19 +55,22 @@ def _unless_empty(record: object, *names: str) -> dict[str, Any]:
 
 
 def load_results(path: Path) -> Results:
-    return parse_results(files.read_json(path), path)
+    return parse_results(read_saved(path), path)
+
+
+def read_saved(path: Path) -> Any:
+    """The JSON of `run` or of `docs`, with each object in the form that today's classes declare."""
+    return files.read_json(path, _as_declared)
 
 
 def parse_results(data: object, path: Path) -> Results:
-    files.check_format(data, path, "results")
-    try:
-        runs = tuple(_run(run) for run in get(data, "runs", list))
-        claims = {id: _claim(claim) for id, claim in get(data, "claims", dict, {}).items()}
-    except ValueError as error:
-        raise UsageError(f"{path}: not a results file of `conformance run`: {error}") from error
-    if not runs:
+    results = files.convert_json(data, Results, path, "a results file of `conformance run`")
+    if not results.runs:
         raise UsageError(f"{path}: holds no run")
-    return Results(runs, claims)
+    for run in results.runs:
+        if len({result.key for result in run.results}) < len(run.results):
+            raise UsageError(f"{path}: the run of {run.target.name} lists a case twice")
+    return results
 
 
 def combine(parts: Iterable[Results]) -> Results:
@@ -91,61 +94,28 @@ def _are_pieces(a: Run, b: Run) -> bool:
     }.isdisjoint(result.key for result in b.results)
 
 
-def _run(data: object) -> Run:
-    info = target_info(get(data, "target", dict))
-    results = tuple(_result(result) for result in get(data, "results", list))
-    if len({result.key for result in results}) < len(results):
-        raise ValueError(f"the run of {info.name} lists a case twice")
-    return Run(info, results, get(data, "suite", str, ""), get(data, "seed", int, 0))
+def _as_declared(stored: dict[str, Any]) -> dict[str, Any]:
+    data = {key: value for key, value in stored.items() if value is not None or key in _MAY_BE_NULL}
+    match data:
+        case {"label": _, "observed": observed, "documented": documented}:
+            _check_size([observed, documented])
+            if "matches" not in data:
+                data["matches"] = agrees(observed, documented)
+        case {"claim": _, "verdict": verdict}:
+            _check_size(data.get("inputs"))
+            data.setdefault("case", "")
+            if verdict == Verdict.UNSUPPORTED:
+                data["left_out"] = data.pop("known", False)
+        case {"target": {"name": str(name)} as target}:
+            target.setdefault("pytorch", family_of(name).partition(":")[0] == "torch")
+    return data
 
 
-def _result(data: object) -> Result:
-    return Result(
-        claim=get(data, "claim", str),
-        case=get(data, "case", str, ""),
-        verdict=Verdict(get(data, "verdict", str)),
-        observations=tuple(_observation(each) for each in get(data, "observations", list)),
-        reason=get(data, "reason", str, ""),
-        output=get(data, "output", str, ""),
-        known=get(data, "known", bool, False),
-        source=get(data, "source", str, ""),
-        inputs=_checked(get(data, "inputs", dict, {})) or None,
-    )
-
-
-def _observation(data: Any) -> Observation:
-    label = get(data, "label", str)
-    if "observed" not in data or "documented" not in data:
-        raise ValueError(f"the observation {label!r} lacks a value")
-    observed, documented = _checked(data["observed"]), _checked(data["documented"])
-    return Observation(
-        label,
-        observed,
-        documented,
-        matches=get(data, "matches", bool) if "matches" in data else agrees(observed, documented),
-        tensors=texts(data, "tensors"),
-        message=get(data, "message", str, ""),
-        unlike=get(data, "unlike", str, ""),
-    )
-
-
-def _checked(value: Any, depth: int = 0) -> Any:
-    if depth > MAX_VALUE_DEPTH:
-        raise ValueError(f"a value is nested more than {MAX_VALUE_DEPTH} deep")
-    if isinstance(value, list | dict):
+def _check_size(value: Any, depth: int = 0) -> None:
+    if isinstance(value, list | dict) and depth <= MAX_VALUE_DEPTH:
         for item in value.values() if isinstance(value, dict) else value:
-            _checked(item, depth + 1)
-    elif isinstance(value, int | float) and abs(value) > sys.float_info.max:
-        raise ValueError("a number is too large for a float")
-    return value
-
-
-def _claim(data: object) -> ClaimInfo:
-    return ClaimInfo(
-        statement=get(data, "statement", str, ""),
-        docs=texts(data, "docs"),
-        file=get(data, "file", str, ""),
-        line=get(data, "line", int, 0),
-        source=get(data, "source", str, ""),
-        reproducer=get(data, "reproducer", str, ""),
-    )
+            _check_size(item, depth + 1)
+    elif isinstance(value, list | dict) or (
+        isinstance(value, int | float) and abs(value) > sys.float_info.max
+    ):
+        raise ValueError("too deep or too large to compare")

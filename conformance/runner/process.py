@@ -30,7 +30,7 @@ _TICK_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Message:
-    """What the worker said, or as `interrupted` why we stopped waiting, with what it printed."""
+    """What the worker said, or why we stopped waiting, with what it printed."""
 
     content: dict[str, Any]
     output: str = ""
@@ -81,8 +81,11 @@ class Process:
                 return self._with_output(self._messages.get(timeout=_TICK_SECONDS))
             if ended:
                 return Message({"ended": self._popen.returncode}, _text(self._unfinished_output[1]))
-            if cause := self._broken_limit(deadline, timeout):
-                return Message({"interrupted": cause}, _text(self._unfinished_output[1]))
+            if cause := self._broken_limit():
+                return Message({"over_limit": cause}, _text(self._unfinished_output[1]))
+            if time.monotonic() > deadline:
+                cause = f"timed out: no answer in {timeout:g} s"
+                return Message({"timed_out": cause}, _text(self._unfinished_output[1]))
 
     def kill_worker(self) -> None:
         _kill_group(self._worker)
@@ -102,10 +105,10 @@ class Process:
         except queue.Empty:  # The target closed our copy of the output pipe.
             size, tail = 0, b""
         if size > MAX_OUTPUT_BYTES and "leak" in content:
-            content = {"failed": _FLOODED, "leak": content["leak"]}
+            content = {"over_limit": _FLOODED, "leak": content["leak"]}
         return Message(content, _text(tail))
 
-    def _broken_limit(self, deadline: float, timeout: float) -> str | None:
+    def _broken_limit(self) -> str | None:
         if self._memory_limit is not None:
             if self._unfinished_output[0] > MAX_OUTPUT_BYTES and self._outputs.empty():
                 return _FLOODED
@@ -113,7 +116,7 @@ class Process:
                 return f"took more than {MAX_GROWTH_BYTES // MEGABYTE:,} MB of memory"
         elif self._memory() > 4 * MAX_GROWTH_BYTES:
             return f"took more than {4 * MAX_GROWTH_BYTES // MEGABYTE:,} MB of memory"
-        return f"timed out: no answer in {timeout:g} s" if time.monotonic() > deadline else None
+        return None
 
     def _memory(self) -> int:
         try:
@@ -133,7 +136,7 @@ class Process:
                 if not line.startswith(PREFIX):
                     continue
                 if len(line) == MAX_REPLY_BYTES:
-                    self._messages.put({"interrupted": _OVERSIZED})
+                    self._messages.put({"over_limit": _OVERSIZED})
                 with suppress(ValueError):  # A worker that dies can leave half a line.
                     self._messages.put(json.loads(line[len(PREFIX) :]))
 

@@ -93,11 +93,11 @@ class _Session:
     def _result(self, claim: Claim, case: str, outcome: Reply | Lost, wording: bool) -> Result:
         result = judge(claim, case, outcome, wording)
         if self.worker.target.kind == "reference":
-            known = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
-        else:
-            fault = self.catalog.fault_for(result) if result.failed else None
-            known = fault is not None and (self.worker.runs_pytorch or not fault.shipped)
-        return replace(result, known=True) if known else result
+            left_out = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
+            return replace(result, left_out=left_out)
+        if result.failed and self.catalog.faults.explaining(result, self.worker.info.pytorch):
+            return replace(result, known=True)
+        return result
 
     def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:
         wording = self.worker.checks_wording

@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -33,8 +34,16 @@ class Reply:
     """What the job left behind. The worker is replaced before the next item."""
 
 
+class Loss(Enum):
+    CRASH = auto()
+    TIMEOUT = auto()
+    LIMIT = auto()
+    OTHER = auto()
+
+
 @dataclass(frozen=True)
 class Lost:
+    kind: Loss
     cause: str
     output: str = ""
 
@@ -79,18 +88,14 @@ class Worker:
     @cached_property
     def info(self) -> TargetInfo:
         found = self._ready()
-        details = (found[key] for key in ("version", "python", "device", "platform"))
+        details = (found[key] for key in ("version", "python", "device", "platform", "pytorch"))
         return TargetInfo(self.target.name, *details)
 
     @cached_property
     def checks_wording(self) -> bool:
-        """Whether this is PyTorch or the reference, whose messages the specs know."""
-        return bool(self._ready()["checks_wording"])
-
-    @cached_property
-    def runs_pytorch(self) -> bool:
-        """Whether real PyTorch is loaded, perhaps behind an adapter."""
-        return bool(self._ready()["runs_pytorch"])
+        """The specs know the messages of the reference, and of PyTorch with nothing around it."""
+        module = Path(self.target.source).name
+        return module == "reference_impl" or (module == "torch" and self.info.pytorch)
 
     def map(
         self, job: str, items: Sequence[Any], timeout: float = DEFAULT_TIMEOUT
@@ -111,7 +116,7 @@ class Worker:
                 self._busy = done < len(items)
                 if lost:
                     self._replace(ended="ended" in message.content)
-                yield _outcome(message)
+                yield _answer(message)
 
     def renew(self) -> None:
         """Replace the worker with one that has run nothing."""
@@ -151,7 +156,7 @@ class Worker:
             content = self._process.receive(_END_TIMEOUT).content
             if "ended" in content:
                 return True
-            if content.get("interrupted", "").startswith("timed out"):
+            if "timed_out" in content:
                 return False
 
     def _sweep(self) -> None:
@@ -168,15 +173,19 @@ def _load_timeout() -> float:
         raise UsageError(f"CONFORMANCE_LOAD_TIMEOUT is {text!r}, not a number") from None
 
 
-def _outcome(message: Message) -> Reply | Lost:
+_LOSSES = {"ended": Loss.CRASH, "timed_out": Loss.TIMEOUT, "over_limit": Loss.LIMIT}
+
+
+def _answer(message: Message) -> Reply | Lost:
     if "value" in message.content:
         return Reply(message.content["value"], message.output, message.content["leak"])
-    return Lost(_cause(message.content), message.output)
+    kind = next((_LOSSES[key] for key in message.content if key in _LOSSES), Loss.OTHER)
+    return Lost(kind, _cause(message.content), message.output)
 
 
 def _cause(content: dict[str, Any]) -> str:
     if "ended" not in content:
-        return str(content.get("refused") or content.get("interrupted") or content.get("failed"))
+        return str(next(content[key] for key in (*_LOSSES, "refused", "failed") if key in content))
     code = content["ended"]
     if code >= 0:
         return f"crashed by exiting with code {code}"

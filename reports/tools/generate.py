@@ -6,8 +6,8 @@ from pathlib import Path
 from conformance import files
 from conformance.catalog import Catalog, cases_of, load_catalog
 from conformance.cli.running import run_selected
-from conformance.documents.citations import load_reviews
-from conformance.documents.errata import list_errata
+from conformance.documents.reviews.storage import load_reviews
+from conformance.documents.status.errata import list_errata
 from conformance.render.errata import errata_markdown
 from conformance.render.report.markdown import markdown_report, timeline_markdown
 from conformance.results import Results, Run

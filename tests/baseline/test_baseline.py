@@ -83,7 +83,7 @@ def test_an_update_keeps_reasons_comments_and_what_was_not_run(project, baseline
     edit(baseline, "format = 1", "# ours\nformat = 1")
     project.write("target.py", TARGET + "wrong = 3.0")
     assert project.run(*UPDATE, "-k", "wrong").code == 0
-    stored = load_baseline(baseline)
+    stored = load_baseline(baseline, to_edit=True)
     entries = stored.targets["target.py"].entries
     assert entries.keys() == {"demo.wrong", "demo.absent"}
     assert entries["demo.wrong"].observed == ("torch.wrong = 3.0",)
@@ -147,5 +147,5 @@ EXPECTATIONS = st.builds(
 def test_any_baseline_survives_a_round_trip(tmp_path_factory, baseline):
     path = tmp_path_factory.getbasetemp() / "round-trip.toml"
     save_baseline(path, baseline)
-    loaded = load_baseline(path)
+    loaded = load_baseline(path, to_edit=True)
     assert (loaded, loaded.comments) == (baseline, ())

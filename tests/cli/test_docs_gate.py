@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from conformance.documents.pages import parse_page
-from conformance.documents.statements import split_blocks
+from conformance.documents.markup.splitting import split_blocks
+from conformance.documents.sources.pages import parse_page
 
 
 def test_a_crash_never_opens_the_gate(project):

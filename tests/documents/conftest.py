@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from conformance.documents.citations import save_reviews
-from conformance.documents.reviews import parse_review
+from conformance.documents.reviews.storage import parse_review, save_reviews
 from conformance.documents.statements import statement_hash
 
 TARGET = '''

@@ -1,8 +1,8 @@
 from markdown_it import MarkdownIt
 
 from conformance.catalog import load_catalog
-from conformance.documents.citations import load_reviews
-from conformance.documents.errata import list_errata
+from conformance.documents.reviews.storage import load_reviews
+from conformance.documents.status.errata import list_errata
 from conformance.render.errata import errata_markdown
 from conformance.results.storage import load_results
 

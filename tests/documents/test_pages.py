@@ -1,6 +1,6 @@
 import pytest
 
-from conformance.documents.pages import read_pages
+from conformance.documents.sources.pages import read_pages
 from conformance.documents.statements import statement_hash
 from conformance.errors import UsageError
 

@@ -8,9 +8,9 @@ import pytest
 
 from conformance.catalog import load_catalog
 from conformance.cli import main
-from conformance.documents.citations import load_reviews
-from conformance.documents.reviews import Citation, Relation, dangling
-from conformance.documents.tables import load_columns
+from conformance.documents.reviews import Citation, Relation
+from conformance.documents.reviews.storage import load_reviews
+from conformance.documents.reviews.tables import load_columns
 
 PAGES = Path(__file__).resolve().parents[3] / "shared" / "pages"
 ENVIRONMENTS = Path(os.path.expanduser("~/.cache/autograd-conformance/envs"))
@@ -47,7 +47,7 @@ def test_every_citation_and_table_rule_names_a_claim_and_a_case_that_exist():
     for column in load_columns(catalog.folders).values():
         cited += [Citation(Relation.SUPPORTS, column.claim, case) for case in column.rows.values()]
     assert cited
-    assert [problem for each in cited if (problem := dangling(each, catalog))] == []
+    assert [problem for each in cited if (problem := catalog.lacks(each.claim, each.case))] == []
 
 
 @pytest.mark.slow

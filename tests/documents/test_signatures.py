@@ -1,7 +1,7 @@
 import pytest
 
-from conformance.documents.docstrings import Docstring, split_docstring
-from conformance.documents.signatures import check_signature, undocumented_parameters
+from conformance.documents.sources.docstrings import Docstring, split_docstring
+from conformance.documents.status.signatures import check_signature, undocumented_parameters
 
 REAL = {"x": None, "flag": "False", "eps": "1e-06", "mode": "'all'", "late": "None", "*rest": None}
 

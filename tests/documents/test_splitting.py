@@ -4,10 +4,17 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from conformance.documents.blocks import MAX_LINES, MAX_NESTING, MAX_PAGE, MAX_PARAGRAPH, TooComplex
-from conformance.documents.docstrings import Docstring, split_docstring
-from conformance.documents.pages import parse_page
-from conformance.documents.statements import split_blocks, statement_hash
+from conformance.documents.markup.blocks import (
+    MAX_LINES,
+    MAX_NESTING,
+    MAX_PAGE,
+    MAX_PARAGRAPH,
+    TooComplex,
+)
+from conformance.documents.markup.splitting import split_blocks
+from conformance.documents.sources.docstrings import Docstring, split_docstring
+from conformance.documents.sources.pages import parse_page
+from conformance.documents.statements import statement_hash
 
 RST = """\
 Guide

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from conformance.documents.report import load_report, save_report
 from conformance.documents.statements import HEADER_SCOPE, statement_hash
+from conformance.documents.status.report import load_report, save_report
 from conformance.errors import UsageError
 
 FIX = {"correction": "What is true."}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from conformance.documents.report import DocsReport, Judged, Undocumented, save_report
-from conformance.documents.statements import Kind
-from conformance.documents.status import Status
+from conformance.documents.statements import StatementKind
+from conformance.documents.status import Judged, Status
+from conformance.documents.status.report import DocsReport, Undocumented, save_report
 from conformance.results import ClaimInfo, Observation, Result, Results, Run, TargetInfo, Verdict
 from conformance.results.storage import save_results
 
@@ -22,7 +22,9 @@ def refuted(claim, observed, case="", **details):
 
 
 def run_of(name, version, *results):
-    return Run(TargetInfo(name, version, "3.11.0", "cpu"), results)
+    return Run(
+        TargetInfo(name, version, "3.11.0", "cpu", pytorch=name.startswith("torch")), results
+    )
 
 
 def _two_releases():
@@ -93,11 +95,23 @@ def _everywhere(text, versions=2):
     results = Results(tuple(runs), {id: info, other: info})
     details = dict.fromkeys(("section", "scope", "correction", "reason", "reproduce"), text)
     statements = tuple(
-        Judged(text, text, 1, kind, text, Status.WRONG, (id,), observed=(text,), **details)
-        for kind in Kind
+        Judged(
+            text,
+            kind,
+            text,
+            file=text,
+            line=1,
+            status=Status.WRONG,
+            claims=(id,),
+            observed=(text,),
+            **details,
+        )
+        for kind in StatementKind
     )
     left_out = (Undocumented(text, text, (text,)),)
-    return results, DocsReport(results.runs[0].target, statements, left_out, notices=(text,))
+    return results, DocsReport(
+        target=results.runs[0].target, statements=statements, undocumented=left_out, notices=(text,)
+    )
 
 
 @pytest.fixture
@@ -115,17 +129,17 @@ def documentation(releases):
     statements = tuple(
         Judged(
             "torch.no_grad" if status is Status.CONFIRMED else "guide/mine",
-            "guide/mine.md",
-            line,
-            Kind.SENTENCE,
+            StatementKind.SENTENCE,
             f"Sentence number {line}.",
-            status,
-            ("kink.clamp",),
+            file="guide/mine.md",
+            line=line,
+            status=status,
+            claims=("kink.clamp",),
             correction="It is otherwise." if status is Status.WRONG else "",
         )
         for line, status in enumerate(Status, 1)
     )
-    return DocsReport(releases.runs[-1].target, statements)
+    return DocsReport(target=releases.runs[-1].target, statements=statements)
 
 
 @pytest.fixture

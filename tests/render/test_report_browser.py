@@ -12,8 +12,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from conformance import files
-from conformance.documents.errata import Erratum, Side
-from conformance.documents.status import Status
+from conformance.documents.status import Blame, Status
+from conformance.documents.status.errata import Erratum
 from conformance.render.report.html import Errata, html_report
 
 pytestmark = pytest.mark.slow
@@ -110,8 +110,8 @@ def tab(chromium, tmp_path):
 def errata(releases):
     details = (("notes/autograd (Kinks)",), ("x.grad: 7.25",), ("kink.hypot",), ("a command",))
     entries = [
-        Erratum(Side.PYTORCH, Status.WRONG, "Not zero.", *details, silent=True, upstream=1),
-        Erratum(Side.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
+        Erratum(Blame.IMPLEMENTATION, Status.WRONG, "Not zero.", *details, silent=True, upstream=1),
+        Erratum(Blame.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
     ]
     return Errata(releases.runs[-1].target, entries)
 

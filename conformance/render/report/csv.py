@@ -38,7 +38,8 @@ def _outcome(result: Result | None) -> tuple[str, ...]:
     telling = result.mismatches or result.observations
     values = [(each.label, *show_apart(each.documented, each.observed)) for each in telling]
     joined = (" | ".join(value[n] for value in values) for n in range(3))
-    return result.verdict, "true" if result.known else "false", *joined, result.reason
+    known = "true" if result.known or result.left_out else "false"
+    return result.verdict, known, *joined, result.reason
 
 
 def _cell(text: str) -> str:

@@ -11,11 +11,11 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from conformance.documents.errata import Erratum
-from conformance.documents.report import DocsReport, Judged, count_statuses
 from conformance.documents.statements import is_page
-from conformance.documents.status import Status
-from conformance.documents.summary import tally
+from conformance.documents.status import Judged, Status
+from conformance.documents.status.errata import Erratum
+from conformance.documents.status.report import DocsReport, count_statuses, tally
+from conformance.render.errata import SIDES
 from conformance.render.matrix import MEANINGS, arrange, counted, standing_of
 from conformance.render.report.history import release_notes
 from conformance.render.report.outcomes import differs, outcomes
@@ -97,6 +97,7 @@ def _environment() -> Environment:
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
         "anchor": _anchor,
+        "sides": SIDES,
         "signs": _SIGNS,
         "meanings": MEANINGS,
         "statuses": list(Status),

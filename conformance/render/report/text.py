@@ -1,17 +1,17 @@
 """Reports in plain text, laid out alike whatever the terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.cells import cell_len
 
+from conformance.render.layout import aligned, column_groups
 from conformance.render.report.outline import Block, Bullets, Code, Heading, Line, Paragraph, Table
 from conformance.render.report.sections import report_outline
 from conformance.render.terminal import one_line
 from conformance.results import Results
 
 _WIDTH = 100
-_GAP = "  "
 _UNDERLINES = "=-."
 
 
@@ -43,25 +43,8 @@ def _table_parts(table: Table) -> Iterator[str]:
     rows = [[_plain((cell,)) for cell in row] for row in (table.headings, *table.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     # A grid of scores may be cut between targets. A row of prose is of use only whole.
-    groups = _column_groups(widths) if table.divisible else [list(range(len(widths)))]
-    for columns in groups:
+    for columns in column_groups(widths, _WIDTH) if table.divisible else [range(len(widths))]:
+        right = range(1, len(columns)) if table.numeric else ()
         yield "\n".join(
-            _GAP.join(_padded(row[n], widths[n], table.numeric and n > 0) for n in columns).rstrip()
-            for row in rows
+            line.plain for line in aligned([[r[n] for n in columns] for r in rows], right)
         )
-
-
-def _column_groups(widths: Sequence[int]) -> list[list[int]]:
-    """As many columns as fit a line, each group beside a copy of the first column."""
-    groups = [[0]]
-    for column in range(1, len(widths)):
-        used = sum(widths[n] + len(_GAP) for n in groups[-1])
-        if len(groups[-1]) > 1 and used + widths[column] > _WIDTH:
-            groups.append([0])
-        groups[-1].append(column)
-    return groups
-
-
-def _padded(text: str, width: int, to_the_right: bool) -> str:
-    space = " " * min(width - cell_len(text), _WIDTH)
-    return space + text if to_the_right else text + space

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from docutils import nodes
 
-from conformance.documents import blocks
-from conformance.documents.blocks import Block, Span
-from conformance.documents.rst_parser import parse_rst
+from conformance.documents.markup import blocks
+from conformance.documents.markup.blocks import Block, Span
+from conformance.documents.markup.rst_parser import parse_rst
 
 _UNRENDERED = (nodes.comment, nodes.target, nodes.substitution_definition, nodes.label)
 _NUMPY_PARAMETER_SECTIONS = ("Parameters", "Other Parameters")

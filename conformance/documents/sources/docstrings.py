@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from conformance.documents.blocks import TooComplex
-from conformance.documents.statements import Statement, is_page, split_blocks
+from conformance.documents.markup.blocks import TooComplex
+from conformance.documents.markup.splitting import split_blocks
+from conformance.documents.statements import Statement, is_page
 from conformance.errors import UsageError
 from conformance.runner.worker import Lost, Worker
 
@@ -80,8 +80,8 @@ class Docstring:
 
 @dataclass(frozen=True)
 class Docstrings:
-    found: tuple[Docstring, ...]
-    aliases: Mapping[str, str]
+    by_name: Mapping[str, Docstring] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     def name_of(self, document: str) -> str:
         """The one name under which a document is listed, of the several that it may go by."""
@@ -98,18 +98,12 @@ def fetch_docstrings(worker: Worker, documents: Iterable[str]) -> Docstrings:
     (reply,) = worker.map("docstrings:read", [request], _DEADLINE)
     if isinstance(reply, Lost):
         raise UsageError(f"could not read the target's docstrings: {reply.cause}")
-    found = map(_docstring, reply.value["docstrings"])
-    return Docstrings(tuple(sorted(found, key=lambda each: each.name)), reply.value["aliases"])
-
-
-def _docstring(data: dict[str, Any]) -> Docstring:
-    listed = data["parameters"]
-    parameters = None if listed is None else {each["name"]: each["default"] for each in listed}
-    return Docstring(data["name"], data["text"], data["file"], data["line"], parameters)
+    found = {each["name"]: Docstring(**each) for each in reply.value["docstrings"]}
+    return Docstrings(dict(sorted(found.items())), reply.value["aliases"])
 
 
 def split_docstring(docstring: Docstring) -> list[Statement]:
-    from conformance.documents.google import read_docstring
+    from conformance.documents.markup.google import read_docstring
 
     try:
         parsed = read_docstring(docstring.name, docstring.text)

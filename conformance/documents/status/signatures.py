@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Iterable, Mapping
 
-from conformance.documents.docstrings import Docstring
-from conformance.documents.statements import Kind, Statement
-from conformance.documents.status import Finding, Status
+from conformance.documents.sources.docstrings import Docstring
+from conformance.documents.statements import Statement, StatementKind
+from conformance.documents.status import Evidence, Status
 
 _IMPLICIT = ("self", "cls", "ctx")
 _NOT_LITERAL = object()
@@ -16,17 +16,15 @@ _NOT_LITERAL = object()
 Parameters = Mapping[str, str | None]
 
 
-def check_signature(statement: Statement, real: Parameters | None) -> Finding:
+def check_signature(statement: Statement, real: Parameters | None) -> Evidence:
     if real is None:
-        return Finding(Status.UNCHECKED, "there is no signature to inspect")
+        return Evidence(Status.UNCHECKED, "there is no signature to inspect")
     documented = _documented(statement)
     if documented is None:
-        return Finding(Status.UNCHECKED, "it is not a Python signature")
-    findings = [_check(name, default, real) for name, default in documented.items()]
-    doubts = (
-        each for s in (Status.WRONG, Status.UNCHECKED) for each in findings if each.status is s
-    )
-    return next(doubts, Finding(Status.CONFIRMED))
+        return Evidence(Status.UNCHECKED, "it is not a Python signature")
+    checks = [_check(name, default, real) for name, default in documented.items()]
+    doubts = (each for s in (Status.WRONG, Status.UNCHECKED) for each in checks if each.status is s)
+    return next(doubts, Evidence(Status.CONFIRMED))
 
 
 def undocumented_parameters(docstring: Docstring, statements: Iterable[Statement]) -> list[str]:
@@ -34,7 +32,7 @@ def undocumented_parameters(docstring: Docstring, statements: Iterable[Statement
     listed = {
         name.lstrip("*")
         for statement in statements
-        if statement.kind is Kind.SIGNATURE
+        if statement.kind is StatementKind.SIGNATURE
         for name in _documented(statement) or ()
     }
     named = listed or set(re.findall(r"\w+", docstring.text))
@@ -65,22 +63,24 @@ def _documented(statement: Statement) -> Parameters | None:
     }
 
 
-def _check(name: str, default: str | None, real: Parameters) -> Finding:
+def _check(name: str, default: str | None, real: Parameters) -> Evidence:
     shown = ", ".join(key if value is None else f"{key}={value}" for key, value in real.items())
     observed = (f"the signature is ({shown})",)
     spelling = next((key for key in real if key.lstrip("*") == name.lstrip("*")), None)
     if spelling is None and any(key.startswith("**") for key in real):
-        return Finding(Status.UNCHECKED, f"{name} may be taken from the keyword arguments")
+        return Evidence(Status.UNCHECKED, f"{name} may be taken from the keyword arguments")
     if spelling is None:
-        return Finding(Status.WRONG, f"there is no parameter {name}", observed=observed)
+        return Evidence(Status.WRONG, f"there is no parameter {name}", observed=observed)
     actual = real[spelling]
     if default is None or (actual is not None and _is_same(default, actual)):
-        return Finding(Status.CONFIRMED)
+        return Evidence(Status.CONFIRMED)
     if actual is None:
-        return Finding(Status.WRONG, f"{name} has no default", observed=observed)
+        return Evidence(Status.WRONG, f"{name} has no default", observed=observed)
     if actual == "None" or _NOT_LITERAL in (_value(actual), _value(default)):
-        return Finding(Status.UNCHECKED, f"the default of {name} is {actual}, and may stand for it")
-    return Finding(Status.WRONG, f"the default of {name} is {actual}", observed=observed)
+        return Evidence(
+            Status.UNCHECKED, f"the default of {name} is {actual}, and may stand for it"
+        )
+    return Evidence(Status.WRONG, f"the default of {name} is {actual}", observed=observed)
 
 
 def _is_same(documented: str, actual: str) -> bool:

@@ -6,9 +6,10 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from conformance.documents.blocks import Block, TooComplex, normalised
-from conformance.documents.gallery import gallery_text, is_gallery
-from conformance.documents.statements import Statement, split_blocks
+from conformance.documents.markup.blocks import Block, TooComplex, normalised
+from conformance.documents.markup.gallery import gallery_text, is_gallery
+from conformance.documents.markup.splitting import split_blocks
+from conformance.documents.statements import Statement
 from conformance.errors import UsageError
 from conformance.files import read_text
 
@@ -41,10 +42,10 @@ def read_pages(paths: Iterable[Path], known: KnownPages) -> list[Statement]:
 def parse_page(text: str, suffix: str) -> list[Block]:
     text = normalised(text)
     if suffix == ".md":
-        from conformance.documents.myst import read_myst
+        from conformance.documents.markup.myst import read_myst
 
         return read_myst(text)
-    from conformance.documents.rst import read_rst
+    from conformance.documents.markup.rst import read_rst
 
     return read_rst(gallery_text(text) if suffix == ".py" else text)
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from conformance.documents.library import Library
-from conformance.documents.report import DocsReport, Judged
 from conformance.documents.statements import Statement, is_page
-from conformance.documents.status import Status
+from conformance.documents.status import Judged, Status
+from conformance.documents.status.report import DocsReport
 
 _LEAST_SIMILARITY = 0.5
 # Each is compared with every removed statement. Beyond this many, the page is new, not reworded.

@@ -4,34 +4,17 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from conformance.catalog import Catalog
-from conformance.documents.citations import Reviews
-from conformance.documents.reviews import Review, dangling
-from conformance.documents.statements import HEADER_SCOPE, Kind, Statement, is_page
-from conformance.documents.tables import Columns, rule_for
+from conformance.documents.reviews import Review
+from conformance.documents.statements import HEADER_SCOPE, Statement, StatementKind
 from conformance.errors import UsageError
 
 SHORTEST_PREFIX = 6
 # A pointer to the place, too short to be a quotation.
 _WORDS_OF_HEADING = 8
-
-
-def needs_review(statement: Statement) -> bool:
-    """Signatures and the examples of docstrings are decided without one."""
-    if statement.kind is Kind.EXAMPLE:
-        return is_page(statement.document)
-    return statement.kind is not Kind.SIGNATURE
-
-
-def unreviewed(statements: Sequence[Statement], reviews: Reviews, columns: Columns) -> set[str]:
-    """The hashes of the statements that neither a review nor a table rule covers."""
-    return {
-        each.hash
-        for each in filter(needs_review, statements)
-        if each.hash not in reviews.get(each.document, {}) and not rule_for(each, columns)
-    }
 
 
 def in_documents(statements: Sequence[Statement], names: Sequence[str]) -> list[Statement]:
@@ -80,19 +63,21 @@ def with_hash(by_hash: dict[str, Statement], prefix: str) -> Statement:
 def checked(review: Review, statement: Statement, catalog: Catalog) -> Review:
     """The review as it is stored, or a refusal."""
     for citation in review.citations:
-        if problem := dangling(citation, catalog):
+        if problem := catalog.lacks(citation.claim, citation.case):
             raise UsageError(f"{statement.hash}: {problem}")
-    if statement.kind is Kind.SENTENCE and review.correction and not review.citations:
+    if statement.kind is StatementKind.SENTENCE and review.correction and not review.citations:
         raise UsageError(f"{statement.hash}: name the claim that it contradicts or overstates")
+    if review.replace and review.replacement(statement.text) is None:
+        raise UsageError(f"{statement.hash}: each text to replace must occur in it exactly once")
     if not review.correction or review.where:
         return review
     return replace(review, where=_place(statement))
 
 
 def _place(statement: Statement) -> str:
-    if statement.kind is Kind.CELL:
+    if statement.kind is StatementKind.CELL:
         detail = HEADER_SCOPE if statement.place is None else "table cell"
     else:
-        detail = statement.scope or ("example" if statement.kind is Kind.EXAMPLE else "")
+        detail = statement.scope or ("example" if statement.kind is StatementKind.EXAMPLE else "")
     heading = " ".join(statement.section.split()[:_WORDS_OF_HEADING])
     return ", ".join(filter(None, (heading, detail)))

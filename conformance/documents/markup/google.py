@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 import textwrap
 
-from conformance.documents import blocks
-from conformance.documents.rst import read_rst
-from conformance.documents.rst_parser import PARAMETERS, RETURNS
+from conformance.documents.markup import blocks
+from conformance.documents.markup.rst import read_rst
+from conformance.documents.markup.rst_parser import PARAMETERS, RETURNS
 
 _SECTIONS = {
     **dict.fromkeys(("args", "arguments", "parameters", "other parameters"), PARAMETERS),

@@ -6,10 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from conformance.documents.blocks import Prose
-
-# Citations record this number. Raise it with any change that gives a statement another hash.
-SPLITTER_VERSION = 1
+from conformance.documents.markup.blocks import Prose
 
 _ENDING = re.compile(r"(?<!\S)(\S*[.!?])([)\]\"'\u2019\u201d]*)\s+(?=(\S))")
 _WORD = re.compile(r"[^\W_]+")

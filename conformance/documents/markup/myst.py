@@ -16,8 +16,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 from mdit_py_plugins.myst_role import myst_role_plugin
 
-from conformance.documents import blocks
-from conformance.documents.blocks import Block, Span
+from conformance.documents.markup import blocks
+from conformance.documents.markup.blocks import Block, Span
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:.+\n)*?---$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"\{([\w:-]+)\}\s*(.*)")
@@ -113,7 +113,7 @@ def _fence(node: SyntaxTreeNode, line: int, depth: int) -> Iterator[Block]:
     if _was_left_open(node):
         yield from _read(node.content, line + 1, depth)
     elif name == "eval-rst":
-        from conformance.documents.rst import read_rst
+        from conformance.documents.markup.rst import read_rst
 
         yield from read_rst(node.content, line + 1)
     elif not directive and node.type == "fence":

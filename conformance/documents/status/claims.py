@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from conformance.catalog import Catalog
-from conformance.documents.reviews import Citation, Relation, dangling
-from conformance.documents.status import Finding, Status
-from conformance.documents.tables import CellRule
+from conformance.documents.reviews import Citation, Relation
+from conformance.documents.reviews.tables import CellRule
+from conformance.documents.status import Evidence, Status
 from conformance.results import Observation, Result, Verdict
 from conformance.results.values import agrees, show, show_apart
 
@@ -20,7 +20,7 @@ _WHEN_IT_HOLDS = {
 }
 
 
-class Evidence:
+class ClaimResults:
     def __init__(self, catalog: Catalog, results: Iterable[Result]) -> None:
         self._catalog = catalog
         self._results = {result.key: result for result in results}
@@ -28,10 +28,10 @@ class Evidence:
     def holds(self, claim: str) -> bool:
         return self.of_citation(Citation(Relation.SUPPORTS, claim)).status is Status.CONFIRMED
 
-    def of_citation(self, citation: Citation) -> Finding:
+    def of_citation(self, citation: Citation) -> Evidence:
         relation, claim = citation.relation, citation.claim
-        if problem := dangling(citation, self._catalog):
-            return Finding(Status.UNCHECKED, problem, claim)
+        if problem := self._catalog.lacks(claim, citation.case):
+            return Evidence(Status.UNCHECKED, problem, claim)
         cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]
         results = [self._results[claim, case] for case in cases if (claim, case) in self._results]
         refuted = [result for result in results if _shows_a_fault(result)]
@@ -41,13 +41,13 @@ class Evidence:
             if result.verdict is not Verdict.HOLDS:
                 return _undecided(result)
         if len(results) < len(cases):
-            return Finding(Status.UNCHECKED, f"{citation.name} was not run", claim)
+            return Evidence(Status.UNCHECKED, f"{citation.name} was not run", claim)
         if relation is Relation.SUPPORTS:
-            return Finding(Status.CONFIRMED, claim=claim)
+            return Evidence(Status.CONFIRMED, claim=claim)
         reason = f"it {relation} {citation.name}, which holds"
-        return Finding(_WHEN_IT_HOLDS[relation], reason, claim, observed_in(results))
+        return Evidence(_WHEN_IT_HOLDS[relation], reason, claim, observed_in(results))
 
-    def of_cell(self, rule: CellRule) -> Finding:
+    def of_cell(self, rule: CellRule) -> Evidence:
         result = self._results.get((rule.claim, rule.case))
         if result is None:
             return self.of_citation(Citation(Relation.SUPPORTS, rule.claim, rule.case))
@@ -55,25 +55,25 @@ class Evidence:
             return _undecided(result)
         observation, *others = result.observations
         if others or observation.is_stray:
-            return Finding(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
+            return Evidence(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
         if any(agrees(observation.observed, value) for value in rule.true_if_observed):
-            return Finding(Status.CONFIRMED, claim=rule.claim)
+            return Evidence(Status.CONFIRMED, claim=rule.claim)
         if any(agrees(observation.documented, value) for value in rule.true_if_observed):
             return self._refutation([result])
         reason = f"its wording is not what {result.name} observes"
-        return Finding(Status.WRONG, reason, rule.claim, observed_in([result]))
+        return Evidence(Status.WRONG, reason, rule.claim, observed_in([result]))
 
-    def _refutation(self, refuted: Sequence[Result]) -> Finding:
+    def _refutation(self, refuted: Sequence[Result]) -> Evidence:
         surprising = [result for result in refuted if not result.known]
         first = (surprising or refuted)[0]
-        fault = None if surprising else self._catalog.fault_for(first)
-        return Finding(
+        fault = None if surprising else self._catalog.faults.explaining(first)
+        return Evidence(
             Status.WRONG,
             f"it supports {first.name}, which {_outcome(first)}",
             first.claim,
             observed_in(surprising or refuted),
-            known_fault=fault.summary if fault else "",
             blames_target=True,
+            fault=fault,
         )
 
 
@@ -104,13 +104,13 @@ def _shortened(text: str) -> str:
 
 def _shows_a_fault(result: Result) -> bool:
     """An error may be the spec's or the machine's, unless it is a recorded crash of PyTorch."""
-    return result.verdict is Verdict.REFUTED or (result.failed and result.known)
+    return result.verdict is Verdict.REFUTED or result.known
 
 
 def _outcome(result: Result) -> str:
     return "ends in an error" if result.verdict is Verdict.ERROR else f"is {result.verdict}"
 
 
-def _undecided(result: Result) -> Finding:
+def _undecided(result: Result) -> Evidence:
     cause = f": {result.reason}" if result.reason else ""
-    return Finding(Status.UNCHECKED, f"{result.name} {_outcome(result)}{cause}", result.claim)
+    return Evidence(Status.UNCHECKED, f"{result.name} {_outcome(result)}{cause}", result.claim)

@@ -15,7 +15,7 @@ from docutils.parsers.rst import directives, roles, states
 from docutils.parsers.rst.directives.tables import ListTable
 from docutils.statemachine import StringList
 
-from conformance.documents import blocks
+from conformance.documents.markup import blocks
 
 # The directives into which a docstring's "Args:" and "Returns:" are rewritten.
 PARAMETERS = "docstring-parameters"

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.documents.statements import Kind, Statement, is_page
-from conformance.documents.status import Finding, Status
-from conformance.runner.worker import Lost, Reply, Worker
+from conformance.documents.statements import Statement, StatementKind, is_page
+from conformance.documents.status import Evidence, Status
+from conformance.runner.worker import Loss, Lost, Reply, Worker
 
 _JOB = "examples:run"
 # Output that differs between these seeds is random.
@@ -28,7 +28,7 @@ _NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|no CUDA|CUDA.*(av
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _ASSERTION = re.compile(r"^\s*assert\b|\bassert_\w+\(", re.MULTILINE)
 
-Outcome = dict[str, Any]
+StepRecord = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,18 @@ class Step:
 
 
 def is_runnable(statement: Statement) -> bool:
-    in_docstring = statement.kind is Kind.EXAMPLE and not is_page(statement.document)
+    in_docstring = statement.kind is StatementKind.EXAMPLE and not is_page(statement.document)
     return in_docstring and statement.text.startswith(">>>")
 
 
 def run_examples(
     worker: Worker, statements: Sequence[Statement], timeout: float
-) -> dict[str, Finding]:
-    """The finding for the hash of each example that can be run."""
+) -> dict[str, Evidence]:
+    """The evidence for the hash of each example that can be run."""
     by_document: dict[str, list[Statement]] = {}
     for statement in filter(is_runnable, statements):
         by_document.setdefault(statement.document, []).append(statement)
-    findings = {}
+    evidence = {}
     for name, examples in by_document.items():
         steps = [split_steps(example.text) for example in examples]
         code = [[{"source": s.source, "raises": bool(s.exception)} for s in each] for each in steps]
@@ -64,8 +64,8 @@ def run_examples(
         if isinstance(replies[0], Reply):  # One time-out is enough.
             replies += worker.map(_JOB, requests[1:], timeout)
         for index, example in enumerate(examples):
-            findings[example.hash] = _judge_replies(steps[index], replies, index)
-    return findings
+            evidence[example.hash] = _judge_replies(steps[index], replies, index)
+    return evidence
 
 
 def split_steps(example: str) -> list[Step]:
@@ -83,15 +83,15 @@ def split_steps(example: str) -> list[Step]:
     return [Step(textwrap.dedent("\n".join(code)), "\n".join(shown)) for code, shown in steps]
 
 
-def _judge_replies(steps: list[Step], replies: list[Reply | Lost], index: int) -> Finding:
+def _judge_replies(steps: list[Step], replies: list[Reply | Lost], index: int) -> Evidence:
     for lost in (reply for reply in replies if isinstance(reply, Lost)):
-        if lost.cause.startswith("crashed"):
-            return Finding(Status.WRONG, "it fails", observed=(lost.cause,))
-        return Finding(Status.UNCHECKED, f"it did not finish: {lost.cause}")
+        if lost.kind is Loss.CRASH:
+            return Evidence(Status.WRONG, "it fails", observed=(lost.cause,))
+        return Evidence(Status.UNCHECKED, f"it did not finish: {lost.cause}")
     return judge_example(steps, [each.value[index] for each in replies if isinstance(each, Reply)])
 
 
-def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[Outcome]]) -> Finding:
+def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[StepRecord]]) -> Evidence:
     """`runs` holds the outcomes of the steps, once for each seed."""
     is_random = False
     for step, *outcomes in zip(steps, *runs, strict=False):
@@ -104,13 +104,13 @@ def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[Outcome]]) -> F
                 return _stale(step, outcomes[0])
             is_random = True
     if is_random:
-        return Finding(Status.UNCHECKED, "its output is random")
+        return Evidence(Status.UNCHECKED, "its output is random")
     if any(step.shown or _ASSERTION.search(step.source) for step in steps):
-        return Finding(Status.CONFIRMED)
-    return Finding(Status.UNCHECKED, "it runs, but checks nothing")
+        return Evidence(Status.CONFIRMED)
+    return Evidence(Status.UNCHECKED, "it runs, but checks nothing")
 
 
-def _failure(step: Step, outcome: Outcome, steps: Sequence[Step]) -> Finding:
+def _failure(step: Step, outcome: StepRecord, steps: Sequence[Step]) -> Evidence:
     error: str = outcome["error"]
     observed = (_shortened(error.partition("\n")[0]),)
     comments = " ".join(re.findall("#.*", step.source))
@@ -124,17 +124,17 @@ def _failure(step: Step, outcome: Outcome, steps: Sequence[Step]) -> Finding:
         status, reason = Status.UNCHECKED, "it stops at the error that a comment announces"
     else:
         status, reason = Status.WRONG, "it fails"
-    return Finding(status, reason, observed=observed)
+    return Evidence(status, reason, observed=observed)
 
 
-def _stale(step: Step, outcome: Outcome) -> Finding:
+def _stale(step: Step, outcome: StepRecord) -> Evidence:
     actual = outcome["outputs"][0] or "nothing"
     last_line = step.source.strip().rpartition("\n")[2].strip()
     difference = f"{last_line}: shown {_shortened(step.shown)}, printed {_shortened(actual)}"
-    return Finding(Status.WRONG, "its output is stale", observed=(difference,))
+    return Evidence(Status.WRONG, "its output is stale", observed=(difference,))
 
 
-def _is_shown(step: Step, outcome: Outcome) -> bool:
+def _is_shown(step: Step, outcome: StepRecord) -> bool:
     if outcome["error"]:
         return bool(outcome["error"].partition(":")[0] == step.exception)
     return any(_matches(step.shown, output) for output in outcome["outputs"])

@@ -1,0 +1,1 @@
+"""Parse each kind of markup into blocks, and split the blocks into statements."""

@@ -1,0 +1,1 @@
+"""Find the pages and docstrings that are to be checked."""

@@ -1,0 +1,112 @@
+"""Derive the status of a statement. Nothing else does."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from conformance.documents.library import Library
+from conformance.documents.reviews import Citation, Relation, Review
+from conformance.documents.statements import Statement, StatementKind
+from conformance.documents.status import Blame, Evidence, Judged, Status
+from conformance.documents.status.claims import ClaimResults
+from conformance.documents.status.examples import is_runnable
+from conformance.documents.status.signatures import check_signature
+
+_PRECEDENCE = list(Status)
+
+
+def judge(
+    statement: Statement, library: Library, results: ClaimResults, examples: Mapping[str, Evidence]
+) -> Judged:
+    """`examples` holds the evidence for the hash of each example that was run."""
+    review = library.review_of(statement)
+    direct = _direct_evidence(statement, library, results, examples)
+    citations = review.citations if review else ()
+    weighed = weigh(citations, results, direct, bool(review and review.is_erratum))
+    decisive = weighed[0] if weighed else _without_evidence(statement, review)
+    claims = [each.claim for each in weighed if each.claim] + [each.claim for each in citations]
+    is_example = statement.kind is StatementKind.EXAMPLE
+    return Judged(
+        **vars(statement),
+        status=decisive.status,
+        blame=decisive.blame,
+        reason=decisive.reason,
+        claims=tuple(dict.fromkeys(claims)),
+        observed=decisive.observed,
+        reproduce=reproduce_command(decisive.claim, is_example) if decisive.blame else "",
+        **_on_record(statement, decisive, review),
+    )
+
+
+def weigh(
+    citations: Sequence[Citation],
+    results: ClaimResults,
+    direct: Evidence | None = None,
+    is_erratum: bool = False,
+) -> list[Evidence]:
+    """The evidence that counts, with the piece that decides first."""
+    cited = [(each.relation, results.of_citation(each)) for each in citations]
+    if direct:
+        found = [direct, *(each for how, each in cited if how is not Relation.CONTRADICTS)]
+    elif any(how is Relation.CONTRADICTS for how, _ in cited):
+        # Its true half must not confirm a false statement where the false half cannot be shown.
+        found = [each for _, each in cited if each.status is not Status.CONFIRMED]
+    else:
+        found = [each for _, each in cited]
+
+    def is_known(evidence: Evidence) -> bool:
+        return bool(evidence.fault) if evidence.blames_target else is_erratum
+
+    return sorted(found, key=lambda each: (_PRECEDENCE.index(each.status), is_known(each)))
+
+
+def reproduce_command(claim: str, is_example: bool = False) -> str:
+    if claim:
+        return f"conformance show {shlex.quote(claim)} --repro"
+    return "conformance docs --examples" if is_example else "conformance docs"
+
+
+def _on_record(statement: Statement, decisive: Evidence, review: Review | None) -> dict[str, Any]:
+    """What the known fault or the review has to say of a statement that is wrong."""
+    if fault := decisive.fault:
+        return {
+            "known": True,
+            "correction": fault.summary,
+            "silent": fault.silent,
+            "harm": fault.harm,
+        }
+    if not (review and decisive.blame is Blame.DOCS):
+        return {}
+    replacement = review.replacement(statement.text)
+    return {
+        "known": review.is_erratum,
+        "correction": review.correction,
+        "silent": review.silent,
+        "harm": review.harm,
+        "replacement": replacement and replacement.replace("`", ""),
+    }
+
+
+def _direct_evidence(
+    statement: Statement, library: Library, results: ClaimResults, examples: Mapping[str, Evidence]
+) -> Evidence | None:
+    """What can be told with no review."""
+    docstring = library.docstrings.by_name.get(statement.document)
+    if statement.kind is StatementKind.SIGNATURE and docstring:
+        return check_signature(statement, docstring.parameters)
+    if statement.kind is StatementKind.EXAMPLE:
+        return examples.get(statement.hash)
+    rule = library.rule_for(statement)
+    return results.of_cell(rule) if rule else None
+
+
+def _without_evidence(statement: Statement, review: Review | None) -> Evidence:
+    if review and review.untestable:
+        return Evidence(Status.UNTESTABLE, review.untestable)
+    if review and review.unchecked:
+        return Evidence(Status.UNCHECKED, review.unchecked)
+    if statement.needs_review:
+        advice = "This cell's text is not recognised. Review it, or add it to tables/NAME.toml."
+        return Evidence(Status.UNREVIEWED, advice if statement.place else "")
+    reason = "examples run only with --examples" if is_runnable(statement) else "it cannot be run"
+    return Evidence(Status.UNCHECKED, reason)
