@@ -19,8 +19,9 @@ def test_settings_apply_from_any_subfolder_and_options_override_them(project, mo
     ("line", "cause"),
     [
         ('target = ["torch"]', "unknown key 'target'"),
-        ("timeout = true", "positive number"),
-        ("specs = [1]", "list of strings"),
+        ("timeout = true", "pyproject.toml:2: 'timeout' must be a number"),
+        ("timeout = 0", "'timeout' must be a number > 0"),
+        ("specs = [1]", "each item of 'specs' must be a string"),
         ("strict = yes", "pyproject.toml:2"),
     ],
 )

@@ -8,11 +8,11 @@ from typing import Any
 from rich.console import Console
 
 from conformance.render.terminal import one_line
-from conformance.render.verdicts import print_indented, print_rows, shortened
+from conformance.render.verdicts import print_indented, print_rows
 from conformance.results import ClaimInfo, Observation, Result, case_name, topic_of
 from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
 from conformance.results.storage import observation_data
-from conformance.results.values import show_apart
+from conformance.results.values import shortened, show_apart
 
 JSON_KEYS = {
     DifferenceKind.BEHAVIOUR: "differences",
@@ -96,7 +96,7 @@ def contrast_values(contrast: Contrast) -> tuple[str, str, str]:
     if contrast.a and contrast.b and texts[0] == texts[1]:
         texts = [f"{t} as {', '.join(s.tensors)}" for t, s in zip(texts, sides, strict=True)]
     a, b = (t if s else "not reached" for t, s in zip(texts, (contrast.a, contrast.b), strict=True))
-    return shortened(a), shortened(b), shortened(documented)
+    return one_line(shortened(a)), one_line(shortened(b)), one_line(shortened(documented))
 
 
 def _verdict(result: Result | None) -> str:

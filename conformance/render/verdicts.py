@@ -12,7 +12,7 @@ from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
 from conformance.render.terminal import one_line
 from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
-from conformance.results.values import show_apart
+from conformance.results.values import shortened, show_apart
 
 STYLES = {
     "holds": "green",
@@ -24,7 +24,6 @@ STYLES = {
     NOT_RUN: "dim",
 }
 _MOST_DETAILS = 8
-_LONGEST_VALUE = 200
 _LABEL_WIDTH = 11
 _COPIED_WHOLE = ("reproduce", "fingerprint")
 
@@ -105,7 +104,7 @@ def _details(
     if result.reason:
         yield "cause", one_line(result.reason)
     if result.output.strip():
-        yield "output", shortened(result.output.strip().splitlines()[-1])
+        yield "output", one_line(shortened(result.output.strip().splitlines()[-1]))
     if verbose and result.failed:
         yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
     if claim.docs:
@@ -119,11 +118,9 @@ def compared(observation: Observation, reference: Observation | None = None) -> 
     if observation.unlike:
         shown[0] += f" like /{observation.unlike}/"
     names = ("documented", "observed", REFERENCE)
-    return "   ".join(f"{name} {shortened(text)}" for name, text in zip(names, shown, strict=False))
-
-
-def shortened(text: str) -> str:
-    return one_line(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")
+    return "   ".join(
+        f"{name} {one_line(shortened(text))}" for name, text in zip(names, shown, strict=False)
+    )
 
 
 def print_briefly(

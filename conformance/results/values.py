@@ -87,6 +87,11 @@ def _show_tagged(value: dict[str, Any], digits: int) -> str:
     return json.dumps(value)
 
 
+def shortened(text: str, most: int = 200) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def show_apart(*values: Any) -> list[str]:
     """The values, with more digits where rounding would make different ones look alike."""
     short = [show(value) for value in values]

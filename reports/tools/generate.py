@@ -8,8 +8,8 @@ from conformance.catalog import Catalog, cases_of, load_catalog
 from conformance.cli.running import run_selected
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
-from conformance.render.errata import errata_markdown
-from conformance.render.report.markdown import markdown_report, timeline_markdown
+from conformance.render.errata import errata_outline
+from conformance.render.report.markdown import markdown_document, markdown_report, timeline_markdown
 from conformance.results import Results, Run
 from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
@@ -24,7 +24,7 @@ def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
     errata = list_errata(catalog, load_reviews(catalog.folders), torch)
     return {
         "conformance.md": markdown_report(results),
-        "errata.md": errata_markdown(errata, torch.target),
+        "errata.md": markdown_document(errata_outline(errata, torch.target)),
     }
 
 

@@ -58,7 +58,7 @@ def test_strict_fails_on_unsupported_except_what_the_reference_declares(project)
     assert project.run().code == 0
     assert project.run("--strict", "-k", "ok", "-k", "declared").code == 1
     assert project.run("--strict", "-k", "ok", "-k", "declared", target="reference").code == 0
-    assert project.run("--strict", target="reference").code == 1
+    assert project.run("--strict", "-k", "ok", "-k", "other").code == 1
 
 
 def test_a_run_that_checks_nothing_never_passes(project):

@@ -3,7 +3,8 @@ from markdown_it import MarkdownIt
 from conformance.catalog import load_catalog
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
-from conformance.render.errata import errata_markdown
+from conformance.render.errata import errata_outline
+from conformance.render.report.markdown import markdown_document
 from conformance.results.storage import load_results
 
 FAULT = """
@@ -36,7 +37,7 @@ def test_the_errata_list_what_a_run_bears_out_with_silent_faults_first(manual):
     assert [each.summary for each in errata] == summaries
     assert errata[1].observed == ("[bad] torch.double(2): 4 (documented: 5)",)
 
-    html = MarkdownIt().render(errata_markdown(errata, run.target))
+    html = MarkdownIt().render(markdown_document(errata_outline(errata, run.target)))
     assert "<p>Wrong: &lt;b&gt;__init__&lt;/b&gt; *takes* [x](y).</p>" in html
     assert "<code>conformance show demo.mixed --repro</code>" in html
     assert "pytorch/pytorch/issues/7" in html

@@ -61,7 +61,7 @@ def test_a_batch_goes_sorted_into_the_users_folder(manual, monkeypatch):
         (f'{TWO} = {{ supports = "demo.double", fixed = true }}', "only with a correction"),
         (f'{TWO} = {{ correction = "So." }}', "name the claim"),
         (f'{TWO} = {{ suports = "demo.double" }}', "unknown key"),
-        (f"{TWO} = {{ supports = 3 }}", "not 3"),
+        (f"{TWO} = {{ supports = 3 }}", "'supports' must be a string or a list"),
         (f"{TWO} = {{}}", "needs supports"),
         ('abcdefabcdef = { untestable = "No." }', "has the hash abcdefabcdef"),
         ('ab = { untestable = "No." }', "at least 6"),
@@ -80,7 +80,7 @@ def test_one_bad_review_stops_the_whole_batch(manual, line, message):
         ("splitter = 1", "splitter = 2", "splitter 2"),
         ("format = 1", "format = 2", "upgrade"),
         (ONE, "xyz", "not a hash"),
-        ("document", "documnet", "needs document"),
+        ("document", "documnet", "did you mean document"),
     ],
 )
 def test_a_citation_file_that_cannot_be_trusted_is_refused(manual, old, new, message):

@@ -198,7 +198,7 @@ def test_the_json_reads_back_whole(manual):
         ('{"format": 1, "statements": [', "cut short"),
         ('{"format": 2, "statements": []}', "upgrade"),
         ('{"format": 1, "runs": []}', "'statements' is missing"),
-        ('{"format": 1, "statements": [3]}', "expected an object"),
+        ('{"format": 1, "statements": [3]}', "each item of 'statements' must be a table"),
         ("[]", "no format number"),
     ],
 )

@@ -1,7 +1,5 @@
 """Take the reStructuredText out of a sphinx-gallery script, leaving each line where it is."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 

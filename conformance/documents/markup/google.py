@@ -4,8 +4,6 @@ sphinx.ext.napoleon does the same rewriting, but it moves lines, so that no stat
 located, and importing it takes longer than reading every docstring.
 """
 
-from __future__ import annotations
-
 import re
 import textwrap
 

@@ -1,7 +1,5 @@
 """Reduce MyST Markdown to blocks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

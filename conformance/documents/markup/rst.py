@@ -1,7 +1,5 @@
 """Reduce reStructuredText to blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Run docutils with stand-ins for every role and directive, so that parsing opens no file."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Iterator

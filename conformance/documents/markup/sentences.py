@@ -1,7 +1,5 @@
 """Split a paragraph into sentences, and find the line on which each starts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Choose the statements that a review is about, and check it before it is recorded."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Which docstrings are read from a target, and under which names."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Find the known pages in a checkout, a folder or a file, and split them into statements."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the results of claims say about a statement that cites them, or a cell that has a rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from conformance.catalog import Catalog
@@ -9,10 +7,9 @@ from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.tables import CellRule
 from conformance.documents.status import Evidence, Status
 from conformance.results import Observation, Result, Verdict
-from conformance.results.values import agrees, show, show_apart
+from conformance.results.values import agrees, shortened, show, show_apart
 
 _MOST_OBSERVATIONS = 4
-_LONGEST_TEXT = 120
 _WHEN_IT_HOLDS = {
     Relation.SUPPORTS: Status.CONFIRMED,
     Relation.OVERSTATES: Status.IMPRECISE,
@@ -89,17 +86,13 @@ def observed_in(results: Iterable[Result]) -> tuple[str, ...]:
 
 
 def _described(observation: Observation) -> str:
-    label = _shortened(observation.label)
+    label = shortened(observation.label)
     if observation.matches:
-        return f"{label}: {_shortened(show(observation.observed))}"
+        return f"{label}: {shortened(show(observation.observed))}"
     if observation.unlike:
         return f"{label}: {show(observation.observed)}, but not like /{observation.unlike}/"
-    observed, documented = map(_shortened, show_apart(observation.observed, observation.documented))
+    observed, documented = map(shortened, show_apart(observation.observed, observation.documented))
     return f"{label}: {observed} (documented: {documented})"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
 
 
 def _shows_a_fault(result: Result) -> bool:

@@ -1,7 +1,5 @@
 """The errata: each recorded fault of the docs or of PyTorch that a run bears out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

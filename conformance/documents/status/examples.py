@@ -4,8 +4,6 @@ PyTorch writes them for xdoctest, where `>>>` may also continue a statement; the
 library's doctest cannot read that. xdoctest's own directives, such as SKIP, are ignored.
 """
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Sequence
@@ -14,12 +12,12 @@ from typing import Any
 
 from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.documents.status import Evidence, Status
+from conformance.results.values import shortened
 from conformance.runner.worker import Loss, Lost, Reply, Worker
 
 _JOB = "examples:run"
 # Output that differs between these seeds is random.
 _SEEDS = (0, 1, 2)
-_LONGEST_OUTPUT = 200
 
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.)( |$)")
 _EXCEPTION = re.compile(r"^\s*(?:\w+\.)*(\w*(?:Error|Exception))\b", re.MULTILINE)
@@ -112,7 +110,7 @@ def judge_example(steps: Sequence[Step], runs: Sequence[Sequence[StepRecord]]) -
 
 def _failure(step: Step, outcome: StepRecord, steps: Sequence[Step]) -> Evidence:
     error: str = outcome["error"]
-    observed = (_shortened(error.partition("\n")[0]),)
+    observed = (shortened(error.partition("\n")[0]),)
     comments = " ".join(re.findall("#.*", step.source))
     if outcome["placeholders"]:
         status, reason = Status.UNCHECKED, "it uses a placeholder name"
@@ -130,7 +128,7 @@ def _failure(step: Step, outcome: StepRecord, steps: Sequence[Step]) -> Evidence
 def _stale(step: Step, outcome: StepRecord) -> Evidence:
     actual = outcome["outputs"][0] or "nothing"
     last_line = step.source.strip().rpartition("\n")[2].strip()
-    difference = f"{last_line}: shown {_shortened(step.shown)}, printed {_shortened(actual)}"
+    difference = f"{last_line}: shown {shortened(step.shown)}, printed {shortened(actual)}"
     return Evidence(Status.WRONG, "its output is stale", observed=(difference,))
 
 
@@ -158,8 +156,3 @@ def _matches(shown: str, actual: str) -> bool:
 def _squeezed(text: str) -> str:
     """Without the whitespace of layout; that between two words or numbers stays as one space."""
     return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(_ADDRESS.sub("0x", text).split()))
-
-
-def _shortened(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_OUTPUT else text[:_LONGEST_OUTPUT] + "..."

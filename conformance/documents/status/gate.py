@@ -1,7 +1,5 @@
 """Narrow a report to the statements that `--check` is about."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher

@@ -1,7 +1,5 @@
 """Compare documented parameters and defaults with the real signature."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Mapping

@@ -3,7 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from conformance.render.report.outline import Block, Bullets, Code, Heading, Line, Paragraph, Table
+from conformance.render.report.outline import (
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Line,
+    Link,
+    Paragraph,
+    Table,
+)
 from conformance.render.report.sections import report_outline, timeline_outline
 from conformance.render.terminal import one_line, printable
 from conformance.results import Results
@@ -17,14 +26,14 @@ _LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[+-]))")
 
 
 def markdown_report(results: Results, with_timeline: bool = True) -> str:
-    return _document(report_outline(results, with_timeline))
+    return markdown_document(report_outline(results, with_timeline))
 
 
 def timeline_markdown(results: Results) -> str:
-    return _document(timeline_outline(results))
+    return markdown_document(timeline_outline(results))
 
 
-def _document(blocks: Iterable[Block]) -> str:
+def markdown_document(blocks: Iterable[Block]) -> str:
     return "\n\n".join("\n".join(_lines(block)) for block in blocks) + "\n"
 
 
@@ -58,7 +67,13 @@ def _opening(line: Line) -> str:
 
 
 def _inline(line: Line) -> str:
-    return "".join(_code(s.text) if isinstance(s, Code) else _text(s) for s in line).strip()
+    return "".join(map(_span, line)).strip()
+
+
+def _span(span: str | Code) -> str:
+    if isinstance(span, Link):
+        return f"<{span.text}>"
+    return _code(span.text) if isinstance(span, Code) else _text(span)
 
 
 def _text(text: str) -> str:

@@ -9,6 +9,10 @@ class Code:
     text: str
 
 
+class Link(Code):
+    """An address of ours. No text of a user is ever made one."""
+
+
 Line = tuple[str | Code, ...]
 
 

@@ -35,9 +35,8 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.render.verdicts import shortened
 from conformance.results import Result, Results, Run
-from conformance.results.values import show_apart
+from conformance.results.values import shortened, show_apart
 
 _MOST_TARGETS_IN_FULL = 3
 _MOST_VALUES = 3
