@@ -31,12 +31,19 @@ def warns(expected, like=None):
         warnings.simplefilter("always")
         yield
     print("observed", [each.message for each in caught], "documented", expected)""",
+    "compiled": """\
+def compiled(torch, backend):
+    if backend is None:
+        return lambda region: region
+    torch._dynamo.reset()
+    return lambda region: torch.compile(region, backend=backend, fullgraph=True)""",
 }
 _EACH_CASE = """\
 for case, arguments in cases.items():
     print("case", case)
     {name}(torch, **arguments)"""
-_HELPER_IMPORTS = {"as_lists": [], "raises": ["contextlib"], "warns": ["contextlib", "warnings"]}
+_HELPER_IMPORTS = {"raises": ["contextlib"], "warns": ["contextlib", "warnings"]}
+_COMPILING = "conformance.probe.compiling"
 
 Position = tuple[int, int]
 
@@ -53,12 +60,13 @@ def reproducer(claim: Claim) -> str:
     code = [part for part in parts if part not in imports] + [claim.part]
     body = [_rewritten(claim.file, part) for part in code]
     used = {name for part in code for name, _, _ in part.observers}
+    used |= {"compiled" for part in imports if getattr(part.node, "module", None) == _COMPILING}
     helpers = [name for name in _HELPERS if name.replace("as_lists", "expect") in used]
     header = [
         f"# {claim.id}",
         "from __future__ import annotations\n",
         *sorted(
-            {f"import {module}" for name in helpers for module in _HELPER_IMPORTS[name]}
+            {f"import {module}" for name in helpers for module in _HELPER_IMPORTS.get(name, ())}
             | {claim.file.text_of(part) for part in imports if not _is_ours(part)}
         ),
         "import torch",
@@ -69,7 +77,7 @@ def reproducer(claim: Claim) -> str:
 
 
 def _is_ours(part: Part) -> bool:
-    return getattr(part.node, "module", None) in ("conformance", "__future__")
+    return getattr(part.node, "module", None) in ("conformance", _COMPILING, "__future__")
 
 
 def _claim_decorator(part: Part) -> ast.Call | None:

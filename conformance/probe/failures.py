@@ -15,6 +15,7 @@ LACKING = "lacking"  # The target itself says that it does not implement this.
 MISSING = "missing"
 BROKEN = "broken"
 BEHAVIOUR = "behaviour"
+SKIPPED = "skipped"
 
 MAX_MESSAGE = 2000
 
@@ -30,6 +31,10 @@ _CALLEE_OR_MODULE = re.compile(
     r"module '(?P<module>\w+)' has no|(?:[\w.]+<locals>\.)?(?P<callee>\w+)(?:\.__init__)?\(\) "
 )
 _LOOKUPS = ("__getattr__", "__getattribute__")
+
+
+class SkipError(Exception):
+    """The machine, and not the target, lacks something that the case needs."""
 
 
 def message_of(error: BaseException) -> str:
@@ -48,6 +53,8 @@ def meaning(error: BaseException, spec_file: str, source: str | None = None) -> 
     """`source` is the text of code that has a name but no file."""
     message = message_of(error)
     spec, calls = _frames(error, spec_file)
+    if isinstance(error, SkipError):
+        return SKIPPED
     if not isinstance(error, Exception) or isinstance(error, (MemoryError, UnrecordableError)):
         return BROKEN
     if _OUT_OF_MEMORY.search(message) or (not calls and _is_own_mistake(error, spec)):

@@ -49,6 +49,8 @@ def _verdict(
         return Verdict.REFUTED, reason if unsupported else ""
     if unsupported:
         return Verdict.UNSUPPORTED, reason
+    if failure and failure["meaning"] == failures.SKIPPED:
+        return Verdict.SKIPPED, failure["message"]
     if failure:
         if failure["unrecordable"]:
             reason = f"an observation cannot be recorded: {failure['message']}"

@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, TypeVar
 
 from conformance import __version__
 from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
+from conformance.results.backends import Backend, backend_of
 from conformance.runner.judge import is_declared_lack, judge
 from conformance.runner.targets import parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Lost, Reply, Worker
 
 SEED = 0
 _JOB = "cases:run_case"
+_INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which can take a minute.
 
 Answer = TypeVar("Answer")
 
@@ -85,10 +88,16 @@ class _Session:
             else:
                 fixed.append((claim, case))
         wording = self.worker.checks_wording
-        outcomes = self.worker.map(_JOB, [case_item(*case) for case in fixed], self.timeout)
-        for (claim, case), outcome in zip(fixed, outcomes, strict=True):
-            yield self._result(claim, case, outcome, wording)
+        for timeout, group in groupby(sorted(fixed, key=self._time_limit), self._time_limit):
+            alike = list(group)
+            outcomes = self.worker.map(_JOB, [case_item(*case) for case in alike], timeout)
+            for (claim, case), outcome in zip(alike, outcomes, strict=True):
+                yield self._result(claim, case, outcome, wording)
         yield from map(self._law, laws)
+
+    def _time_limit(self, case: Case) -> float:
+        builds = backend_of(case[0].id, case[1]) is Backend.INDUCTOR
+        return self.timeout * (_INDUCTOR_TIME_FACTOR if builds else 1)
 
     def _result(self, claim: Claim, case: str, outcome: Reply | Lost, wording: bool) -> Result:
         result = judge(claim, case, outcome, wording)
