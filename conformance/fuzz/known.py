@@ -11,11 +11,24 @@ from conformance.fuzz.language.forms import FORMS, Action
 from conformance.fuzz.language.parsing import parse
 from conformance.fuzz.language.program import Detour, Program, actions, features, render
 from conformance.fuzz.trials import Trial, agree
+from conformance.schema import Record
 
 FILE_NAME = "known-differences.toml"
 
-_REQUIRED = {"claim": str, "program": str, "documented": dict, "observed": dict, "detours": dict}
-_OPTIONAL = {"both_sides": bool, "needs": list}
+
+class _Entry(Record, frozen=True):
+    claim: str
+    program: str
+    documented: dict[str, Any]
+    observed: dict[str, Any]
+    detours: dict[str, str]
+    needs: frozenset[Action] = frozenset()
+    both_sides: bool = False
+
+
+class _File(Record, frozen=True):
+    format: int
+    difference: tuple[_Entry, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,10 +63,8 @@ def load_known(specs: Path) -> tuple[KnownDifference, ...]:
     path = specs / FILE_NAME
     if not path.exists():
         return ()
-    data = files.parse_toml(files.read_text(path), path)
-    files.check_format(data, path)
     known = []
-    for number, entry in enumerate(data.get("difference", []), 1):
+    for number, entry in enumerate(files.read_toml(path, _File).difference, 1):
         try:
             known.append(_known(entry))
         except (ValueError, SyntaxError) as error:
@@ -61,26 +72,17 @@ def load_known(specs: Path) -> tuple[KnownDifference, ...]:
     return tuple(known)
 
 
-def _known(entry: Any) -> KnownDifference:
-    if not isinstance(entry, dict) or not entry.keys() >= _REQUIRED.keys():
-        raise ValueError(f"it needs {', '.join(_REQUIRED)}")
-    for key, value in entry.items():
-        action = (_REQUIRED | _OPTIONAL).get(key)
-        if action is None:
-            raise ValueError(f"unknown key {key!r}")
-        if not isinstance(value, action):
-            raise ValueError(f"{key} must be a {action.__name__}")
-    if entry["documented"].keys() != entry["observed"].keys():
+def _known(entry: _Entry) -> KnownDifference:
+    if entry.documented.keys() != entry.observed.keys():
         raise ValueError("documented and observed must have the same labels")
-    both_sides = entry.get("both_sides", False)
     return KnownDifference(
-        entry["claim"],
-        parse(entry["program"]),
-        _with_none(entry["documented"]),
-        _with_none(entry["observed"]),
-        tuple(_detour(old, new) for old, new in entry["detours"].items()),
-        frozenset(Action[n.upper()] for n in entry.get("needs", ())),
-        both_sides,
+        entry.claim,
+        parse(entry.program),
+        _with_none(entry.documented),
+        _with_none(entry.observed),
+        tuple(_detour(old, new) for old, new in entry.detours.items()),
+        entry.needs,
+        entry.both_sides,
     )
 
 
@@ -89,8 +91,8 @@ def _with_none(values: Mapping[str, Any]) -> dict[str, Any]:
     return {label: None if value == "None" else value for label, value in values.items()}
 
 
-def _detour(template: str, replacement: object) -> Detour:
+def _detour(template: str, replacement: str) -> Detour:
     form = next((form for form in FORMS if form.template == template), None)
-    if form is None or not isinstance(replacement, str):
-        raise ValueError(f"a detour must map one of the fuzzer's forms to a line: {template}")
+    if form is None:
+        raise ValueError(f"the key of a detour must be one of the fuzzer's forms, not {template!r}")
     return Detour(form, replacement)

@@ -9,7 +9,7 @@ from typing import Any
 from conformance.fuzz.language.definitions import PRELUDE, definitions_for
 from conformance.fuzz.language.program import Detour, Experiment, Program, render
 from conformance.fuzz.trials import Ending, Execution, Trial
-from conformance.runner.worker import Lost, Reply, Worker
+from conformance.runner.worker import Loss, Lost, Reply, Worker
 
 Request = dict[str, Any]
 
@@ -78,7 +78,7 @@ class Pair:
                 continue
             alone = self._executions(side, members, timeout, chunk=1)
             # A chunk may outlast the deadline of one program with nothing amiss.
-            if reply.cause.startswith("crashed") and not any(execution.lost for execution in alone):
+            if reply.kind is Loss.CRASH and not any(execution.lost for execution in alone):
                 self.unrepeated[side][reply.cause] += 1
             executions.extend(alone)
         return executions
@@ -86,7 +86,7 @@ class Pair:
 
 def _decoded(reply: Reply | Lost) -> Iterator[Execution]:
     if isinstance(reply, Lost):
-        ending = Ending.HUNG if reply.cause.startswith("timed out") else Ending.CRASHED
+        ending = Ending.HUNG if reply.kind is Loss.TIMEOUT else Ending.CRASHED
         yield Execution(ending, message=reply.cause)
     else:
         yield from (Execution(Ending(ending), *rest) for ending, *rest in reply.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import traceback
 from typing import Any, Callable, NoReturn
 
 from conformance.probe import failures
@@ -22,7 +23,7 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
         _prepare_inductor()
 
     def decorate(region: Region) -> Region:
-        witness = _Witness(dynamo.lookup_backend(backend))
+        witness = _Witness(backend, dynamo.lookup_backend(backend))
         optimized = compile_region(region, backend=witness, fullgraph=True)
 
         def call(*arguments: Any) -> Any:
@@ -31,7 +32,7 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
                 result = optimized(*arguments)
             except Exception as error:
                 if witness.runs == runs:
-                    _stop(_why_nothing_ran(dynamo.exc, error))
+                    _stop(_why_nothing_ran(region, error, dynamo.exc.Unsupported))
                 raise
             if witness.runs == runs:
                 _stop(_not_compiled())
@@ -45,7 +46,8 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
 class _Witness:
     """A backend that hands each graph to the real one, and counts the calls of what that makes."""
 
-    def __init__(self, backend: Callable[..., Region]) -> None:
+    def __init__(self, name: str, backend: Callable[..., Region]) -> None:
+        self.__name__ = name  # for PyTorch's messages
         self.runs = 0
         self._backend = backend
 
@@ -59,11 +61,12 @@ class _Witness:
         return run_counted
 
 
-def _why_nothing_ran(errors: Any, error: Exception) -> Exception:
-    if isinstance(error, errors.Unsupported):
+def _why_nothing_ran(region: Region, error: Exception, graph_break: type) -> Exception:
+    if isinstance(error, graph_break):
         return NotImplementedError("a graph break: torch.compile cannot capture the whole region")
-    # Where the compiler itself fails, so does the user's program: that is the target's behaviour.
-    return error if isinstance(error, errors.TorchDynamoException) else _not_compiled()
+    if any(frame.f_code is region.__code__ for frame, _ in traceback.walk_tb(error.__traceback__)):
+        return _not_compiled()
+    return error  # The compiler itself failed, as it would in a user's program.
 
 
 def _not_compiled() -> Exception:

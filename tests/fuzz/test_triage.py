@@ -201,15 +201,16 @@ detours = { "{x}.zero_()" = "pass" }
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('claim = "a.b"', "", "needs claim"),
+        ('claim = "a.b"', "", "'claim' is missing"),
         ("torch.set_grad_enabled(False)", "b = a.clone()", "no such line"),
         ("zero_", "one_", "one of the fuzzer's forms"),
-        ('"a.b"', "1", "must be a str"),
+        ('"a.b"', "1", "'claim' must be a string"),
+        ("[[difference]]", "[[difference]]\nneeds = ['fly']", "'needs' cannot be 'fly'"),
         ("[[difference]]", "[[difference]]\nboth = true", "unknown key"),
         ("{ x = 2 }", "{ y = 2 }", "same labels"),
     ],
 )
 def test_a_malformed_entry_is_refused_with_its_cause(tmp_path, old, new, message):
     (tmp_path / FILE_NAME).write_text(ENTRY.replace(old, new))
-    with pytest.raises(UsageError, match=f"difference 1.*{message}"):
+    with pytest.raises(UsageError, match=f"{FILE_NAME}.*{message}"):
         load_known(tmp_path)

@@ -6,14 +6,14 @@ an earlier form, and of a program that a target does not support, the latest for
 """
 
 from dataclasses import dataclass
-from enum import Enum, Flag, IntEnum, auto
+from enum import Enum, Flag, IntEnum, StrEnum, auto
 from functools import cached_property
 
 from conformance.fuzz.language import shapes
 from conformance.fuzz.language.shapes import ShapeRule
 
 
-class Action(Enum):
+class Action(StrEnum):
     """What an instruction does to autograd's state."""
 
     PARAMETER = auto()
