@@ -3,20 +3,21 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
 from conformance import files, schema
 from conformance.runner.targets import anchored
 
-_LISTS = ("targets", "specs", "docs")
+_LISTS = ("targets", "specs", "docs", "suites")
 
 
 class Settings(schema.Record, frozen=True):
     targets: tuple[str, ...] = ()
     specs: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
+    suites: tuple[Literal["core", "operators", "compiled", "all"], ...] = ()
     baseline: str | None = None
     strict: bool = False
     timeout: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None = None

@@ -12,7 +12,7 @@ from conformance.cli import main
 
 collect_ignore = ["samples"]
 
-SPEC_HEADER = "from conformance import Torch, claim, expect, raises, warns\n"
+SPEC_HEADER = "from conformance import Torch, claim, expect, observe, raises, warns\n"
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """A baseline: what a target is expected to get wrong, so that CI fails only on a change."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -63,19 +63,18 @@ def check_distinct(families: Sequence[str]) -> None:
             raise UsageError(f"a baseline holds one target called {family}; give each its own file")
 
 
-def vanished(baseline: Baseline, existing: Set[str]) -> list[str]:
+def vanished(baseline: Baseline, exists: Callable[[str], bool]) -> list[str]:
     """Covered cases that no spec defines any more."""
-    return sorted({name for each in baseline.targets.values() for name in each.covered} - existing)
+    covered = {name for each in baseline.targets.values() for name in each.covered}
+    return sorted(name for name in covered if not exists(name))
 
 
-def pruned(baseline: Baseline, existing: Set[str]) -> Baseline:
+def pruned(baseline: Baseline, exists: Callable[[str], bool]) -> Baseline:
     """Without vanished cases, except those about which someone has written something."""
 
     def prune(old: Expectations) -> Expectations:
-        entries = {n: e for n, e in old.entries.items() if n in existing or e.reason or e.comments}
-        return Expectations(
-            frozenset(n for n in old.covered if n in existing or n in entries), entries
-        )
+        entries = {n: e for n, e in old.entries.items() if exists(n) or e.reason or e.comments}
+        return Expectations(frozenset(n for n in old.covered if exists(n) or n in entries), entries)
 
     return replace(baseline, targets={name: prune(each) for name, each in baseline.targets.items()})
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,8 +32,10 @@ class _File(Record, frozen=True):
     covered: dict[str, frozenset[str]] = field(default_factory=dict)
 
 
-def load_baseline(path: Path, existing: Set[str] | None = None, to_edit: bool = False) -> Baseline:
-    """`existing` holds the names of today's cases. Comments are read only `to_edit` the file."""
+def load_baseline(
+    path: Path, exists: Callable[[str], bool] = lambda name: True, to_edit: bool = False
+) -> Baseline:
+    """`exists` knows the names of today's cases. Comments are read only `to_edit` the file."""
     stored = files.read_toml(path, _File)
     comments = _comments(files.read_text(path)) if to_edit else {}
     entries: dict[str, dict[str, Entry]] = {target: {} for target in stored.covered}
@@ -44,7 +46,7 @@ def load_baseline(path: Path, existing: Set[str] | None = None, to_edit: bool = 
                 raise Mismatch(f"[covered] has no target {each.target!r}", [index, "target"])
             if name in entries[each.target]:
                 raise Mismatch(f"a second entry for {name}", [index, "claim"])
-            if not (existing is None or name in existing or name in stored.covered[each.target]):
+            if not (exists(name) or name in stored.covered[each.target]):
                 raise Mismatch(f"there is no case called {name}", [index, "claim"])
             notes = (each.reason, tuple(comments.get(index, ())))
             entry = Entry(each.claim, each.case, Verdict(each.verdict), each.observed, *notes)

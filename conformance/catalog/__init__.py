@@ -1,14 +1,14 @@
 """Find every claim and known fault, ours and the user's."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
 from conformance.catalog.faults import KnownFaults, load_faults
-from conformance.catalog.shipped import BUILT_IN
+from conformance.catalog.shipped import BUILT_IN, Suite, suite_of, suite_of_file
 from conformance.errors import UsageError
 from conformance.results import case_name, is_selected
 
@@ -24,12 +24,21 @@ class Catalog:
     claims: Mapping[str, Claim]
     faults: KnownFaults
     folders: tuple[Path, ...]
+    """The shipped specs, then the user's."""
+    suites: Collection[Suite] = (Suite.CORE,)
 
     @cached_property
     def case_names(self) -> frozenset[str]:
         return frozenset(
             case_name(claim.id, case) for claim, case in cases_of(self.claims.values())
         )
+
+    def is_in_other_suite(self, name: str) -> bool:
+        """Whether a claim or case of this name could exist in a suite that was not loaded."""
+        return suite_of(name) not in self.suites and name.partition(" ")[0] not in self.claims
+
+    def may_have(self, name: str) -> bool:
+        return name in self.case_names or self.is_in_other_suite(name)
 
     def claim(self, id: str) -> Claim:
         if problem := self.lacks(id):
@@ -55,6 +64,8 @@ class Catalog:
         return f"{id} has no case {case!r} (its cases: {', '.join(cases) or 'none'})"
 
     def _suggestion(self, text: str) -> str:
+        if self.is_in_other_suite(text):
+            return f"; add --suite {suite_of(text)}"
         names = {*self.claims, *(claim.topic for claim in self.claims.values())}
         close = difflib.get_close_matches(text, names, n=1)
         return f"; did you mean {close[0]}?" if close else "; `conformance show` lists them"
@@ -64,7 +75,9 @@ def cases_of(claims: Iterable[Claim]) -> list[Case]:
     return [(claim, case) for claim in claims for case in claim.cases]
 
 
-def load_catalog(extra_folders: Iterable[Path] = ()) -> Catalog:
+def load_catalog(
+    extra_folders: Iterable[Path] = (), suites: Collection[Suite] = (Suite.CORE,)
+) -> Catalog:
     folders = {BUILT_IN: BUILT_IN}
     for folder in extra_folders:
         if not folder.is_dir():
@@ -72,8 +85,10 @@ def load_catalog(extra_folders: Iterable[Path] = ()) -> Catalog:
         folders.setdefault(folder.resolve(), folder)
     claims: dict[str, Claim] = {}
     for path, name in _spec_files(folders).items():
-        add_claims(claims, path, name)
-    return Catalog(claims, load_faults(folders.values()), tuple(folders.values()))
+        if suite_of_file(path, BUILT_IN) in suites:
+            add_claims(claims, path, name)
+    faults = load_faults([*folders.values(), *(BUILT_IN / suite for suite in sorted(suites))])
+    return Catalog(claims, faults, tuple(folders.values()), suites)
 
 
 def add_claims(claims: dict[str, Claim], path: Path, name: str) -> list[Claim]:

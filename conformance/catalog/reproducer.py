@@ -5,7 +5,7 @@ import re
 
 from conformance.catalog.claims import Claim
 from conformance.catalog.source import Part, SpecFile
-from conformance.results import ClaimInfo
+from conformance.results import Basis, ClaimInfo
 
 _HELPERS = {
     "as_lists": '''\
@@ -14,6 +14,9 @@ def as_lists(value):
     if isinstance(value, (list, tuple)):
         return [as_lists(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value''',
+    "observe": """\
+def observe(label, value):
+    print(f"{{label}}: observed", as_lists(value))""",
     "raises": """\
 @contextlib.contextmanager
 def raises(expected, like=None):
@@ -22,7 +25,7 @@ def raises(expected, like=None):
         yield
     except Exception as error:
         observed = repr(error)
-    print("observed", observed, "documented", expected)""",
+    print("observed", observed, "{word}", expected)""",
     "warns": """\
 @contextlib.contextmanager
 def warns(expected, like=None):
@@ -30,7 +33,7 @@ def warns(expected, like=None):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield
-    print("observed", [each.message for each in caught], "documented", expected)""",
+    print("observed", [each.message for each in caught], "{word}", expected)""",
     "compiled": """\
 def compiled(torch, backend):
     if backend is None:
@@ -48,19 +51,21 @@ _COMPILING = "conformance.probe.compiling"
 Position = tuple[int, int]
 
 
-def describe(claim: Claim) -> ClaimInfo:
-    return ClaimInfo(
-        claim.statement, claim.docs, claim.file.name, claim.line, claim.source, reproducer(claim)
-    )
+def describe(claim: Claim, basis: Basis | None) -> ClaimInfo:
+    script = reproducer(claim, basis)
+    place = (claim.file.name, claim.line)
+    return ClaimInfo(claim.statement, claim.docs, *place, claim.source, script, basis)
 
 
-def reproducer(claim: Claim) -> str:
+def reproducer(claim: Claim, basis: Basis | None) -> str:
+    word = ClaimInfo(basis=basis).expected
     parts = claim.file.dependencies(claim.part)
     imports = [p for p in parts if isinstance(p.node, ast.Import | ast.ImportFrom)]
     code = [part for part in parts if part not in imports] + [claim.part]
-    body = [_rewritten(claim.file, part) for part in code]
+    body = [_rewritten(claim.file, part, word) for part in code]
     used = {name for part in code for name, _, _ in part.observers}
     used |= {"compiled" for part in imports if getattr(part.node, "module", None) == _COMPILING}
+    used |= {"observe", "expect"} if any("observe" in part.uses for part in code) else set()
     helpers = [name for name in _HELPERS if name.replace("as_lists", "expect") in used]
     header = [
         f"# {claim.id}",
@@ -72,7 +77,12 @@ def reproducer(claim: Claim) -> str:
         "import torch",
         *(["import torch.utils.checkpoint"] if "torch.utils" in claim.source else []),
     ]
-    sections = ["\n".join(header), *(_HELPERS[name] for name in helpers), *body, _calls(claim)]
+    sections = [
+        "\n".join(header),
+        *(_HELPERS[name].format(word=word) for name in helpers),
+        *body,
+        _calls(claim),
+    ]
     return "\n\n\n".join(sections) + "\n"
 
 
@@ -100,7 +110,7 @@ def _calls(claim: Claim) -> str:
     )
 
 
-def _rewritten(file: SpecFile, part: Part) -> str:
+def _rewritten(file: SpecFile, part: Part, word: str) -> str:
     """The part's own text, comments included, with each expect turned into print."""
     decorator = _claim_decorator(part)
     position = ((decorator.end_lineno or 0) + 1 if decorator else part.first_line, 0)
@@ -114,7 +124,7 @@ def _rewritten(file: SpecFile, part: Part) -> str:
         values = [_segment(file, value) for value in (observed, documented)]
         pieces += [
             _between(file, position, _start(call)),
-            f'print({label!r}, as_lists({values[0]}), "documented", {values[1]})',
+            f'print({label!r}, as_lists({values[0]}), "{word}", {values[1]})',
         ]
         position = _end(call)
     pieces.append(_between(file, position, _end(part.node)))

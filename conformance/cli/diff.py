@@ -6,11 +6,12 @@ from pathlib import Path
 
 from conformance import files
 from conformance.catalog import load_catalog
+from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.render import differences, github
-from conformance.results import REFERENCE, Results, Run, case_name, is_selected
+from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, DifferenceKind, compare
 from conformance.results.storage import load_results
 from conformance.runner.suite import started
@@ -19,6 +20,7 @@ from conformance.runner.suite import started
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help=f"a results file, or {options.TARGET_HELP}")
     parser.add_argument("b", metavar="B", help="likewise")
+    options.add_suite(parser, "core and operators, or those that a results file holds")
     options.add_filter(parser)
     options.add_specs(parser)
     options.add_timeout(parser)
@@ -37,27 +39,32 @@ def execute(arguments: argparse.Namespace) -> int:
             raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}")
     if arguments.json:
         _save(arguments.json, compared)
+    claims = {**a.claims, **b.claims}
     with github.summarised("conformance diff") as console:
         for comparison, titles in compared:
-            claims = {**a.claims, **b.claims}
             differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
     for each in found:
-        details = "\n".join(": ".join(row) for row in differences.contrast_rows(each))
+        claim = claims.get(each.claim, ClaimInfo())
+        details = "\n".join(": ".join(row) for row in differences.contrast_rows(each, claim))
         github.annotate("error", details, title=f"{case_name(each.claim, each.case)} {each.kind}")
     return int(bool(found))
 
 
 def _sides(arguments: argparse.Namespace) -> list[Results]:
     names = [arguments.a, arguments.b]
-    saved = {name: _load(Path(name), arguments.filters) for name in names if _is_file(name)}
+    saved = {name: _load(Path(name), arguments) for name in names if _is_file(name)}
     if arguments.json:
         files.check_not_among(arguments.json, map(Path, saved))
     targets = [name for name in names if name not in saved]
     live = Results(())
     if targets:
         with started(targets) as workers:
-            catalog = load_catalog(arguments.specs)
+            held = {
+                suite_of(r.claim) for s in saved.values() for run in s.runs for r in run.results
+            }
+            default = {Suite.CORE, *held} if saved else {Suite.CORE, Suite.OPERATORS}
+            catalog = load_catalog(arguments.specs, options.suites(arguments, *default))
             live = run_selected(
                 workers, catalog, catalog.select(arguments.filters), arguments.timeout
             )
@@ -71,12 +78,13 @@ def _is_file(name: str) -> bool:
     return name.endswith(".json") or Path(name).is_file() or Path(name).is_fifo()
 
 
-def _load(path: Path, filters: list[str]) -> Results:
-    results = load_results(path)
-    runs = (
-        replace(run, results=tuple(r for r in run.results if is_selected(r.name, filters)))
-        for run in results.runs
-    )
+def _load(path: Path, arguments: argparse.Namespace) -> Results:
+    results, suites = load_results(path), options.suites(arguments, *Suite)
+
+    def is_wanted(result: Result) -> bool:
+        return suite_of(result.claim) in suites and is_selected(result.name, arguments.filters)
+
+    runs = (replace(run, results=tuple(filter(is_wanted, run.results))) for run in results.runs)
     return replace(results, runs=tuple(runs))
 
 

@@ -36,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="exit 1 on a statement that is unreviewed, or wrong and not known; "
         "with --docs, in those pages alone",
     )
+    options.add_suite(parser)
     options.add_specs(parser)
     options.add_timeout(parser)
     options.add_json(parser)
@@ -78,7 +79,7 @@ def _print_check(console: Console, failing: int, results: Results, errors: list[
 
 def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Run]:
     with started([arguments.target]) as (worker,):
-        catalog = load_catalog(arguments.specs)
+        catalog = load_catalog(arguments.specs, options.suites(arguments))
         prepare_laws(catalog.claims.values())
         library = Library(catalog, arguments.docs)
         library.fetch_docstrings(worker)

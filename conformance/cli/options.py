@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from conformance import files
+from conformance.catalog.shipped import ALL_SUITES, Suite, suites_named
 from conformance.runner.worker import DEFAULT_TIMEOUT
 from conformance.settings import load_settings
 
@@ -28,6 +29,20 @@ def add_docs(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="add the pages of a checkout, a folder or one file",
     )
+
+
+def add_suite(parser: argparse.ArgumentParser, default: str = Suite.CORE) -> None:
+    parser.add_argument(
+        "--suite",
+        action="append",
+        dest="suites",
+        choices=[*map(str, Suite), ALL_SUITES],
+        help=f"the claims to run; repeat it for more (default: {default})",
+    )
+
+
+def suites(arguments: argparse.Namespace, *default: Suite) -> frozenset[Suite]:
+    return suites_named(arguments.suites or [*default] or [Suite.CORE])
 
 
 def add_filter(parser: argparse.ArgumentParser) -> None:

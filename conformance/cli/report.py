@@ -8,6 +8,7 @@ from pathlib import Path
 
 from conformance import files
 from conformance.catalog import load_catalog
+from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
@@ -122,7 +123,7 @@ def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
     if not runs:
         return None
     newest = max(runs, key=lambda run: (release_of(run), len(run.results)))
-    catalog = load_catalog(specs)
+    catalog = load_catalog(specs, {Suite.CORE, *(suite_of(each.claim) for each in newest.results)})
     return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest))
 
 

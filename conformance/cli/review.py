@@ -10,6 +10,7 @@ import msgspec
 
 from conformance import files, schema
 from conformance.catalog import Catalog, load_catalog
+from conformance.catalog.shipped import Suite
 from conformance.cli import options
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation, Review, recording
@@ -63,7 +64,7 @@ def execute(arguments: argparse.Namespace) -> int:
     keys = Review.__struct_fields__
     entry = {key: value for key in keys if (value := getattr(arguments, key, None))}
     _check_usage(arguments, entry)
-    library = Library(load_catalog(arguments.specs), arguments.docs)
+    library = Library(load_catalog(arguments.specs, set(Suite)), arguments.docs)
     statements = _read(arguments, library)
     if entry or arguments.batch or arguments.forget:
         changes = _changes(arguments, entry, statements, library)

@@ -13,6 +13,7 @@ from conformance.baseline import Baseline, Deviation
 from conformance.baseline.storage import load_baseline, save_baseline
 from conformance.catalog import Catalog, load_catalog
 from conformance.catalog.reproducer import describe
+from conformance.catalog.shipped import Suite
 from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.documents.library import Library
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help=f"{options.TARGET_HELP} (default: reference and torch)",
     )
+    options.add_suite(parser)
     options.add_filter(parser)
     options.add_specs(parser)
     options.add_docs(parser)
@@ -68,16 +70,18 @@ class _Assessment:
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
-        catalog = load_catalog(arguments.specs)
+        catalog = load_catalog(arguments.specs, options.suites(arguments))
         stored = _open_baseline(arguments, [each.target.family for each in workers], catalog)
         results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
-        claims = {id: describe(catalog.claims[id]) for id in results.claims}
+        claims = {
+            id: describe(catalog.claims[id], info.basis) for id, info in results.claims.items()
+        }
         save_results(arguments.json, replace(results, claims=claims))
     if stored and arguments.update_baseline:
         _refuse_empty_runs(results)
         stored = baseline.updated(stored, results.runs)
-        stored = stored if arguments.filters else baseline.pruned(stored, catalog.case_names)
+        stored = stored if arguments.filters else baseline.pruned(stored, catalog.may_have)
         save_baseline(arguments.baseline, stored)
     assessments = _assess(results.runs, stored, arguments.strict)
     failing = [result for each in assessments for result in each.failing]
@@ -86,7 +90,7 @@ def execute(arguments: argparse.Namespace) -> int:
         for line in docs_lines:
             verdicts.print_line(console, line)
         if stored:
-            print_vanished(console, baseline.vanished(stored, catalog.case_names))
+            print_vanished(console, baseline.vanished(stored, catalog.may_have))
         if stored and arguments.update_baseline:
             held = ", ".join(sorted(stored.targets))
             verdicts.print_line(console, f"baseline written to {arguments.baseline}, for {held}")
@@ -128,7 +132,7 @@ def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.N
     if arguments.docs:
         return worker is next((w for w in workers if w.target.kind != "reference"), workers[0])
     # Under a filter, most statements would read as unchecked.
-    return worker.info.pytorch and not arguments.filters
+    return worker.info.pytorch and not arguments.filters and Suite.CORE in options.suites(arguments)
 
 
 def _open_baseline(
@@ -145,10 +149,10 @@ def _open_baseline(
     if arguments.update_baseline:
         files.check_writable(path)
         is_new = not (path.exists() and path.stat().st_size)
-        return Baseline() if is_new else load_baseline(path, catalog.case_names, to_edit=True)
+        return Baseline() if is_new else load_baseline(path, catalog.may_have, to_edit=True)
     if not path.exists():
         raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
-    stored = load_baseline(path, catalog.case_names)
+    stored = load_baseline(path, catalog.may_have)
     baseline.expectations_for(stored, families)
     return stored
 
@@ -207,7 +211,8 @@ def _annotate(results: Results, assessments: list[_Assessment], catalog: Catalog
     for title, assessment in zip(results.titles, assessments, strict=True):
         for result in assessment.failing:
             claim = catalog.claims[result.claim]
-            details = [f"{each.label}: {verdicts.compared(each)}" for each in result.mismatches]
+            info = results.claim(claim.id)
+            details = [f"{m.label}: {verdicts.compared(m, info)}" for m in result.mismatches]
             github.annotate(
                 "error",
                 "\n".join(filter(None, [claim.statement, *details, result.reason])),

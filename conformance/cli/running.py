@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from conformance.catalog import Case, Catalog
+from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
 from conformance.runner.suite import prepare_laws, run_cases, side_by_side
@@ -19,6 +20,7 @@ def run_selected(
     """`first` gets each worker before its cases do, and holds up no other worker."""
     claims = dict.fromkeys(claim for claim, _ in cases)
     prepare_laws(claims)
+    basis = bases(catalog)
     with terminal.progress("running", len(cases) * len(workers)) as advance:
 
         def run(worker: Worker) -> Run:
@@ -26,4 +28,5 @@ def run_selected(
             return run_cases(worker, catalog, cases, timeout, advance)
 
         runs = side_by_side(run, workers)
-    return Results(tuple(runs), {each.id: ClaimInfo(each.statement, each.docs) for each in claims})
+    infos = {each.id: ClaimInfo(each.statement, each.docs, basis=basis[each.id]) for each in claims}
+    return Results(tuple(runs), infos)

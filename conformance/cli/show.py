@@ -4,9 +4,12 @@ import argparse
 
 from conformance.catalog import Catalog, Claim, load_catalog
 from conformance.catalog.reproducer import reproducer
+from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
+from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
 from conformance.render.terminal import printable
+from conformance.results import Basis
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    catalog = load_catalog(arguments.specs)
+    suites = {Suite.CORE, suite_of(arguments.claim)} if arguments.claim else set(Suite)
+    catalog = load_catalog(arguments.specs, suites)
     listed = [claim for claim in catalog.claims.values() if arguments.claim in (None, claim.topic)]
     if listed and arguments.claim not in catalog.claims:
         if arguments.repro:
@@ -25,14 +29,16 @@ def execute(arguments: argparse.Namespace) -> int:
         text = "".join(f"{claim.id}  {claim.statement}\n" for claim in listed)
     else:
         claim = catalog.claim(arguments.claim)
-        text = reproducer(claim) if arguments.repro else _description(claim, catalog)
+        basis = bases(catalog)[claim.id]
+        text = reproducer(claim, basis) if arguments.repro else _description(claim, basis, catalog)
     print(printable(text), end="")
     return 0
 
 
-def _description(claim: Claim, catalog: Catalog) -> str:
+def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
     faults = [fault for fault in catalog.faults if fault.claim == claim.id]
     rows = [
+        ("basis", basis),
         ("docs", ", ".join(claim.docs)),
         ("cases", ", ".join(claim.cases)),
         ("source", claim.location),

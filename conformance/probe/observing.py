@@ -53,7 +53,7 @@ class Recording:
 
 def _recording() -> Recording:
     if Recording.current is None:
-        raise RuntimeError("expect, raises and warns work only inside a running claim")
+        raise RuntimeError("expect, observe, raises and warns work only inside a running claim")
     return Recording.current
 
 
@@ -73,6 +73,20 @@ def expect(observed: object, documented: object) -> None:
         documented=promised.value,
         tensors=seen.tensors,
     )
+
+
+def observe(label: str, value: object) -> None:
+    """Record a value that has no documented counterpart, for `conformance diff` to compare."""
+    recording = _recording()
+    if not isinstance(label, str) or not label.strip():
+        raise recording.refuse("observe takes a label, and then the value")
+    try:
+        seen = Snapshot(value)
+    except UnrecordableError as error:
+        raise recording.refuse(f"{label}: {error}") from error
+    if seen.opaque:
+        raise recording.refuse(f"{label} is neither a tensor nor plain data")
+    recording.add(kind="observe", label=label, observed=seen.value, tensors=seen.tensors)
 
 
 def _check_pattern(like: str | None) -> None:

@@ -63,20 +63,21 @@ def _print_claim(console: Console, id: str, cases: list[Difference], claim: Clai
         console.print(f"{one_line(case_name(id, difference.case))}  {verdicts}", soft_wrap=True)
         if difference is cases[0]:
             print_indented(console, claim.statement)
-        print_rows(console, contrast_rows(difference))
+        print_rows(console, contrast_rows(difference, claim))
     print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro"))])
     console.print()
 
 
-def contrast_rows(difference: Difference) -> Iterator[tuple[str, str]]:
+def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[str, str]]:
     for side, result in (("A", difference.a), ("B", difference.b)):
-        if result and result.reason:
+        if result and result.reason and not result.only_observes:
             yield f"{side} ended", one_line(result.reason)
         if result and result.inputs:
             yield f"{side} inputs", one_line(str(result.inputs))
     for contrast in telling_contrasts(difference):
         a, b, documented = contrast_values(contrast)
-        yield contrast.label, f"A {a}   B {b}   documented {documented}"
+        is_checked = any(each and each.is_checked for each in (contrast.a, contrast.b))
+        yield contrast.label, f"A {a}   B {b}" + (f"   {claim.expected} {documented}" * is_checked)
 
 
 def telling_contrasts(difference: Difference) -> list[Contrast]:
@@ -84,7 +85,8 @@ def telling_contrasts(difference: Difference) -> list[Contrast]:
     return [
         each
         for each in difference.contrasts
-        if (each.a and each.b) or any(seen and not seen.matches for seen in (each.a, each.b))
+        if (each.a and each.b)
+        or any(seen and not (seen.matches and seen.is_checked) for seen in (each.a, each.b))
     ]
 
 

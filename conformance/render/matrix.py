@@ -5,20 +5,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from conformance.results import ClaimInfo, Result, Results, Verdict, topic_of
+from conformance.results import Basis, ClaimInfo, Result, Results, Verdict, topic_of
 
 TOTAL = "all topics"
 KNOWN = "known"
 NOT_RUN = "not run"
 FAILURES = (str(Verdict.REFUTED), str(Verdict.ERROR), KNOWN)
 MEANINGS = {
-    str(Verdict.HOLDS): "every observed value is the documented one",
-    str(Verdict.REFUTED): "an observed value is not the documented one",
+    str(Verdict.HOLDS): "every observed value is the expected one",
+    str(Verdict.REFUTED): "an observed value is not the expected one",
     str(Verdict.ERROR): "a crash, a time-out or a broken spec",
     KNOWN: "refuted or an error, exactly as a recorded fault of PyTorch says",
     str(Verdict.UNSUPPORTED): "the target lacks a feature that the case needs",
     str(Verdict.SKIPPED): "not tried, as when the case needs another device",
     NOT_RUN: "the target's results lack the case",
+}
+CONFORMANCE, COMPATIBILITY = "conformance", "compatibility"
+SCORES = {
+    CONFORMANCE: "what the docs or mathematics require",
+    COMPATIBILITY: "what PyTorch does, though nothing promises it",
 }
 STANDINGS = tuple(MEANINGS)
 
@@ -88,6 +93,16 @@ class Matrix:
     def claims(self) -> list[ClaimRow]:
         return [claim for topic in self.topics for claim in topic.claims]
 
+    @cached_property
+    def by_basis(self) -> dict[str, list[Tally]]:
+        """The total in two parts, where the results say on what basis each claim stands."""
+        groups: dict[str, list[ClaimRow]] = {name: [] for name in SCORES}
+        for claim in self.claims:
+            if claim.info.basis:
+                is_required = claim.info.basis is not Basis.OBSERVED
+                groups[CONFORMANCE if is_required else COMPATIBILITY].append(claim)
+        return {name: summed(own, len(self.titles)) for name, own in groups.items() if own}
+
     @property
     def size(self) -> str:
         cases = sum(len(claim.cases) for claim in self.claims)
@@ -101,11 +116,11 @@ def arrange(results: Results) -> Matrix:
     by_topic: dict[str, list[ClaimRow]] = {}
     for id, cases in _rows_by_claim(results).items():
         rows = [CaseRow(*each) for each in cases.items()]
-        claim = ClaimRow(id, results.claims.get(id, ClaimInfo("")), rows)
+        claim = ClaimRow(id, results.claim(id), rows)
         by_topic.setdefault(topic_of(id), []).append(claim)
     width = len(results.runs)
-    topics = [TopicRow(name, own, _summed(own, width)) for name, own in sorted(by_topic.items())]
-    return Matrix(results.titles, topics, _summed(topics, width))
+    topics = [TopicRow(name, own, summed(own, width)) for name, own in sorted(by_topic.items())]
+    return Matrix(results.titles, topics, summed(topics, width))
 
 
 def _rows_by_claim(results: Results) -> dict[str, dict[str, list[Result | None]]]:
@@ -117,7 +132,7 @@ def _rows_by_claim(results: Results) -> dict[str, dict[str, list[Result | None]]
     return rows
 
 
-def _summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
+def summed(rows: Iterable[ClaimRow | TopicRow], width: int) -> list[Tally]:
     sums = [Tally(Counter()) for _ in range(width)]
     for row in rows:
         for total, tally in zip(sums, row.tallies, strict=True):

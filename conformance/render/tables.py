@@ -48,7 +48,7 @@ def _count(number: int, style: str) -> Text:
 def print_known(console: Console, title: str, known: Sequence[Result]) -> None:
     """One line a claim, with its first mismatch."""
     firsts = {result.claim: result for result in reversed(known)}
-    rows = [[f"known on {title}", "documented", "observed"]]
+    rows = [[f"known on {title}", "expected", "observed"]]
     rows += [[claim, *_values(firsts[claim])] for claim in sorted(firsts)]
     room = max((console.width - max(len(row[0]) for row in rows)) // 2 - 2, _NARROWEST_VALUE)
     cells = [[Text(one_line(text)) for text in row] for row in rows]

@@ -35,7 +35,7 @@ def print_failures(
     titles, reference = results.titles, _reference_results(results)
     most = len(selected) if verbose else _MOST_DETAILS
     for column, result in selected[:most]:
-        claim = results.claims.get(result.claim, ClaimInfo(""))
+        claim = results.claim(result.claim)
         other = reference.get(result.key)
         print_heading(console, result, titles[column])
         print_indented(console, claim.statement)
@@ -98,11 +98,11 @@ def _details(
     theirs = by_label(comparable)
     for label, observation in by_label(result.observations).items():
         if not observation.matches:
-            yield label, compared(observation, theirs.get(label))
+            yield label, compared(observation, claim, theirs.get(label))
             if observation.message:
                 yield "message", one_line(observation.message)
     if result.reason:
-        yield "cause", one_line(result.reason)
+        yield "ended", one_line(result.reason)
     if result.output.strip():
         yield "output", one_line(shortened(result.output.strip().splitlines()[-1]))
     if verbose and result.failed:
@@ -112,12 +112,14 @@ def _details(
     yield "reproduce", one_line(f"conformance show {result.claim} --repro")
 
 
-def compared(observation: Observation, reference: Observation | None = None) -> str:
+def compared(
+    observation: Observation, claim: ClaimInfo, reference: Observation | None = None
+) -> str:
     values = [observation.documented, observation.observed]
     shown = show_apart(*values, *([reference.observed] if reference else []))
     if observation.unlike:
         shown[0] += f" like /{observation.unlike}/"
-    names = ("documented", "observed", REFERENCE)
+    names = (claim.expected, "observed", REFERENCE)
     return "   ".join(
         f"{name} {one_line(shortened(text))}" for name, text in zip(names, shown, strict=False)
     )
@@ -137,7 +139,11 @@ def print_briefly(
     for (column, _, name), (first, *rest) in groups.items():
         more = f" and {len(rest)} more" if rest else ""
         where = f" on {titles[column]}" if len(columns) > 1 else ""
-        what = compared(first.mismatches[0]) if first.mismatches else one_line(first.reason)
+        what = (
+            compared(first.mismatches[0], results.claim(first.claim))
+            if first.mismatches
+            else one_line(first.reason)
+        )
         line = Text(name, STYLES[name]) + f"  {one_line(first.name + more + where)}: {what}"
         console.print(line, soft_wrap=not console.is_terminal)
     if selected:

@@ -7,6 +7,7 @@ from typing import Any
 
 REFERENCE = "reference"
 NO_EXCEPTION = {"raises": None}
+UNSTATED = {"unstated": True}  # In place of the expected value, where a claim only observes.
 
 
 class Verdict(StrEnum):
@@ -15,6 +16,14 @@ class Verdict(StrEnum):
     UNSUPPORTED = "unsupported"
     ERROR = "error"
     SKIPPED = "skipped"
+
+
+class Basis(StrEnum):
+    """Where the values that a claim expects come from."""
+
+    DOCUMENTED = "documented"
+    CALCULUS = "calculus"
+    OBSERVED = "observed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +38,10 @@ class Observation:
     """The wording of an exception or a warning."""
     unlike: str = ""
     """The pattern that `message` lacks, where the wording alone is the mismatch."""
+
+    @property
+    def is_checked(self) -> bool:
+        return bool(self.documented != UNSTATED)
 
     @property
     def is_stray(self) -> bool:
@@ -54,6 +67,8 @@ class Result:
     """The shrunk input that breaks a law."""
     left_out: bool = False
     """It is unsupported because the reference leaves the feature out on purpose."""
+    cause: str = ""
+    """Why it does not hold, in the same few words for all the cases that one fix would mend."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -74,6 +89,11 @@ class Result:
     @property
     def failed(self) -> bool:
         return self.verdict in (Verdict.REFUTED, Verdict.ERROR)
+
+    @property
+    def only_observes(self) -> bool:
+        """It ran to its end and recorded values for `diff`, none of which could be judged."""
+        return self.verdict is Verdict.SKIPPED and bool(self.observations)
 
     @property
     def unexpected(self) -> bool:
@@ -112,7 +132,9 @@ class Run:
 
     @property
     def checked_nothing(self) -> bool:
-        return not any(each.verdict is Verdict.HOLDS or each.failed for each in self.results)
+        return not any(
+            r.verdict is Verdict.HOLDS or r.failed or r.only_observes for r in self.results
+        )
 
 
 @dataclass(frozen=True)
@@ -125,12 +147,22 @@ class ClaimInfo:
     line: int = 0
     source: str = ""
     reproducer: str = ""
+    basis: Basis | None = None
+    """None in the results of a release that did not record it."""
+
+    @property
+    def expected(self) -> str:
+        """The word for the values that the claim expects."""
+        return "documented" if self.basis is Basis.DOCUMENTED else "expected"
 
 
 @dataclass(frozen=True)
 class Results:
     runs: tuple[Run, ...]
     claims: Mapping[str, ClaimInfo] = field(default_factory=dict)
+
+    def claim(self, id: str) -> ClaimInfo:
+        return self.claims.get(id, ClaimInfo())
 
     @property
     def unchecked_runs(self) -> list[Run]:

@@ -60,7 +60,7 @@ def compare(a: Run, b: Run) -> Comparison:
     for key in sorted(left.keys() | right.keys()):
         if found := difference(key, left.get(key), right.get(key)):
             differences.append(found)
-        elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED):
+        elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED) or left[key].only_observes:
             alike += 1
         else:
             undecided += 1
@@ -68,7 +68,7 @@ def compare(a: Run, b: Run) -> Comparison:
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
-    if a is None or b is None or (a.verdict is Verdict.SKIPPED) != (b.verdict is Verdict.SKIPPED):
+    if a is None or b is None or _was_skipped(a) != _was_skipped(b):
         return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)
     if a.source and b.source and a.source != b.source:
         return Difference(DifferenceKind.CLAIM_CHANGED, *key, a, b)
@@ -82,6 +82,10 @@ def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Diff
     if contrasts or _ending(a) != _ending(b):
         return Difference(DifferenceKind.BEHAVIOUR, *key, a, b, contrasts)
     return None
+
+
+def _was_skipped(result: Result) -> bool:
+    return result.verdict is Verdict.SKIPPED and not result.only_observes
 
 
 def _stopped_short(result: Result) -> bool:
@@ -99,7 +103,8 @@ def _ending(result: Result) -> object:
 def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
     left, right = by_label(a.observations), by_label(b.observations)
     for ours, theirs, result in ((left, right, a), (right, left, b)):
-        if not result.reason and not any(each.is_stray for each in result.observations):
+        is_whole = result.only_observes or not result.reason
+        if is_whole and not any(each.is_stray for each in result.observations):
             # This side ran to its end, so it passed each line at which the other one raised.
             for label, observation in theirs.items():
                 if observation.is_stray and label not in ours:

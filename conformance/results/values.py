@@ -80,6 +80,8 @@ def _show_tagged(value: dict[str, Any], digits: int) -> str:
             return f"dict({show(pairs, digits)})"
         case {"object": str(name)}:
             return f"<{name}>"
+        case {"unstated": True}:
+            return "(none)"
         case {"raises": name}:
             return f"raises {name}" if name else "no exception"
         case {"warns": name}:

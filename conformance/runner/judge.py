@@ -6,7 +6,7 @@ from typing import Any
 
 from conformance.catalog import Claim
 from conformance.probe import failures
-from conformance.results import NO_EXCEPTION, Observation, Result, Verdict
+from conformance.results import NO_EXCEPTION, UNSTATED, Observation, Result, Verdict
 from conformance.results.values import agrees, tolerance_for
 from conformance.runner.worker import Lost, Reply
 
@@ -59,10 +59,14 @@ def _verdict(
         return Verdict.ERROR, leak
     if not observations:
         return Verdict.ERROR, f"no observation: {claim.location} reached no expect, raises or warns"
+    if not any(observation.is_checked for observation in observations):
+        return Verdict.SKIPPED, "it only observes values, for `conformance diff` to compare"
     return Verdict.HOLDS, ""
 
 
 def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Observation:
+    if raw["kind"] == "observe":
+        return Observation(raw["label"], raw["observed"], UNSTATED, True, tuple(raw["tensors"]))
     label = claim.file.label(raw["kind"], raw["line"])
     observed, documented = raw["observed"], raw["documented"]
     if raw["kind"] == "expect":

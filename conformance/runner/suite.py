@@ -104,9 +104,9 @@ class _Session:
         if self.worker.target.kind == "reference":
             left_out = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
             return replace(result, left_out=left_out)
-        if result.failed and self.catalog.faults.explaining(result, self.worker.info.pytorch):
-            return replace(result, known=True)
-        return result
+        faults = self.catalog.faults
+        fault = faults.explaining(result, self.worker.info.pytorch) if result.failed else None
+        return replace(result, known=True, cause=fault.cause or fault.claim) if fault else result
 
     def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:
         wording = self.worker.checks_wording
@@ -129,8 +129,11 @@ class _Session:
             refuted = (result for result in shrunk if result.verdict is Verdict.REFUTED)
             return next(refuted, by_verdict[Verdict.REFUTED])
         summary = Observation("generated inputs that break the law", 0, 0, matches=True)
-        holds = replace(tried[0], observations=(summary,), inputs=None)
-        return by_verdict.get(Verdict.ERROR) or by_verdict.get(Verdict.UNSUPPORTED) or holds
+        holds = replace(
+            by_verdict.get(Verdict.HOLDS, tried[0]), observations=(summary,), inputs=None
+        )
+        undecided = by_verdict.get(Verdict.ERROR) or by_verdict.get(Verdict.UNSUPPORTED)
+        return undecided or (holds if Verdict.HOLDS in by_verdict else tried[0])
 
     def _refutes(self, claim: Claim, inputs: dict[str, Any]) -> bool:
         return next(self._tries(claim, [inputs])).verdict is Verdict.REFUTED

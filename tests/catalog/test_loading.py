@@ -63,5 +63,5 @@ def test_a_reproducer_stands_alone_and_prints_both_values(project):
     project.write("torch.py", "")
     project.write("script.py", script)
     printed = subprocess.check_output([sys.executable, "script.py"], text=True)
-    assert "math.sqrt(x * x) * FACTOR: observed 6.0 documented 7.0" in printed
+    assert "math.sqrt(x * x) * FACTOR: observed 6.0 expected 7.0" in printed
     assert "observed ValueError(" in printed

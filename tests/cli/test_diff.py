@@ -35,7 +35,7 @@ def test_values_are_compared_not_verdicts(project, a, b, kinds):
 
 
 def test_both_values_are_shown_beside_the_documented_one(project):
-    assert "A 2.0   B 3.0   documented 1.0" in diff(project, returning(2.0), returning(3.0)).out
+    assert "A 2.0   B 3.0   expected 1.0" in diff(project, returning(2.0), returning(3.0)).out
 
 
 def test_a_line_that_one_side_never_ran_is_not_said_to_have_passed(project):

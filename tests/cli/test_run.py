@@ -18,7 +18,7 @@ def test_a_failure_tells_the_reader_what_to_do(project):
         "topic      cases  holds refuted\ndemo           2      1       1",
         "refuted  demo.a  on target.py 1.2",
         "Statement of a.",
-        "torch.grad   documented [0.0]   observed [1.0]",
+        "torch.grad   expected [0.0]   observed [1.0]",
         "conformance show demo.a --repro",
     ):
         assert expected in outcome.out
@@ -116,7 +116,7 @@ def test_github_gets_an_escaped_annotation_and_a_summary(project, monkeypatch):
     commands = [line for line in project.run().out.splitlines() if line.lstrip().startswith("::")]
     assert commands == [
         "::error file=specs/demo.py,line=3,title=demo.a [x%2Cy%3Az] refuted on target.py"
-        "::::stop-commands::now 100%25 ```%0A1: documented 2   observed 1"
+        "::::stop-commands::now 100%25 ```%0A1: expected 2   observed 1"
     ]
     assert (project.root / "summary.md").read_text().startswith("### conformance run\n\n````text")
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -87,7 +88,9 @@ def test_every_reproducer_runs_and_prints_each_observation(results, tmp_path):
         assert "NameError" not in printed, printed
         assert "SyntaxError" not in printed, printed
         assert (code != 0) == (id in crashes), (id, printed)
-        assert id in crashes or printed.count(" documented ") == observed[id], (id, printed)
+        assert (
+            id in crashes or len(re.findall(" (documented|expected) ", printed)) == observed[id]
+        ), (id, printed)
 
 
 def test_a_c_locale_and_a_read_only_folder_work(tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from conformance.catalog import load_catalog
+from conformance.catalog.shipped import Suite
 from conformance.cli import main
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.storage import load_reviews
@@ -41,7 +42,7 @@ def failing(data):
 
 
 def test_every_citation_and_table_rule_names_a_claim_and_a_case_that_exist():
-    catalog = load_catalog()
+    catalog = load_catalog(suites=set(Suite))
     reviews = [each for found in load_reviews(catalog.folders).values() for each in found.values()]
     cited = [citation for review in reviews for citation in review.citations]
     for column in load_columns(catalog.folders).values():

@@ -28,7 +28,7 @@ def test_each_case_and_target_is_an_item_with_its_outcome(project, extra):
     targets = ["--conformance-target=target.py", "--conformance-target=other.py"]
     done = run_pytest("specs", *targets, "--junitxml=out.xml", *extra)
     assert "2 failed, 2 passed, 2 skipped, 2 xfailed" in done.stdout
-    assert "documented 3   observed 1" in done.stdout
+    assert "expected 3   observed 1" in done.stdout
     cases = {case.get("name"): case for case in ElementTree.parse("out.xml").iter("testcase")}
     assert "absent" in cases["demo.lacks[other.py]"].find("skipped").get("message")
     assert "Old news." in cases["demo.known[target.py]"].find("skipped").get("message")

@@ -5,7 +5,16 @@ import pytest
 from conformance.documents.statements import StatementKind
 from conformance.documents.status import Judged, Status
 from conformance.documents.status.report import DocsReport, Undocumented, save_report
-from conformance.results import ClaimInfo, Observation, Result, Results, Run, TargetInfo, Verdict
+from conformance.results import (
+    Basis,
+    ClaimInfo,
+    Observation,
+    Result,
+    Results,
+    Run,
+    TargetInfo,
+    Verdict,
+)
 from conformance.results.storage import save_results
 
 
@@ -62,6 +71,7 @@ def _two_releases():
             3,
             f"source_of({id!r})",
             f"import torch\nprint({id!r} < 'z')\n",
+            Basis.DOCUMENTED if id.startswith("kink") else Basis.OBSERVED,
         )
         for id in sorted({result.claim for run in (old, new) for result in run.results})
     }

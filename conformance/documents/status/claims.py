@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from conformance.catalog import Catalog
+from conformance.catalog.shipped import suite_of
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.tables import CellRule
 from conformance.documents.status import Evidence, Status
@@ -27,6 +28,8 @@ class ClaimResults:
 
     def of_citation(self, citation: Citation) -> Evidence:
         relation, claim = citation.relation, citation.claim
+        if self._catalog.is_in_other_suite(claim):
+            return Evidence(Status.UNCHECKED, f"{claim} runs with --suite {suite_of(claim)}", claim)
         if problem := self._catalog.lacks(claim, citation.case):
             return Evidence(Status.UNCHECKED, problem, claim)
         cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]

@@ -23,7 +23,7 @@ class ChangedValue:
 @dataclass(frozen=True)
 class ChangedClaim:
     id: str
-    statement: str
+    info: ClaimInfo
     moves: Sequence[str]  # such as "refuted → holds", each once
     values: Sequence[ChangedValue]
 
@@ -58,7 +58,7 @@ def release_notes(results: Results) -> list[ReleaseNotes]:
 
 def _notes(release: Release, results: Results) -> ReleaseNotes:
     changed = [
-        _changed_claim(id, results.claims.get(id, ClaimInfo("")), list(cases))
+        _changed_claim(id, results.claim(id), list(cases))
         for id, cases in groupby(release.changed, key=lambda each: each.claim)
     ]
     differences = compare(release.previous, release.run).differences
@@ -75,7 +75,7 @@ def _notes(release: Release, results: Results) -> ReleaseNotes:
 def _changed_claim(id: str, claim: ClaimInfo, cases: Sequence[Difference]) -> ChangedClaim:
     moves = dict.fromkeys(f"{standing_of(each.a)} → {standing_of(each.b)}" for each in cases)
     values = [value for each in cases for value in _changed_values(each)]
-    return ChangedClaim(id, claim.statement, list(moves), values)
+    return ChangedClaim(id, claim, list(moves), values)
 
 
 def _changed_values(difference: Difference) -> Iterator[ChangedValue]:

@@ -16,7 +16,7 @@ from conformance.documents.status import Judged, Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, count_statuses, tally
 from conformance.render.errata import SIDES
-from conformance.render.matrix import MEANINGS, arrange, counted, standing_of
+from conformance.render.matrix import MEANINGS, SCORES, arrange, counted, standing_of
 from conformance.render.report.history import release_notes
 from conformance.render.report.outcomes import differs, outcomes
 from conformance.render.report.upstream import upstream_url
@@ -99,6 +99,7 @@ def _environment() -> Environment:
         "anchor": _anchor,
         "sides": SIDES,
         "signs": _SIGNS,
+        "scores_mean": SCORES,
         "meanings": MEANINGS,
         "statuses": list(Status),
     }

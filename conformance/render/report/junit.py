@@ -14,7 +14,7 @@ from conformance.render.matrix import (
 )
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import compared
-from conformance.results import Result, Results, TargetInfo, Verdict, case_name, topic_of
+from conformance.results import ClaimInfo, Result, Results, TargetInfo, Verdict, case_name, topic_of
 
 _TAGS: dict[str, str] = {Verdict.REFUTED: "failure", Verdict.ERROR: "error"}
 
@@ -64,16 +64,16 @@ def _add_case(
     standing = standing_of(result)
     if standing == Verdict.HOLDS:
         return
-    causes = _causes(result) if result else [f"{NOT_RUN} on this target"]
+    causes = _causes(result, claim.info) if result else [f"{NOT_RUN} on this target"]
     message = ": ".join([standing, *causes[:1]]) if result else causes[0]
     outcome = _child(element, _TAGS.get(standing, "skipped"), type=standing, message=message)
     lines = [claim.info.statement, *causes, f"conformance show {claim.id} --repro"]
     outcome.text = "\n".join(one_line(line) for line in lines if line)
 
 
-def _causes(result: Result) -> list[str]:
+def _causes(result: Result, claim: ClaimInfo) -> list[str]:
     causes = [
-        f"{each.label}: {compared(each)}" + (f" ({each.message})" if each.message else "")
+        f"{each.label}: {compared(each, claim)}" + (f" ({each.message})" if each.message else "")
         for each in result.mismatches
     ]
     inputs = f"inputs: {dict(result.inputs)}" if result.inputs else ""

@@ -9,6 +9,7 @@ from itertools import groupby
 from conformance.render.matrix import (
     FAILURES,
     MEANINGS,
+    SCORES,
     STANDINGS,
     TOTAL,
     ClaimRow,
@@ -49,6 +50,7 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     yield Heading(1, "Autograd conformance")
     yield Paragraph((f"{matrix.size}. Every figure counts cases.",))
     yield from _totals(matrix, results.runs)
+    yield from _by_basis(matrix)
     yield from _topics(matrix, compact)
     yield from _failures(matrix, results.runs, compact)
     if with_timeline and (releases := release_notes(results)):
@@ -72,6 +74,17 @@ def _totals(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
     ]
     yield Table(["Target", *map(str.title, details), *names], rows, numeric=True)
     yield Bullets([Item((f"{name}: {MEANINGS[name]}.",)) for name in names])
+
+
+def _by_basis(matrix: Matrix) -> Iterator[Block]:
+    if scores := matrix.by_basis:
+        rows = [
+            [title, *(str(own[n]) for own in scores.values())]
+            for n, title in enumerate(matrix.titles)
+        ]
+        yield Heading(2, "Conformance and compatibility")
+        yield Paragraph((" ".join(f"{name.title()} is {SCORES[name]}." for name in scores),))
+        yield Table(["Target", *map(str.title, scores)], rows)
 
 
 def _topics(matrix: Matrix, compact: bool) -> Iterator[Block]:
@@ -138,17 +151,17 @@ def _range(titles: Sequence[str]) -> str:
 def _failure(claim: ClaimRow, column: int) -> Item:
     results = claim.failed_in(column)
     standings = ", ".join(dict.fromkeys(map(standing_of, results)))
-    lines = [line for result in results for line in _mismatches(result)]
+    lines = [line for result in results for line in _mismatches(result, claim.info.expected)]
     return Item((Code(claim.id), f" ({standings}): {claim.info.statement}"), _first_few(lines))
 
 
-def _mismatches(result: Result) -> Iterator[Line]:
+def _mismatches(result: Result, word: str) -> Iterator[Line]:
     if not result.mismatches:
         yield (*_case(result.case), "ended with ", Code(ending(result)))
     for each in result.mismatches:
         observed, documented = map(shortened, show_apart(each.observed, each.documented))
         like: Line = (" like ", Code(each.unlike)) if each.unlike else ()
-        values = (": observed ", Code(observed), ", documented ", Code(documented), *like)
+        values = (": observed ", Code(observed), f", {word} ", Code(documented), *like)
         yield (*_case(result.case), Code(each.label), *values)
 
 
@@ -189,13 +202,13 @@ def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
 
 
 def _change(claim: ChangedClaim) -> Item:
-    heading = (Code(claim.id), f" ({', '.join(claim.moves)}): {claim.statement}")
-    return Item(heading, _first_few([*map(_changed_value, claim.values)]))
+    heading = (Code(claim.id), f" ({', '.join(claim.moves)}): {claim.info.statement}")
+    return Item(heading, _first_few([_changed_value(v, claim.info.expected) for v in claim.values]))
 
 
-def _changed_value(value: ChangedValue) -> Line:
+def _changed_value(value: ChangedValue, word: str) -> Line:
     return (
         *_case(value.case),
         *(Code(value.label), ": was ", Code(value.before), ", now ", Code(value.after)),
-        *(", documented ", Code(value.documented)),
+        *(f", {word} ", Code(value.documented)),
     )

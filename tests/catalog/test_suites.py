@@ -1,0 +1,63 @@
+import pytest
+
+LAW = '@claim("operator.law")\ndef law(torch):\n    """L."""\n    expect(torch.value, 1)\n'
+
+
+@pytest.fixture
+def suites(project):
+    project.claims(a="expect(1, 1)")
+    project.spec(LAW, "specs/operators/laws.py")
+    project.write("target.py", "value = 2")
+    project.write("other.py", "value = 1")
+    return project
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ([], {"a"}),
+        (["--suite", "operators"], {"law"}),
+        (["--suite", "operators", "--suite", "core"], {"a", "law"}),
+        (["--suite", "all", "-k", "law"], {"law"}),
+    ],
+)
+def test_a_run_has_the_core_suite_unless_others_are_named(suites, options, names):
+    assert suites.run(*options).verdicts.keys() == names
+
+
+def test_the_setting_chooses_suites_and_a_users_claims_are_core_whatever_their_topic(suites):
+    suites.spec(LAW.replace(".law", ".mine"), "mine/a.py")
+    assert suites.run("--specs", "mine").verdicts.keys() == {"a", "mine"}
+    suites.write("pyproject.toml", '[tool.conformance]\nsuites = "operators"')
+    assert suites.run("--specs", "mine").verdicts.keys() == {"law"}
+
+
+def test_a_claim_of_another_suite_is_shown_and_its_suite_is_suggested(suites):
+    assert "L." in suites.conformance("show", "operator.law").out
+    assert suites.run("-k", "operator.law").refused("add --suite operators")
+
+
+def test_a_diff_of_two_targets_has_the_operators_and_one_with_a_file_follows_the_file(suites):
+    assert suites.conformance("diff", "target.py", "other.py").code == 1
+    assert suites.conformance("diff", "target.py", "other.py", "--suite", "core").code == 0
+    suites.run()
+    assert "not run" not in suites.conformance("diff", "results.json", "other.py").out
+
+
+def test_an_update_of_one_suite_keeps_the_baseline_of_another(suites):
+    baseline = ("--baseline", "baseline.toml")
+    suites.run("--suite", "all", *baseline, "--update-baseline")
+    assert "in no spec" not in suites.run(*baseline, "--update-baseline").out
+    suites.write("target.py", "value = 3")
+    assert "fails differently" in suites.run("--suite", "operators", *baseline).out
+
+
+def test_a_case_that_only_observes_never_holds_and_is_compared(project):
+    project.claims(a="observe('the value', torch.value)")
+    project.write("target.py", "value = 2.0")
+    project.write("other.py", "value = 3.0")
+    outcome = project.run()
+    assert (outcome.code, outcome.verdicts) == (0, {"a": "skipped"})
+    assert project.conformance("diff", "results.json", "target.py").code == 0
+    differing = project.conformance("diff", "results.json", "other.py")
+    assert (differing.code, "the value    A 2.0   B 3.0\n" in differing.out) == (1, True)
