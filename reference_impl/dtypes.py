@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .lacks import Lack
+from .lacks import refuse
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
@@ -15,16 +15,26 @@ Shape = tuple[int, ...]
 
 class DType(Enum):
     bool = np.dtype("bool")
+    uint8 = np.dtype("uint8")
+    int8 = np.dtype("int8")
+    int16 = np.dtype("int16")
     int32 = np.dtype("int32")
     int64 = np.dtype("int64")
     float16 = np.dtype("float16")
     float32 = np.dtype("float32")
     float64 = np.dtype("float64")
+    complex64 = np.dtype("complex64")
+    complex128 = np.dtype("complex128")
 
     def __init__(self, numpy: np.dtype[Any]) -> None:
         self.numpy = numpy
         self.is_floating_point = numpy.kind == "f"
-        self.category = {"b": 0, "i": 1, "f": 2}[numpy.kind]
+        self.is_complex = numpy.kind == "c"
+        self.is_differentiable = self.is_floating_point or self.is_complex
+        self.category = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}[numpy.kind]
+
+    def __str__(self) -> str:
+        return f"torch.{self.name}"
 
 
 class MemoryFormat(Enum):
@@ -38,7 +48,7 @@ class Device:
 
     def __post_init__(self) -> None:
         if str(self.type) != "cpu":
-            Lack.ACCELERATORS.refuse()
+            refuse("devices other than the CPU")
 
     def __str__(self) -> str:
         return str(self.type)
@@ -59,10 +69,14 @@ def set_default_dtype(dtype: DType) -> None:
     _default = dtype
 
 
+def complex_like(dtype: DType) -> DType:
+    return DTYPE_OF[np.promote_types(dtype.numpy, np.complex64)]
+
+
 def dtype_for(array: Array) -> DType:
     """The dtype that Python numbers get, given NumPy's reading of them."""
-    if array.dtype.kind == "c":
-        Lack.COMPLEX.refuse()
-    if array.dtype.kind not in "bif":
+    if array.dtype not in DTYPE_OF:
         raise TypeError("a tensor is made of numbers")
+    if array.dtype.kind == "c":
+        return complex_like(_default)
     return _default if array.dtype.kind == "f" else DType(array.dtype)

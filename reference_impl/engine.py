@@ -5,13 +5,17 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from .graph import GradientEdge, Gradients, Node
+from .graph import Form, GradientEdge, Gradients, Node
 from .modes import anomaly, modes, override
 from .tensors import Tensor
+
+# Python limits the depth of calls in each thread, so passes nested deeper go on in a new one.
+_PASSES_IN_A_THREAD = 32
 
 
 @dataclass(order=True)
@@ -24,12 +28,16 @@ class BackwardPass:
     """One call of `backward` or `grad`. Passes share no state, so they can nest and overlap."""
 
     def __init__(
-        self, roots: Sequence[GradientEdge], keep_graph: bool | None, create_graph: bool
+        self,
+        roots: Sequence[GradientEdge],
+        keep_graph: bool | None,
+        create_graph: bool,
+        oldest: float = 0,
     ) -> None:
         self.roots = roots
         self.keep_graph = create_graph if keep_graph is None else keep_graph
         self.create_graph = create_graph
-        self.parents = _parents(roots)
+        self.parents = _parents(roots, oldest)
         self.waiting = Counter({node: len(parents) for node, parents in self.parents.items()})
         self.waiting.update(root.node for root in roots)
         self.is_restricted = False
@@ -56,19 +64,22 @@ class BackwardPass:
         return node in self.to_run or node in self.to_capture
 
     def run(self, grads: Gradients, forbid_implicit_sums: bool) -> None:
+        if len(_running.passes) == _PASSES_IN_A_THREAD:
+            with ThreadPoolExecutor(1, initializer=_adopt_modes, initargs=(vars(modes),)) as thread:
+                return thread.submit(self.run, grads, forbid_implicit_sums).result()
         forbid = forbid_implicit_sums or modes.forbid_implicit_sums  # a nested pass inherits it
-        outer, _running.current = _running.current, self
+        _running.passes += (self,)
         try:
             with override(grad=self.create_graph, forbid_implicit_sums=forbid):
                 for root, grad in zip(self.roots, grads, strict=True):
                     # PyTorch visits a lone root, and runs its tensor hooks, even if unneeded.
                     if self.reaches(root.node) or len(self.roots) == 1:
-                        self._deliver(root, _fit(grad, root, "the caller"))
+                        self._deliver(root, fit(grad, root.form, "the caller"))
                 while self.ready:
                     modes.grad = self.create_graph  # whatever a hook has switched it to
                     self._visit(heapq.heappop(self.ready).node)
         finally:
-            _running.current = outer
+            _running.passes = _running.passes[:-1]
 
     def _deliver(self, edge: GradientEdge, grad: Tensor | None) -> None:
         node = edge.node
@@ -101,7 +112,7 @@ class BackwardPass:
             grads = _replace_all(grads, hook(grads))
         needed = [edge is not None and self.reaches(edge.node) for edge in node.next_edges]
         results = tuple(
-            _fit(result, edge, type(node).__name__) if edge else result
+            fit(result, edge.form, type(node).__name__) if edge else result
             for result, edge in zip(node.propagate(grads, needed), node.next_edges, strict=True)
         )
         for hook in node.post_hooks:
@@ -114,23 +125,27 @@ class BackwardPass:
 
 
 class _Running(threading.local):
-    current: BackwardPass | None = None
+    passes: tuple[BackwardPass, ...] = ()
 
 
 _running = _Running()
 
 
 def current_pass() -> BackwardPass | None:
-    return _running.current
+    return _running.passes[-1] if _running.passes else None
 
 
-def _parents(roots: Sequence[GradientEdge]) -> dict[Node, list[Node]]:
+def _adopt_modes(settings: dict[str, object]) -> None:
+    vars(modes).update(settings)
+
+
+def _parents(roots: Sequence[GradientEdge], oldest: float) -> dict[Node, list[Node]]:
     """For each node under the roots, the nodes that send it a gradient, once for each edge."""
     parents: dict[Node, list[Node]] = {root.node: [] for root in roots}
     stack = list(parents)
     while stack:
         node = stack.pop()
-        for edge in filter(None, node.next_edges):
+        for edge in filter(None, node.next_edges if node.sequence_nr >= oldest else ()):
             if edge.node not in parents:
                 parents[edge.node] = []
                 stack.append(edge.node)
@@ -138,11 +153,11 @@ def _parents(roots: Sequence[GradientEdge]) -> dict[Node, list[Node]]:
     return parents
 
 
-def _fit(grad: Tensor | None, edge: GradientEdge, sender: str) -> Tensor | None:
+def fit(grad: Tensor | None, form: Form, sender: str) -> Tensor | None:
     """Undo broadcasting and type promotion, so that no derivative rule has to."""
     if grad is None:
         return None
-    shape, dtype = edge.form
+    shape, dtype = form
     if grad.shape != shape:
         sizes = zip(reversed(shape), reversed(grad.shape), strict=False)
         if len(shape) > grad.ndim or any(size not in (1, given) for size, given in sizes):
@@ -151,7 +166,9 @@ def _fit(grad: Tensor | None, edge: GradientEdge, sender: str) -> Tensor | None:
                 f"and the expected shape is {list(shape)}"
             )
         grad = grad.sum_to_size(shape)
-    return grad if grad.dtype is dtype else grad.to(dtype)
+    if grad.dtype is dtype:
+        return grad
+    return (grad if dtype.is_complex else grad.real).to(dtype)
 
 
 def _run_tensor_hooks(node: Node, grads: list[Tensor | None]) -> Gradients:

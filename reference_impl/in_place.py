@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
-from .dtypes import Array, DType
+from .dtypes import Array
 from .graph import Gradients, Node, refuse_second_pass
+from .lacks import refuse
 from .modes import is_recording, modes
 from .positions import put, take
-from .record import Step, evaluate, node_class
-from .tensors import Tensor, View, is_dense
+from .record import Step, evaluate, node_class, tangent_rule
+from .tensors import Tensor, View, is_dense, repeats_elements
 
 
 class CopySlices(Node):
@@ -72,23 +72,24 @@ def rebase(target: Tensor, node: Node, output_nr: int = 0) -> None:
 def _overlaps_partly(a: Array, b: Array) -> bool:
     if not (np.may_share_memory(a, b) and is_dense(a) and is_dense(b)):
         return False
-    return byte_bounds(a) != byte_bounds(b) or (a.size > 1 and a.strides != b.strides)
+    same_block = (a.ctypes.data, a.nbytes) == (b.ctypes.data, b.nbytes)
+    return not same_block or (a.size > 1 and a.strides != b.strides)
 
 
 def _require_writable(target: Tensor, step: Step) -> None:
     array = target.array
     if step.array.shape != array.shape:
         raise RuntimeError(f"a result of shape {step.array.shape} does not fit {array.shape}")
-    if DType(step.array.dtype).category > target.dtype.category:
+    if step.dtype.category > target.dtype.category:
         raise RuntimeError(f"a result of type {step.array.dtype} can't be cast to {array.dtype}")
     if target.version is None and not modes.inference:
         raise RuntimeError("an inference tensor cannot be updated in-place outside inference mode")
+    if target.version and target.version.stands_for_a_view:
+        refuse("in-place changes through conj()")
     if step.name.startswith(("Fill", "Zero", "MaskedFill", "IndexPut")):
         return  # the order of writing does not matter to these
-    repeats = any(
-        size > 1 and gap == 0 for size, gap in zip(array.shape, array.strides, strict=True)
-    )
-    if repeats or any(_overlaps_partly(array, each.tensor.array) for each in step.inputs.values()):
+    overlaps = any(_overlaps_partly(array, each.tensor.array) for each in step.inputs.values())
+    if overlaps or repeats_elements(array):
         raise RuntimeError("several elements of this in-place operation share a memory location")
 
 
@@ -97,11 +98,14 @@ def overwrite(target: Tensor, step: Step) -> Tensor:
         require_changeable(target)
     node = node_class(step.name)(step, overwrites_self=True) if step.is_recorded() else None
     _require_writable(target, step)
+    finish_tangent = tangent_rule(step, overwrites=True)
     with np.errstate(all="ignore"):
         target.array[...] = step.array
     target.bump_version()
     if node is not None:
         rebase(target, node)
+    finish_tangent(target)
+    if node is not None:
         node.save_result(target)
     return target
 
@@ -112,6 +116,11 @@ def in_place(operation: Callable[..., Any]) -> Callable[..., Tensor]:
 
     @functools.wraps(describe)
     def run(target: Tensor, /, *args: object, **kwargs: object) -> Tensor:
-        return overwrite(target, evaluate(describe, target, *args, **kwargs))
+        if describe is not operation:
+            return overwrite(target, evaluate(describe, target, *args, **kwargs))
+        # A composition has no single step. It works on a copy, which its steps may save.
+        result = operation(target.clone(), *args, **kwargs)
+        _require_writable(target, Step("", result.array))
+        return target.copy_(result)
 
     return run

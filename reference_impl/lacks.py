@@ -1,36 +1,31 @@
 """How the engine says that it lacks something: always with a NotImplementedError."""
 
-from collections.abc import Callable
-from enum import Enum
+from collections.abc import Callable, Iterable
 from typing import NoReturn
-
-
-class Lack(Enum):
-    COMPLEX = "complex numbers"
-    FORWARD_MODE = "forward-mode differentiation"
-    TRANSFORMS = "vmap and the function transforms"
-    ACCELERATORS = "devices other than the CPU"
-    DISPATCHER = "the operator dispatcher and its overrides"
-    RARE_OPERATIONS = "operations and layers beyond the everyday ones"
-    TUNING = "switches that only tune speed, memory or diagnostics"
-
-    def refuse(self) -> NoReturn:
-        raise NotImplementedError(f"the reference engine lacks {self.value}")
 
 
 class MissingName(AttributeError, NotImplementedError):
     """An AttributeError too, so that `hasattr` works."""
 
 
+class MissingKeyword(TypeError, NotImplementedError):
+    """A TypeError too, as for any Python function."""
+
+
+def refuse(feature: str, error: type[Exception] = NotImplementedError) -> NoReturn:
+    raise error(f"the reference engine lacks {feature}")
+
+
 def missing(path: str) -> NoReturn:
     """The one rule for every name that the engine does not define."""
-    raise MissingName(f"the reference engine lacks {path}")
+    refuse(path, MissingName)
+
+
+def refuse_keywords(keywords: Iterable[str]) -> None:
+    for keyword in keywords:
+        refuse(f"the keyword {keyword} here", MissingKeyword)
 
 
 def module_getattr(module: str) -> Callable[[str], NoReturn]:
     """Make the `__getattr__` of the module with this `__name__`."""
-
-    def __getattr__(name: str) -> NoReturn:
-        missing(".".join([*module.split(".")[1:], name]))
-
-    return __getattr__
+    return lambda name: missing(".".join([*module.split(".")[1:], name]))

@@ -13,6 +13,8 @@ class ThreadModes(threading.local):
     """Every new thread starts from these defaults, whatever its parent had set."""
 
     grad = True
+    forward = True  # whether tangents are read and computed
+    linearizing = False  # whether tangents are recorded even where grad mode is off
     inference = False
     multithreading = True
     forbid_implicit_sums = False

@@ -1,26 +1,47 @@
-"""Reading and writing by flat position: the three operations behind views and indexing."""
+"""Reading and writing by flat position: the three operations behind views and indexing.
+
+Positions count real numbers. A complex element holds two, so its position is a complex number too,
+and whatever picks the real parts out of the data also picks their positions out of the index.
+"""
 
 import math
 
 import numpy as np
 
-from .dtypes import Array, Shape
+from .dtypes import Array
+from .graph import Form
 from .record import Step, operation, wrt
 from .tensors import Tensor
 
 
-def positions(shape: Shape) -> Array:
+def slots(array: Array) -> Array:
+    """The real numbers in an array, in one row."""
+    return np.ravel(array).view(array.real.dtype)
+
+
+def from_slots(row: Array, model: Array) -> Array:
+    """The inverse of `slots`, for an array that is shaped like the model, and complex if it is."""
+    whole = np.promote_types(row.dtype, np.complex64) if model.dtype.kind == "c" else row.dtype
+    return np.ascontiguousarray(row).view(whole).reshape(model.shape)
+
+
+def positions(form: Form) -> Array:
     """An array of this shape in which each element is its own flat position."""
-    return np.arange(math.prod(shape)).reshape(shape)
+    row = np.arange(math.prod(form.shape) * (2.0 if form.dtype.is_complex else 1.0))
+    return (row.view(np.complex128) if form.dtype.is_complex else row).reshape(form.shape)
+
+
+def _places(index: Array) -> Array:
+    return slots(index).astype(np.int64)
 
 
 def taking(name: str, source: Tensor, index: Array, /, **saved: object) -> Step:
-    shape = source.shape
+    form = source.form
     keeps_index = any(isinstance(value, Tensor) for value in saved.values())
     return Step(
         name,
-        source.array.reshape(-1)[index],
-        self=wrt(source, lambda grad: spread(grad, index, shape, keeps_index)),
+        from_slots(slots(source.array)[_places(index)], index),
+        self=wrt(source, lambda grad: spread(grad, index, form, keeps_index)),
         **saved,
     )
 
@@ -29,27 +50,36 @@ take = operation(taking)
 
 
 @operation
-def spread(values: Tensor, index: Array, shape: Shape, keeps_index: bool = False) -> Step:
+def spread(values: Tensor, index: Array, form: Form, keeps_index: bool = False) -> Step:
     """Zeros with the values added at their positions: the transpose of `take`."""
-    total = np.zeros(math.prod(shape), values.array.dtype)
-    np.add.at(total, index.reshape(-1), values.array.reshape(-1))
+    total = np.zeros(form.shape, form.dtype.numpy)
+    np.add.at(slots(total), _places(index), slots(values.array))
     return Step(
         "SpreadBackward0",
-        total.reshape(shape),
+        total,
         self=wrt(values, lambda grad: take("TakeBackward0", grad, index)),
         index=Tensor(index) if keeps_index else None,
     )
 
 
 def putting(target: Tensor, index: Array, values: Tensor, /, **saved: object) -> Step:
-    array = target.array.copy()
-    array.reshape(-1)[index] = values.array
-    zeros = np.zeros(index.shape, array.dtype)
+    array, places = target.array.copy(), _places(index)
+    slots(array)[places] = slots(np.broadcast_to(values.array, index.shape))
+    zeros = np.zeros(index.shape, values.array.dtype)
+
+    def by_values(grad: Tensor) -> Tensor:
+        # Of several values for one position, only the last is kept, and gets the gradient.
+        kept = np.zeros(places.size, bool)
+        kept[::-1][np.unique(places[::-1], return_index=True)[1]] = True
+        taken = take("IndexBackward0", grad, index, index=Tensor(index))
+        lost = ~kept[:: 2 if values.dtype.is_complex else 1].reshape(index.shape)
+        return taken.masked_fill(Tensor(lost), 0) if lost.any() else taken
+
     return Step(
         "IndexPutBackward0",
         array,
         self=wrt(target, lambda grad: put(grad, index, Tensor(zeros))),
-        values=wrt(values, lambda grad: take("IndexBackward0", grad, index, index=Tensor(index))),
+        values=wrt(values, by_values),
         **(saved or {"index": Tensor(index)}),
     )
 

@@ -3,6 +3,9 @@
 An operation names its operands as PyTorch does. `wrt(tensor, rule)` is a differentiable operand.
 The parameters of a rule, after the gradient, name what it reads: operands, or `result`. Those are
 what is saved, and only if the rule's own operand requires grad.
+
+A rule is written as for real numbers. It is given the conjugates of complex values, which makes it
+the documented gradient of a holomorphic function. The other complex functions are compositions.
 """
 
 import functools
@@ -11,10 +14,11 @@ from typing import Any, NamedTuple, ParamSpec
 
 import numpy as np
 
-from .dtypes import Array
+from .dtypes import DTYPE_OF, Array
 from .graph import Gradients, Node
-from .modes import is_recording
+from .modes import is_recording, modes, override
 from .saved import SavedTensor
+from .tangents import level, tangent_of, transposed, write_tangent
 from .tensors import Tensor
 
 P = ParamSpec("P")
@@ -32,23 +36,56 @@ class Step:
     def __init__(self, name: str, array: Array, /, **operands: object) -> None:
         self.name = name
         self.array = np.asarray(array)
+        self.dtype = DTYPE_OF[self.array.dtype]
         self.inputs = {key: value for key, value in operands.items() if isinstance(value, wrt)}
-        self.constants = {key: value for key, value in operands.items() if key not in self.inputs}
+        self.values = operands | {key: operand.tensor for key, operand in self.inputs.items()}
+
+    def is_differentiable(self) -> bool:
+        """Autograd never sees an operation on inference tensors alone."""
+        given = (value for value in self.values.values() if isinstance(value, Tensor))
+        return self.dtype.is_differentiable and not all(each.is_inference() for each in given)
 
     def is_recorded(self) -> bool:
-        tensors = [operand.tensor for operand in self.inputs.values()]
-        others = [value for value in self.constants.values() if isinstance(value, Tensor)]
-        return (
-            is_recording()
-            and self.array.dtype.kind == "f"
-            and any(tensor.requires_grad for tensor in tensors)
-            and not all(tensor.is_inference() for tensor in tensors + others)
-        )
+        wanted = is_recording() and any(each.tensor.requires_grad for each in self.inputs.values())
+        return wanted and self.is_differentiable()
 
 
 def _reads(rule: Rule) -> tuple[str, ...]:
     code = rule.__code__
     return code.co_varnames[1 : code.co_argcount]
+
+
+def _apply(rule: Rule, values: dict[str, Any], grad: Tensor) -> Tensor:
+    read = (values[key] for key in _reads(rule))
+    return rule(grad, *(each.conj() if isinstance(each, Tensor) else each for each in read))
+
+
+def tangent_rule(step: Step, overwrites: bool = False) -> Callable[[Tensor], None]:
+    """Read the operands now, and return a function that gives the result its tangent."""
+    inputs = step.inputs.values() if level.is_open and step.is_differentiable() else ()
+    moving = [(each, dot) for each in inputs if (dot := tangent_of(each.tensor)) is not None]
+    if not moving:
+        return lambda result: None
+
+    def held(value: Any) -> Any:
+        copied = isinstance(value, Tensor) and (overwrites or value.is_inference())
+        return value.clone() if copied else value
+
+    recorded = modes.grad or modes.linearizing
+    with override(forward=False, grad=recorded):
+        values = {key: held(value) for key, value in step.values.items()}
+        moving = [(each, held(dot)) for each, dot in moving]
+
+    def finish(result: Tensor) -> None:
+        values["result"] = result
+        with override(grad=recorded):
+            first, *others = (
+                transposed(functools.partial(_apply, each.rule, values), result.form, dot)
+                for each, dot in moving
+            )
+            write_tangent(result, sum(others, first))
+
+    return finish
 
 
 class Derivative(Node):
@@ -72,12 +109,12 @@ class Derivative(Node):
             for rule, edge in zip(self.rules.values(), self.next_edges, strict=True)
             for key in _reads(rule)
         ]
-        values = dict(step.constants)
-        for key, operand in step.inputs.items():
+        values = dict(step.values)
+        for key in step.inputs:
             edges = [edge for read, edge in readers if read == key]
             # PyTorch skips an operand only when one rule of several reads it, and is not needed.
-            if any(edges) or len(edges) == len(self.rules):
-                values[key] = operand.tensor
+            if not any(edges) and len(edges) != len(self.rules):
+                del values[key]
         return values
 
     def save_result(self, result: Tensor) -> None:
@@ -91,8 +128,7 @@ class Derivative(Node):
         results: dict[str, Tensor | None] = dict.fromkeys(self.rules)
         for key, wanted in sorted(zip(self.rules, needed, strict=True)):
             if wanted and grads[0] is not None:
-                rule = self.rules[key]
-                results[key] = rule(grads[0], *(values[read] for read in _reads(rule)))
+                results[key] = _apply(self.rules[key], values, grads[0])
         return tuple(results.values())
 
     def _unpack(self, key: str) -> Any:
@@ -123,10 +159,13 @@ def node_class(name: str) -> type[Derivative]:
 
 
 def attach(step: Step, result: Tensor) -> Tensor:
-    """Give a new tensor its history, if the step is one that gets recorded."""
-    if step.is_recorded():
-        node = node_class(step.name)(step)
+    """Give a new tensor its history, if the step is one that gets recorded, and its tangent."""
+    node = node_class(step.name)(step) if step.is_recorded() else None
+    if node is not None:
         result.set_history(node)
+    if not result.viewed:
+        tangent_rule(step)(result)
+    if node is not None:
         node.save_result(result)
     return result
 
@@ -136,6 +175,8 @@ def evaluate(describe: Callable[P, Step], *args: P.args, **kwargs: P.kwargs) -> 
     try:
         with np.errstate(all="ignore"):
             return describe(*args, **kwargs)
+    except IndexError:
+        raise  # NumPy's error for a bad axis is a ValueError too
     except ValueError as error:
         raise RuntimeError(f"the sizes of the operands do not match: {error}") from None
 

@@ -10,6 +10,7 @@ import threading
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, ClassVar, Self
@@ -18,7 +19,7 @@ import numpy as np
 
 from .dtypes import DTYPE_OF, Array, Device, DType, Shape, get_default_dtype
 from .graph import Form, GradientEdge, Gradients, Hook, Hooks, Node, RemovableHandle
-from .lacks import Lack, missing
+from .lacks import missing, refuse
 from .modes import modes
 
 # Held while a .grad is read and replaced, so that concurrent backward passes lose nothing.
@@ -30,6 +31,7 @@ class Version:
     """Counts in-place changes. Views and detached aliases share their source's counter."""
 
     count: int = 0
+    stands_for_a_view: bool = False  # a copy where PyTorch shares data, so it must not change
 
 
 class Origin(Enum):
@@ -61,6 +63,8 @@ class View:
 class Tensor:
     history: GradientEdge | None = None  # may be stale on a view: `grad_fn` refreshes it
     view_of: View | None = None
+    tangent: Tensor | None = None  # read it through `tangents.tangent_of`
+    viewed: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # a view's source, and recipe
     wants_grad = False
     retains_grad = False
     stored_grad: Tensor | None = None
@@ -70,6 +74,7 @@ class Tensor:
     is_number = False  # stands for a Python number among an operation's arguments
 
     device = Device("cpu")
+    is_cuda = is_sparse = False
     __array_priority__ = 1000
 
     __add__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
@@ -79,10 +84,12 @@ class Tensor:
     __matmul__: ClassVar[Callable[[Tensor, Tensor], Tensor]]
     __and__: ClassVar[Callable[[Tensor, Tensor], Tensor]]
     __neg__: ClassVar[Callable[[Tensor], Tensor]]
+    real: Tensor
+    imag: Tensor
 
-    def __init__(self, data: Any = ()) -> None:
-        if isinstance(data, int):
-            data = [0.0] * data  # the legacy constructor takes a number as a size
+    def __init__(self, data: Any = (), *sizes: int) -> None:
+        if isinstance(data, int):  # the legacy constructor takes numbers as sizes
+            data = np.zeros((data, *sizes), get_default_dtype().numpy)
         from_numpy = isinstance(data, np.ndarray | np.generic)
         self.array: Array = np.asarray(data, None if from_numpy else get_default_dtype().numpy)
         self.inference = modes.inference
@@ -90,7 +97,7 @@ class Tensor:
 
     def __init_subclass__(cls) -> None:
         if {"__torch_function__", "__torch_dispatch__"} & vars(cls).keys():
-            Lack.DISPATCHER.refuse()
+            refuse("the operator dispatcher")
 
     def __getattr__(self, name: str) -> Callable[..., Tensor]:
         missing(f"Tensor.{name}")
@@ -144,6 +151,7 @@ class Tensor:
             raise RuntimeError("a view cannot be detached in-place; use detach()")
         self._stop_retaining()
         self.history, self.wants_grad, self.retains_grad = None, False, False
+        self.tangent = None
         return self
 
     @property
@@ -159,11 +167,19 @@ class Tensor:
     def data(self, other: Tensor) -> None:
         if not isinstance(other, Tensor):
             raise TypeError(f"data must be a tensor, not {type(other).__name__}")
-        if self.requires_grad and not other.dtype.is_floating_point:
+        if self.requires_grad and not other.dtype.is_differentiable:
             raise RuntimeError("the data of a tensor that requires grad must be floating point")
         if other.form != self.form:
             self.accumulator = None
-        self.array = other.array
+        self.array, self.inference = other.array, other.inference
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        if not self.is_leaf:
+            raise RuntimeError("only a leaf supports deepcopy")
+        twin = object.__new__(type(self))
+        Tensor.__init__(twin, self.array.copy("K"))
+        twin.wants_grad, twin.stored_grad = self.requires_grad, deepcopy(self.stored_grad, memo)
+        return twin
 
     # Place in the graph
 
@@ -184,8 +200,8 @@ class Tensor:
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         if self.history is not None and not requires_grad:
             raise RuntimeError("the requires_grad flag can be changed only on a leaf; use detach()")
-        if requires_grad and not self.dtype.is_floating_point:
-            raise RuntimeError("only a tensor of floating point dtype can require gradients")
+        if requires_grad and not self.dtype.is_differentiable:
+            raise RuntimeError("only a tensor of floating point or complex dtype can require grad")
         if requires_grad and self.is_inference() and not modes.inference:
             raise RuntimeError("an inference tensor cannot require grad outside inference mode")
         self.wants_grad = requires_grad
@@ -349,6 +365,11 @@ def _accumulate(leaf: Tensor, grad: Tensor) -> Tensor:
         return Tensor(np.empty_like(leaf.array, order=order)).copy_(grad)
     # With create_graph, an in-place sum would overwrite a value that the new graph may need.
     return (leaf.stored_grad.clone() if modes.grad else leaf.stored_grad).add_(grad)
+
+
+def repeats_elements(array: Array) -> bool:
+    pairs = zip(array.shape, array.strides, strict=True)
+    return array.size > 0 and any(size > 1 and gap == 0 for size, gap in pairs)
 
 
 def is_dense(array: Array) -> bool:

@@ -38,8 +38,9 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
     result.inference, result.version = source.inference, None
     if not source.inference:
         result.version = source.version
+        result.viewed = source, lambda tangent: make_view("AsStridedBackward0", tangent, arrange)
         parent = source.view_of
-        base, index = (parent.base, parent.index) if parent else (source, positions(source.shape))
+        base, index = (parent.base, parent.index) if parent else (source, positions(source.form))
         origin = _origin(source, usual)
         result.view_of = View(base, arrange(index), origin, _replay, source._version)
     return result
@@ -47,8 +48,8 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
 
 def make_view(name: str, source: Tensor, arrange: Arrange, rule: Rule | None = None) -> Tensor:
     """Without a rule, the gradient is spread over the elements that the view shows."""
-    shape = source.shape
-    rule = rule or (lambda grad: spread(grad, arrange(positions(shape)), shape))
+    form = source.form
+    rule = rule or (lambda grad: spread(grad, arrange(positions(form)), form))
     result = _share(source, arrange)
     return attach(Step(name, result.array, self=wrt(source, rule)), result)
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..engine import BackwardPass
 from ..graph import Form, GradientEdge, Gradients
-from ..lacks import Lack
+from ..lacks import refuse
 from ..operations.factories import ones
+from ..operations.shapes import stack
 from ..tensors import Tensor
 
 Point = Tensor | GradientEdge
@@ -28,6 +29,8 @@ def _seed(form: Form, given: object) -> Tensor:
     if given is None:
         if any(size != 1 for size in form.shape):
             raise RuntimeError("a gradient is implied only for scalar outputs; pass one")
+        if form.dtype.is_complex:
+            raise RuntimeError("a gradient is implied only for real outputs, not for complex ones")
         return ones(form.shape, dtype=form.dtype)
     if not isinstance(given, Tensor):
         raise TypeError(f"a gradient must be a Tensor or None, not {type(given).__name__}")
@@ -35,6 +38,8 @@ def _seed(form: Form, given: object) -> Tensor:
         raise RuntimeError(
             f"mismatch in shape: the gradient is {list(given.shape)}, its output {list(form.shape)}"
         )
+    if given.dtype.is_complex != form.dtype.is_complex:
+        raise RuntimeError("a gradient must have a complex dtype exactly when its output has one")
     return given
 
 
@@ -119,11 +124,13 @@ def grad(
 ) -> Any:
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True contradicts allow_unused=False")
-    if is_grads_batched:
-        Lack.TRANSFORMS.refuse()
     if not only_inputs:
         warnings.warn("only_inputs is deprecated and ignored", FutureWarning, stacklevel=2)
     points = _points(inputs)
+    if is_grads_batched:
+        options = {"allow_unused": allow_unused, "materialize_grads": materialize_grads}
+        keep = create_graph if retain_graph is None else retain_graph
+        return _row_by_row(_points(outputs), points, grad_outputs, keep, create_graph, **options)
     roots, grads = _roots(_points(outputs), grad_outputs)
     targets = _targets(points, retain=False)
     walk = BackwardPass(roots, retain_graph, create_graph)
@@ -143,3 +150,22 @@ def grad(
     if isinstance(inputs, Mapping):
         return dict(zip(inputs, results, strict=True))
     return tuple(results)
+
+
+def require_unwatched(outputs: Sequence[Point]) -> None:
+    """The engine runs a batch one row at a time. Only a hook could tell that from a single pass."""
+    for node in BackwardPass(
+        [edge for each in outputs if (edge := _edge(each))], True, False
+    ).parents:
+        if node.hooks_of_outputs() or node.grad_retainers or node.pre_hooks or node.post_hooks:
+            refuse("vmap, without which a hook would run once for each row of a batch")
+
+
+def _row_by_row(
+    outputs: Sequence[Point], inputs: Points, seeds: Any, keep: bool, *flags: bool, **options: Any
+) -> Gradients:
+    require_unwatched(outputs)
+    *rows, last = zip(*([seeds] if isinstance(seeds, Tensor) else seeds), strict=True)
+    results = [grad(outputs, inputs, row, True, *flags, **options) for row in rows]
+    results.append(grad(outputs, inputs, last, keep, *flags, **options))
+    return tuple(None if each[0] is None else stack(each) for each in zip(*results, strict=True))

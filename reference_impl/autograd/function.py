@@ -12,6 +12,7 @@ from ..lacks import missing, module_getattr
 from ..modes import modes, override
 from ..operations.factories import zeros
 from ..saved import SavedTensor
+from ..tangents import root_of, set_tangent, tangent_of, write_tangent
 from ..tensors import Origin, Tensor
 
 __getattr__ = module_getattr(__name__)
@@ -29,6 +30,7 @@ class FunctionCtx:
     """What `forward` may tell autograd about its call."""
 
     to_save: tuple[Tensor | None, ...] = ()
+    saved_for_forward: tuple[Tensor | None, ...] = ()
     dirty_tensors: tuple[Tensor, ...] = ()
     non_differentiable: tuple[Tensor, ...] = ()
     materialize_grads = True
@@ -40,7 +42,9 @@ class FunctionCtx:
         self.to_save = tensors
 
     def save_for_forward(self, *tensors: Tensor | None) -> None:
-        """Only `jvp` would read these, and nothing calls it: there is no forward mode."""
+        if not all(isinstance(tensor, Tensor | None) for tensor in tensors):
+            raise AssertionError("save_for_forward can only save tensors")
+        self.saved_for_forward = tensors
 
     def mark_dirty(self, *args: Tensor) -> None:
         self.dirty_tensors = args
@@ -69,6 +73,8 @@ class BackwardCFunction(FunctionCtx, Node):
 
     @property
     def saved_tensors(self) -> Gradients:
+        if self.saved_for_forward:  # emptied before `apply` returns
+            return self.saved_for_forward
         if self._released:
             raise refuse_second_pass()
         return tuple(
@@ -93,6 +99,9 @@ class BackwardCFunction(FunctionCtx, Node):
             raise RuntimeError("a Function must define only one of backward and vjp, not both")
         rule = function.backward if function.vjp is Function.vjp else function.vjp
         return rule(self, *grads)
+
+    def apply_jvp(self, *tangents: Tensor | None) -> Any:
+        return self._forward_cls.jvp(self, *tangents)
 
     def propagate(self, grads: Gradients, needed: Sequence[bool]) -> Gradients:
         if self.materialize_grads:
@@ -153,6 +162,10 @@ class Function(metaclass=FunctionMeta):
 
     vjp = backward
 
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        raise NotImplementedError("a custom Function must implement jvp for forward mode")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         separate_setup = cls.setup_context is not Function.setup_context
@@ -167,16 +180,19 @@ class Function(metaclass=FunctionMeta):
             raise TypeError("apply() accepts a keyword only for a positional parameter of forward")
         ctx = cls._backward_cls(args)
         recorded = modes.grad and any(ctx.needs_input_grad)
-        with override(grad=False):
+        tangents = [tangent_of(arg) if isinstance(arg, Tensor) else None for arg in args]
+        with override(grad=False, forward=False):
             if separate_setup:
                 returned = cls.forward(*args)
                 cls.setup_context(ctx, args, returned)
             else:
                 returned = cls.forward(ctx, *args)
         outputs = _adopt_outputs(ctx, args, _as_tuple(returned), recorded)
+        if any(tangent is not None for tangent in tangents):
+            _run_jvp(ctx, args, tangents, _as_tuple(returned), outputs)
         if recorded:
             _save(ctx)
-        ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = ()
+        ctx.to_save = ctx.saved_for_forward = ctx.dirty_tensors = ctx.non_differentiable = ()
         return outputs if isinstance(returned, tuple) else outputs[0]
 
 
@@ -203,7 +219,7 @@ def _adopt(
     """Make one output the work of `ctx`, whatever `forward` did to compute it."""
     is_dirty = _among(output, ctx.dirty_tensors)
     differentiable = (
-        recorded and output.dtype.is_floating_point and not _among(output, ctx.non_differentiable)
+        recorded and output.dtype.is_differentiable and not _among(output, ctx.non_differentiable)
     )
     if not differentiable and output.requires_grad:
         if is_input:
@@ -232,6 +248,44 @@ def _adopt_dirty(ctx: BackwardCFunction, output: Tensor, number: int, is_input: 
         raise RuntimeError("a Function that modifies a view in-place can return only one tensor")
     output.stored_grad = None
     rebase(output, ctx, number)
+
+
+def _run_jvp(
+    ctx: BackwardCFunction,
+    args: Sequence[Any],
+    tangents: list[Tensor | None],
+    returned: tuple[Any, ...],
+    outputs: tuple[Any, ...],
+) -> None:
+    for at, arg in enumerate(args):
+        absent = tangents[at] is None and isinstance(arg, Tensor) and arg.dtype.is_differentiable
+        if absent and ctx.materialize_grads:
+            tangents[at] = arg.zeros_like()
+    given = [(a, t, t._version) for a, t in zip(args, tangents, strict=True) if t is not None]
+    with override(forward=False, grad=modes.grad or modes.linearizing):
+        results = _as_tuple(ctx.apply_jvp(*tangents))
+    if len(results) != len(outputs):
+        raise RuntimeError(f"jvp returned an invalid number of tangents: expected {len(outputs)}")
+    for original, output, result in zip(returned, outputs, results, strict=True):
+        if not isinstance(result, Tensor | None):
+            raise RuntimeError(f"jvp returned {type(result).__name__}; expected Tensor or None")
+        differentiable = isinstance(output, Tensor) and output.dtype.is_differentiable
+        if result is not None and (not differentiable or _among(original, ctx.non_differentiable)):
+            raise RuntimeError("jvp must return None for an output that is not differentiable")
+        if not differentiable:
+            continue
+        if _among(output, ctx.dirty_tensors):
+            if tangent_of(output) is None and result is not None:
+                write_tangent(output, result)
+            elif any(a is output and (result is not t or t._version == v) for a, t, v in given):
+                raise RuntimeError("jvp must modify in-place the tangent of a dirty input")
+        elif result is None:
+            output.viewed = None
+        else:
+            viewed = [root_of(t) for a, t, _ in given if root_of(a) is root_of(output)]
+            if viewed and not (result.viewed and _among(root_of(result), viewed)):
+                raise RuntimeError("forward returned a view, so jvp must return a view too")
+            set_tangent(output, result)
 
 
 def _save(ctx: BackwardCFunction) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..graph import Gradients
-from ..lacks import Lack
-from ..operations.factories import ones_like
+from ..modes import override
 from ..operations.shapes import stack
 from ..tensors import Tensor
-from .differentiate import grad
+from .differentiate import grad, require_unwatched
+from .forward_ad import dual_level, make_dual, unpack_dual
 from .grad_mode import inference_mode
 
 Tensors = tuple[Tensor, ...]
@@ -31,7 +31,7 @@ def _vector(v: object, models: Tensors) -> Tensors:
     if v is None:
         if len(models) != 1 or models[0].array.size != 1:
             raise RuntimeError("v can be None only where it stands for a single element")
-        return (ones_like(models[0]),)
+        return (models[0].ones_like(),)
     vector = _tensors(v, "vector v")
     if [each.shape for each in vector] != [model.shape for model in models]:
         raise RuntimeError("v has an invalid length or size")
@@ -47,12 +47,15 @@ class _Options:
     create_graph: bool
     strict: bool
 
-    def call(self, func: Func, inputs: object) -> tuple[Tensors, Any, Tensors]:
-        """Run `func` on stand-ins of the inputs, so that each argument has its own gradient."""
-        points = tuple(
+    def stand_ins(self, inputs: object) -> Tensors:
+        """New tensors for the inputs, so that each argument has its own gradient."""
+        return tuple(
             x.view_as(x) if self.create_graph and x.requires_grad else _new_leaf(x)
             for x in _tensors(inputs, "inputs")
         )
+
+    def call(self, func: Func, inputs: object) -> tuple[Tensors, Any, Tensors]:
+        points = self.stand_ins(inputs)
         returned = func(*points)
         outputs = _tensors(returned, "outputs")
         self.require_dependent(outputs)
@@ -98,59 +101,43 @@ def _scalar(returned: object) -> Tensor:
     return returned
 
 
-@inference_mode(False)
-def vjp(
-    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
-) -> tuple[Any, Any]:
-    options = _Options(create_graph, strict)
-    points, returned, outputs = options.call(func, inputs)
-    product = options.pull(outputs, points, _vector(v, outputs))
-    return options.finish(returned, outputs), options.finish(inputs, product)
+def _product(forward: bool, of_gradient: bool) -> Callable[..., tuple[Any, Any]]:
+    """A vector times the Jacobian of a function or of its gradient; if `forward`, on the right."""
+
+    @inference_mode(False)
+    def multiply(
+        func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+    ) -> tuple[Any, Any]:
+        options = _Options(create_graph, strict)
+        points, returned, outputs = options.call(func, inputs)
+        rows, model = outputs, returned
+        if of_gradient:
+            rows, model = options.pull((_scalar(returned),), points, (None,), again=True), inputs
+        if forward:
+            product = options.finish(model, options.push(rows, points, _vector(v, points)))
+        else:
+            product = options.finish(inputs, options.pull(rows, points, _vector(v, rows)))
+        return options.finish(returned, outputs), product
+
+    return multiply
 
 
-@inference_mode(False)
-def jvp(
-    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
-) -> tuple[Any, Any]:
-    options = _Options(create_graph, strict)
-    points, returned, outputs = options.call(func, inputs)
-    product = options.push(outputs, points, _vector(v, points))
-    return options.finish(returned, outputs), options.finish(returned, product)
+vjp = _product(forward=False, of_gradient=False)
+jvp = _product(forward=True, of_gradient=False)
+vhp = _product(forward=False, of_gradient=True)
+hvp = _product(forward=True, of_gradient=True)
 
 
-@inference_mode(False)
-def vhp(
-    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
-) -> tuple[Any, Any]:
-    options = _Options(create_graph, strict)
-    points, returned, outputs = options.call(func, inputs)
-    slopes = options.pull((_scalar(returned),), points, (None,), again=True)
-    product = options.pull(slopes, points, _vector(v, points))
-    return options.finish(returned, outputs), options.finish(inputs, product)
+def _linearized(func: Func, points: Tensors) -> Func:
+    """The map from tangents to tangents. Its Jacobian is that of `func`, and takes one call."""
 
+    def linear(*tangents: Tensor) -> Any:
+        with dual_level(), override(linearizing=True):
+            returned = func(*map(make_dual, points, (tangent.clone() for tangent in tangents)))
+            pairs = [unpack_dual(output) for output in _tensors(returned, "outputs")]
+        return _shaped_like(returned, [y.zeros_like() if dot is None else dot for y, dot in pairs])
 
-@inference_mode(False)
-def hvp(
-    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
-) -> tuple[Any, Any]:
-    options = _Options(create_graph, strict)
-    points, returned, outputs = options.call(func, inputs)
-    slopes = options.pull((_scalar(returned),), points, (None,), again=True)
-    product = options.push(slopes, points, _vector(v, points))
-    return options.finish(returned, outputs), options.finish(inputs, product)
-
-
-def _check_strategy(strategy: str, vectorize: bool, strict: bool) -> None:
-    if strategy not in ("reverse-mode", "forward-mode"):
-        raise AssertionError("the strategy must be 'reverse-mode' or 'forward-mode'")
-    if strategy == "forward-mode" and not vectorize:
-        raise NotImplementedError("the forward-mode strategy needs vectorize=True")
-    if vectorize and strict:
-        raise RuntimeError("strict=True cannot be combined with vectorize=True")
-    if strategy == "forward-mode":
-        Lack.FORWARD_MODE.refuse()
-    if vectorize:
-        Lack.TRANSFORMS.refuse()
+    return linear
 
 
 @inference_mode(False)
@@ -162,9 +149,17 @@ def jacobian(
     vectorize: bool = False,
     strategy: str = "reverse-mode",
 ) -> Any:
-    _check_strategy(strategy, vectorize, strict)
-    options = _Options(create_graph, strict)
+    forward, options = strategy == "forward-mode", _Options(create_graph, strict)
+    if not forward and strategy != "reverse-mode":
+        raise AssertionError("the strategy must be 'reverse-mode' or 'forward-mode'")
+    if forward and (create_graph or not vectorize):
+        raise NotImplementedError("forward mode needs vectorize=True and create_graph=False")
+    if vectorize and strict:
+        raise RuntimeError("strict=True cannot be combined with vectorize=True")
+    func = _linearized(func, options.stand_ins(inputs)) if forward else func
     points, returned, outputs = options.call(func, inputs)
+    if vectorize and not forward:
+        require_unwatched(outputs)
 
     def blocks(output: Tensor) -> Any:
         flat = output.reshape(-1)
@@ -173,7 +168,7 @@ def jacobian(
             (stack([row[at] for row in rows]) if rows else flat).reshape(output.shape + point.shape)
             for at, point in enumerate(points)
         )
-        return options.finish(inputs, matrices)
+        return options.finish(inputs, tuple(m.to(output) if forward else m for m in matrices))
 
     return _shaped_like(returned, [blocks(output) for output in outputs])
 

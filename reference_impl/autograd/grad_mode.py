@@ -104,7 +104,7 @@ class enable_grad(_BareDecorator):
 
 class inference_mode(_BareDecorator):
     def __init__(self, mode: bool = True) -> None:
-        super().__init__(inference=mode, grad=not mode, multithreading=not mode)
+        super().__init__(inference=mode, grad=not mode, forward=not mode, multithreading=not mode)
 
 
 class set_grad_enabled(_Immediate):

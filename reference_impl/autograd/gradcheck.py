@@ -1,4 +1,4 @@
-"""Comparing the gradients of a function with finite differences."""
+"""Comparing derivatives with finite differences. A complex number counts as two real ones."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -9,10 +9,12 @@ import numpy as np
 
 from ..dtypes import Array, DType
 from ..graph import Gradients
-from ..lacks import Lack, module_getattr
-from ..operations.factories import generator
-from ..tensors import Tensor
+from ..lacks import module_getattr, refuse
+from ..operations.factories import rand
+from ..positions import from_slots, slots
+from ..tensors import Tensor, repeats_elements
 from .differentiate import grad
+from .forward_ad import dual_level, make_dual, unpack_dual
 from .function import Function
 
 __getattr__ = module_getattr(__name__)
@@ -49,9 +51,9 @@ class _Check:
     rtol: float
     nondet_tol: float
 
-    def outputs(self) -> list[Tensor]:
-        returned = _as_tuple(self.func(*self.inputs))
-        return [y for y in returned if isinstance(y, Tensor) and y.dtype.is_floating_point]
+    def outputs(self, inputs: Sequence[Any]) -> list[Tensor]:
+        returned = _as_tuple(self.func(*inputs))
+        return [y for y in returned if isinstance(y, Tensor) and y.dtype.is_differentiable]
 
     def slope(self, point: Tensor, direction: Array) -> list[Array]:
         """Central differences. The input itself is nudged, so that its aliases move with it."""
@@ -59,40 +61,54 @@ class _Check:
         sides = []
         try:
             for sign in (-1, 1):
-                point.array[...] = original + sign * self.eps * direction.reshape(point.shape)
-                sides.append([y.array.astype(np.float64).reshape(-1) for y in self.outputs()])
+                point.array[...] = original + sign * self.eps * from_slots(direction, original)
+                sides.append([_numbers(y, y) for y in self.outputs(self.inputs)])
         finally:
             point.array[...] = original
         with np.errstate(all="ignore"):
             return [(b - a) / (2 * self.eps) for a, b in zip(*sides, strict=True)]
 
+    def push(self, point: Tensor, direction: Array) -> list[Array]:
+        with dual_level():
+            dual = make_dual(point, _like(direction, point))
+            outputs = self.outputs([dual if x is point else x for x in self.inputs])
+            return [_numbers(unpack_dual(y).tangent, y) for y in outputs]
+
     def pull(self, output: Tensor, point: Tensor, seed: Array) -> Array:
         if not output.requires_grad:
-            return np.zeros(point.array.size)
-        seeds = Tensor(seed.reshape(output.shape).astype(output.array.dtype))
+            return _numbers(None, point)
+        seeds = _like(seed, output)
         results = [grad(output, point, seeds, True, allow_unused=True)[0] for _ in range(2)]
-        first, second = (np.zeros(point.shape) if r is None else r.array for r in results)
+        first, second = (_numbers(result, point) for result in results)
         if np.any(np.abs(first - second) > self.nondet_tol):
             raise GradcheckError("backward is not reentrant: two runs differ beyond nondet_tol")
-        return first.reshape(-1)
+        return first
 
-    def compare(self, outputs: list[Tensor], fast: bool) -> None:
+    def compare(self, outputs: list[Tensor], fast: bool, backward: bool, forward: bool) -> None:
         # An output that needs no gradient is excused, unless nothing else is left to check.
         all_constant = not _differentiable(outputs)
         for number, point in enumerate(_differentiable(self.inputs)):
             directions = _directions(point, fast)
             slopes = [self.slope(point, direction) for direction in directions]
+            tangents = [self.push(point, direction) for direction in directions if forward]
             for at, output in enumerate(outputs):
-                seeds = _directions(output, fast)
-                if not (seeds.size and directions.size and (output.requires_grad or all_constant)):
+                seeds, where = _directions(output, fast), f"for output {at} and input {number}"
+                if not (seeds.size and directions.size):
                     continue
                 numerical = seeds @ np.array([slope[at] for slope in slopes]).T
-                analytical = np.array([self.pull(output, point, s) for s in seeds]) @ directions.T
-                if not np.allclose(analytical, numerical, self.rtol, self.atol):
-                    raise GradcheckError(
-                        f"Jacobian mismatch for output {at} and input {number}:\n"
-                        f"numerical {numerical.tolist()}\nanalytical {analytical.tolist()}"
-                    )
+                if backward and (output.requires_grad or all_constant):
+                    rows = np.array([self.pull(output, point, seed) for seed in seeds])
+                    self.require_close(rows @ directions.T, numerical, f"mismatch {where}")
+                if forward:
+                    columns = seeds @ np.array([tangent[at] for tangent in tangents]).T
+                    self.require_close(columns, numerical, f"mismatch in forward mode {where}")
+
+    def require_close(self, analytical: Array, numerical: Array, problem: str) -> None:
+        if not np.allclose(analytical, numerical, self.rtol, self.atol):
+            raise GradcheckError(
+                f"Jacobian {problem}:\n"
+                f"numerical {numerical.tolist()}\nanalytical {analytical.tolist()}"
+            )
 
     def require_zero(self, outputs: list[Tensor], undefined: bool) -> None:
         """Zero gradients, or none at all, must lead to zero gradients."""
@@ -109,21 +125,32 @@ class _Check:
             raise GradcheckError(f"backward is not multiplied by grad_output, which was {kind}")
 
 
+def _numbers(derivative: Tensor | None, model: Tensor) -> Array:
+    return slots(np.zeros_like(model.array) if derivative is None else derivative.array).astype(
+        float
+    )
+
+
+def _like(numbers: Array, model: Tensor) -> Tensor:
+    return Tensor(from_slots(numbers, model.array).astype(model.array.dtype))
+
+
 def _directions(tensor: Tensor, fast: bool) -> Array:
-    """Every unit vector, or in fast mode a single random one."""
+    """Every unit vector, or in fast mode a random one for the real and for the imaginary parts."""
     if not fast:
-        return np.eye(tensor.array.size)
-    direction = np.random.default_rng(0).random((1, tensor.array.size))
-    return np.asarray(direction / np.linalg.norm(direction))
+        return np.eye(slots(tensor.array).size)
+    parts = np.tile(np.eye(2 if tensor.dtype.is_complex else 1), tensor.array.size)
+    directions = parts * np.random.default_rng(0).random(parts.shape)
+    return np.asarray(directions / np.linalg.norm(directions))
 
 
 def _check_inputs(points: list[Tensor]) -> None:
     if not points:
         raise ValueError("gradcheck needs at least one input that requires gradients")
     for point in points:
-        if point.dtype is not DType.float64:
+        if point.dtype not in (DType.float64, DType.complex128):
             warnings.warn("gradcheck will likely fail without double precision", stacklevel=3)
-        if any(n > 1 and not gap for n, gap in zip(point.shape, point.array.strides, strict=True)):
+        if repeats_elements(point.array):
             raise RuntimeError("an input has stride 0: its elements share a memory location")
 
 
@@ -147,17 +174,16 @@ def gradcheck(
 ) -> bool:
     if not (check_forward_ad or check_backward_ad):
         raise AssertionError("at least one of check_forward_ad and check_backward_ad must be True")
-    if check_forward_ad or check_batched_forward_grad:
-        Lack.FORWARD_MODE.refuse()
-    if check_batched_grad:
-        Lack.TRANSFORMS.refuse()
+    if check_batched_grad or check_batched_forward_grad:
+        refuse("vmap")
     check = _Check(func, _as_tuple(inputs), eps, atol, rtol, nondet_tol)
     _check_inputs(_differentiable(check.inputs))
     try:
-        outputs = check.outputs()
-        check.compare(outputs, fast_mode)
-        check.require_zero(outputs, undefined=False)
-        if check_undefined_grad:
+        outputs = check.outputs(check.inputs)
+        check.compare(outputs, fast_mode, check_backward_ad, check_forward_ad)
+        if check_backward_ad:
+            check.require_zero(outputs, undefined=False)
+        if check_backward_ad and check_undefined_grad:
             check.require_zero(outputs, undefined=True)
     except GradcheckError:
         if raise_exception:
@@ -167,8 +193,8 @@ def gradcheck(
 
 
 def _random_seed(output: Tensor, non_contiguous: bool) -> Tensor:
-    pairs = generator().uniform(-1, 1, (*output.shape, 2)).astype(output.array.dtype)
-    return Tensor(pairs[..., 0] if non_contiguous else pairs[..., 0].copy()).requires_grad_()
+    pairs = rand(*output.shape, 2, dtype=output.dtype).mul_(2).sub_(1).select(-1, 0)
+    return (pairs if non_contiguous else pairs.contiguous()).detach().requires_grad_()
 
 
 def gradgradcheck(

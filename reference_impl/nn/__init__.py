@@ -2,8 +2,7 @@
 
 from ..lacks import module_getattr
 from . import functional, init
-from .modules.layers import Dropout, Linear, ReLU, Sequential
+from .modules.layers import Dropout, Linear, ReLU, Sequential, Sigmoid, Tanh
 from .modules.module import Module, Parameter
 
-__all__ = ["Dropout", "Linear", "Module", "Parameter", "ReLU", "Sequential", "functional", "init"]
 __getattr__ = module_getattr(__name__)

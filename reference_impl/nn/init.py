@@ -2,7 +2,6 @@
 
 from ..lacks import module_getattr
 from ..modes import override
-from ..operations.factories import rand_like
 from ..tensors import Tensor
 
 __getattr__ = module_getattr(__name__)
@@ -15,4 +14,4 @@ def constant_(tensor: Tensor, val: float) -> Tensor:
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0) -> Tensor:
     with override(grad=False):
-        return tensor.copy_(rand_like(tensor) * (b - a) + a)
+        return tensor.uniform_(a, b)

@@ -1,13 +1,14 @@
 """Operations that choose between values: by a mask, or by which is larger."""
 
 import math
+import operator
 
 import numpy as np
 
-from ..record import Step, operation, wrt
+from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from .arithmetic import scaled
-from .operands import Operand, as_operand, promoted
+from .operands import Operand, as_operand, computed, promoted
 
 
 def _require_mask(mask: Tensor) -> None:
@@ -16,9 +17,9 @@ def _require_mask(mask: Tensor) -> None:
 
 
 @operation
-def where(condition: Tensor, a: Operand, other: Operand) -> Step:
+def where(condition: Tensor, input: Operand, other: Operand) -> Step:
     _require_mask(condition)
-    a, b = as_operand(a), as_operand(other)
+    a, b = as_operand(input), as_operand(other)
     return Step(
         "WhereBackward0",
         np.where(condition.array, *promoted(a, b)),
@@ -39,67 +40,41 @@ def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Step:
     return Step("MaskedFillBackward1", array, mask=mask, self=by_x, value=by_value)
 
 
-def _share(grad: Tensor, tied: Tensor, lost: Tensor) -> Tensor:
+def _share(grad: Tensor, ours: Tensor, theirs: Tensor, worse: Rule) -> Tensor:
     # Halves at a tie are the subgradient of least norm over both operands.
-    return masked_fill(where(tied, scaled(grad, 0.5), grad), lost, 0)
+    return masked_fill(where(ours.eq(theirs), scaled(grad, 0.5), grad), worse(ours, theirs), 0)
 
 
-@operation
-def maximum(a: Tensor, other: Tensor) -> Step:
-    return Step(
-        "MaximumBackward0",
-        np.maximum(*promoted(a, other)),
-        self=wrt(a, lambda grad, self, other: _share(grad, self.eq(other), self.lt(other))),
-        other=wrt(other, lambda grad, self, other: _share(grad, self.eq(other), self.gt(other))),
-    )
+def _better_of_two(name: str, pick: np.ufunc, worse: Rule) -> Rule:
+    @operation
+    def choose(a: Tensor, other: Tensor) -> Step:
+        by_a = wrt(a, lambda grad, self, other: _share(grad, self, other, worse))
+        by_other = wrt(other, lambda grad, self, other: _share(grad, other, self, worse))
+        return Step(name, pick(*promoted(a, other)), self=by_a, other=by_other)
+
+    return choose
 
 
-@operation
-def minimum(a: Tensor, other: Tensor) -> Step:
-    return Step(
-        "MinimumBackward0",
-        np.minimum(*promoted(a, other)),
-        self=wrt(a, lambda grad, self, other: _share(grad, self.eq(other), self.gt(other))),
-        other=wrt(other, lambda grad, self, other: _share(grad, self.eq(other), self.lt(other))),
-    )
-
-
-def fmax(a: Tensor, other: Tensor) -> Tensor:
-    return where(a.isnan(), other, where(other.isnan(), a, maximum(a, other)))
-
-
-def _clamp_to_numbers(name: str, x: Tensor, low: float | None, high: float | None) -> Step:
-    def rule(grad: Tensor, self: Tensor) -> Tensor:
-        # Strict, because at a fixed bound the subgradient of least norm is zero.
-        above = self.ge(-math.inf) if low is None else self.gt(low)
-        below = self.le(math.inf) if high is None else self.lt(high)
-        return where(above & below, grad, 0)
-
-    array, *_ = promoted(x, *(as_operand(bound) for bound in (low, high) if bound is not None))
-    return Step(name, np.clip(array, low, high), self=wrt(x, rule))
+maximum = _better_of_two("MaximumBackward0", np.maximum, operator.lt)
+minimum = _better_of_two("MinimumBackward0", np.minimum, operator.gt)
 
 
 def _clamp_to_tensors(x: Tensor, low: Tensor, high: Tensor) -> Step:
     """The rules of `minimum(maximum(x, low), high)`, as one step."""
 
-    def by_inner(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        inner = maximum(self.detach(), min.detach())
-        return _share(grad, inner.eq(max), inner.gt(max))
-
-    def by_x(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        return _share(by_inner(grad, self, min, max), self.eq(min), self.lt(min))
-
-    def by_low(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        return _share(by_inner(grad, self, min, max), self.eq(min), self.gt(min))
+    def raised(grad: Tensor, ours: Tensor, theirs: Tensor, max: Tensor) -> Tensor:
+        inner = _share(grad, maximum(ours.detach(), theirs.detach()), max, operator.gt)
+        return _share(inner, ours, theirs, operator.lt)
 
     def by_high(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
-        inner = maximum(self.detach(), min.detach())
-        return _share(grad, inner.eq(max), inner.lt(max))
+        return _share(grad, max, maximum(self.detach(), min.detach()), operator.gt)
 
-    values, lowest, highest = promoted(x, low, high)
-    array = np.minimum(np.maximum(values, lowest), highest)
     return Step(
-        "ClampBackward0", array, self=wrt(x, by_x), min=wrt(low, by_low), max=wrt(high, by_high)
+        "ClampBackward0",
+        computed(np.clip, x, low, high),
+        self=wrt(x, lambda grad, self, min, max: raised(grad, self, min, max)),
+        min=wrt(low, lambda grad, self, min, max: raised(grad, min, self, max)),
+        max=wrt(high, by_high),
     )
 
 
@@ -110,18 +85,13 @@ def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> 
     if isinstance(min, Tensor) or isinstance(max, Tensor):
         low, high = (-math.inf if min is None else min), (math.inf if max is None else max)
         return _clamp_to_tensors(x, as_operand(low), as_operand(high))
-    return _clamp_to_numbers("ClampBackward1", x, min, max)
 
+    def rule(grad: Tensor, self: Tensor) -> Tensor:
+        # Strict, because at a fixed bound the subgradient of least norm is zero.
+        above = self.ge(-math.inf) if min is None else self.gt(min)
+        below = self.le(math.inf) if max is None else self.lt(max)
+        return where(above & below, grad, 0)
 
-@operation
-def clamp_min(x: Tensor, min: Operand) -> Step:
-    if isinstance(min, Tensor):
-        return _clamp_to_tensors(x, min, as_operand(math.inf))
-    return _clamp_to_numbers("ClampMinBackward0", x, min, None)
-
-
-@operation
-def clamp_max(x: Tensor, max: Operand) -> Step:
-    if isinstance(max, Tensor):
-        return _clamp_to_tensors(x, as_operand(-math.inf), max)
-    return _clamp_to_numbers("ClampMaxBackward0", x, None, max)
+    bounds = [as_operand(bound) for bound in (min, max) if bound is not None]
+    array = computed(lambda values, *_: np.clip(values, min, max), x, *bounds)
+    return Step("ClampBackward1", array, self=wrt(x, rule))

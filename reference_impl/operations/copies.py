@@ -1,8 +1,10 @@
 """Copying, converting and filling."""
 
+import warnings
+
 import numpy as np
 
-from ..dtypes import Device, DType, MemoryFormat
+from ..dtypes import Array, Device, DType, MemoryFormat
 from ..in_place import in_place
 from ..record import Step, operation, wrt
 from ..tensors import Tensor
@@ -11,6 +13,13 @@ from .operands import Operand, as_operand
 
 def _same(grad: Tensor) -> Tensor:
     return grad
+
+
+def _cast(x: Tensor, dtype: DType) -> Array:
+    if x.dtype.is_complex and dtype.category in (1, 2):
+        warnings.warn("casting a complex tensor discards the imaginary part", stacklevel=2)
+        return x.array.real.astype(dtype.numpy)
+    return x.array.astype(dtype.numpy)
 
 
 def _overwritten(x: Tensor) -> wrt:
@@ -27,17 +36,13 @@ def clone(x: Tensor, *, memory_format: MemoryFormat = MemoryFormat.preserve_form
     return Step("CloneBackward0", array, self=wrt(x, _same))
 
 
-def is_contiguous(x: Tensor) -> bool:
-    return x.array.flags.c_contiguous
-
-
 def contiguous(x: Tensor) -> Tensor:
-    return x if is_contiguous(x) else clone(x, memory_format=MemoryFormat.contiguous_format)
+    return x if x.is_contiguous() else clone(x, memory_format=MemoryFormat.contiguous_format)
 
 
 @operation
 def _converted(x: Tensor, dtype: DType) -> Step:
-    return Step("ToCopyBackward0", x.array.astype(dtype.numpy), self=wrt(x, _same))
+    return Step("ToCopyBackward0", _cast(x, dtype), self=wrt(x, _same))
 
 
 def to(
@@ -56,13 +61,15 @@ def to(
 
 
 @in_place
-def copy_(x: Tensor, source: Operand) -> Step:
-    source = as_operand(source)
-    array = np.broadcast_to(source.array, x.shape).astype(x.array.dtype)
+@operation
+def copy_(x: Tensor, src: Operand, non_blocking: bool = False) -> Step:
+    source = as_operand(src)
+    array = np.broadcast_to(_cast(source, x.dtype), x.shape)
     return Step("CopyBackwards", array, self=_overwritten(x), src=wrt(source, _same))
 
 
 @in_place
+@operation
 def fill_(x: Tensor, value: Operand) -> Step:
     if not isinstance(value, Tensor):
         return Step("FillBackward2", np.full_like(x.array, value), self=_overwritten(x))
@@ -75,5 +82,6 @@ def fill_(x: Tensor, value: Operand) -> Step:
 
 
 @in_place
+@operation
 def zero_(x: Tensor) -> Step:
     return Step("ZeroBackward0", np.zeros_like(x.array), self=_overwritten(x))

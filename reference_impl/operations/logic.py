@@ -1,52 +1,49 @@
 """Comparisons and truth values. None of them has a derivative."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..record import Step, operation
 from ..tensors import Tensor
-from .operands import Dims, Operand, as_operand, axes, promoted
+from .operands import Operand, Table, as_operand, axes, promoted
 
 
 def _elementwise(ufunc: np.ufunc) -> Callable[..., Tensor]:
     @operation
-    def apply(*operands: Operand) -> Step:
-        return Step(ufunc.__name__, ufunc(*promoted(*map(as_operand, operands))))
+    def apply(x: Operand, other: Operand | None = None) -> Step:
+        operands = map(as_operand, (x, other)[: ufunc.nin])
+        return Step(ufunc.__name__, ufunc(*promoted(*operands)))
 
     return apply
 
 
-eq = _elementwise(np.equal)
-ne = _elementwise(np.not_equal)
-lt = _elementwise(np.less)
-le = _elementwise(np.less_equal)
-gt = _elementwise(np.greater)
-ge = _elementwise(np.greater_equal)
-isnan = _elementwise(np.isnan)
-isinf = _elementwise(np.isinf)
-isfinite = _elementwise(np.isfinite)
-logical_not = _elementwise(np.logical_not)
-logical_and = _elementwise(np.logical_and)
-logical_or = _elementwise(np.logical_or)
-bitwise_not = _elementwise(np.invert)
-bitwise_and = _elementwise(np.bitwise_and)
-bitwise_or = _elementwise(np.bitwise_or)
+_ORDER = {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}
+_OTHERS: dict[str, np.ufunc] = {"eq": np.equal, "ne": np.not_equal}
+_OTHERS |= {name: getattr(np, name) for name in ("isnan", "isinf", "isfinite")}
+for _word in ("not", "and", "or", "xor"):
+    _OTHERS |= {name: getattr(np, name) for name in (f"logical_{_word}", f"bitwise_{_word}")}
+ORDER = {name: _elementwise(ufunc) for name, ufunc in _ORDER.items()}
+TESTS: Table = {name: _elementwise(ufunc) for name, ufunc in _OTHERS.items()}
 
 
-def any(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    return Tensor(x.array.any(axes(dim, x.ndim), keepdims=keepdim))
+def _truth(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    return lambda x, dim=None, keepdim=False: Tensor(
+        function(x.array, axes(dim, x.ndim), keepdims=keepdim)
+    )
 
 
-def all(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
-    return Tensor(x.array.all(axes(dim, x.ndim), keepdims=keepdim))
+def _nonzero(x: Tensor, *, as_tuple: bool = False) -> Any:
+    found = Tensor(np.argwhere(x.array))
+    return found.unbind(1) if as_tuple else found
 
 
-def equal(a: Tensor, b: Tensor) -> bool:
-    return np.array_equal(a.array, b.array)
-
-
-def allclose(
-    a: Tensor, b: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> bool:
-    return np.allclose(a.array, b.array, rtol, atol, equal_nan)
+TESTS |= {
+    "any": _truth(np.any),
+    "all": _truth(np.all),
+    "nonzero": _nonzero,
+    "equal": lambda a, other: np.array_equal(a.array, other.array),
+    "isclose": lambda a, b, *args, **named: Tensor(np.isclose(a.array, b.array, *args, **named)),
+    "allclose": lambda a, b, *args, **named: np.allclose(a.array, b.array, *args, **named),
+}

@@ -2,9 +2,25 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..dtypes import Array, Shape
+from ..modes import modes
+from ..tangents import tangent_of
 from ..tensors import Tensor
-from .operands import axis
+from .operands import Table, axis
+
+QUERIES: Table = {
+    "dim": lambda x: x.ndim,
+    "numel": lambda x: x.array.size,
+    "is_floating_point": lambda x: x.dtype.is_floating_point,
+    "is_complex": lambda x: x.dtype.is_complex,
+    "is_contiguous": lambda x: x.array.flags.c_contiguous,
+    "element_size": lambda x: x.array.itemsize,
+    "is_tensor": lambda x: isinstance(x, Tensor),
+    "data_ptr": lambda x: x.array.ctypes.data,
+    "tolist": lambda x: x.array.tolist(),
+}
 
 
 def size(x: Tensor, dim: int | None = None) -> Shape | int:
@@ -16,43 +32,20 @@ def stride(x: Tensor, dim: int | None = None) -> Shape | int:
     return strides if dim is None else strides[dim]
 
 
-def dim(x: Tensor) -> int:
-    return x.ndim
-
-
-def numel(x: Tensor) -> int:
-    return x.array.size
-
-
-def is_floating_point(x: Tensor) -> bool:
-    return x.dtype.is_floating_point
-
-
-def data_ptr(x: Tensor) -> int:
-    return x.array.ctypes.data
-
-
-def tolist(x: Tensor) -> Any:
-    return x.array.tolist()
-
-
 def item(x: Tensor) -> Any:
     if x.array.size != 1:
         raise RuntimeError(f"a tensor with {x.array.size} elements is not a scalar")
     return x.array.item()
 
 
-def numpy(x: Tensor) -> Array:
-    if x.requires_grad:
+def numpy(x: Tensor, *, force: bool = False) -> Array:
+    if x.requires_grad and modes.grad and not force:
         raise RuntimeError("numpy() is refused on a tensor that requires grad; detach() it first")
     return x.array
 
 
-def length(x: Tensor) -> int:
-    return len(x.array)
-
-
 def describe(x: Tensor) -> str:
-    if x.history is not None:
-        return f"tensor({tolist(x)}, grad_fn=<{type(x.history.node).__name__}>)"
-    return f"tensor({tolist(x)}{', requires_grad=True' if x.requires_grad else ''})"
+    notes = ", requires_grad=True" if x.requires_grad else ""
+    notes = f", grad_fn=<{type(x.history.node).__name__}>" if x.history else notes
+    notes += "" if (tangent := tangent_of(x)) is None else f", tangent={tangent!r}"
+    return f"tensor({np.array2string(x.array, separator=', ', precision=4)}{notes})"

@@ -1,20 +1,22 @@
 """Operations along dimensions: sums, extremes, norms and sorting."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dtypes import Array, Shape
-from ..lacks import Lack
+from ..lacks import refuse, refuse_keywords
 from ..positions import positions, take
-from ..record import Step, operation, wrt
+from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from .arithmetic import scaled
 from .choice import maximum, minimum, where
-from .operands import Dims, axes, axis, sizes
+from .operands import Dims, axes, axis, computed, promoted, sizes
+from .shapes import stack
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ def _over(x: Tensor, dim: Dims, keepdim: bool) -> _Reduction:
 
 
 def _require_floating(x: Tensor) -> None:
-    if not x.dtype.is_floating_point:
+    if not x.dtype.is_differentiable:
         raise RuntimeError(f"this reduction needs a floating point tensor, not {x.array.dtype}")
 
 
 @operation
 def sum(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
     over = _over(x, dim, keepdim)
-    array = over.apply(np.sum, x.array if x.dtype.is_floating_point else x.array.astype(np.int64))
+    array = over.apply(np.sum, x.array if x.dtype.is_differentiable else x.array.astype(np.int64))
     name = "SumBackward0" if dim is None else "SumBackward1"
     return Step(name, array, self=wrt(x, lambda grad: over.expand(grad)))
 
@@ -73,25 +75,42 @@ def mean(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
     over = _over(x, dim, keepdim)
     return Step(
         "MeanBackward0" if dim is None else "MeanBackward1",
-        over.apply(np.sum, x.array) / over.count,
+        computed(lambda array: over.apply(np.sum, array) / over.count, x),
         self=wrt(x, lambda grad: scaled(over.expand(grad), 1, over.count)),
     )
 
 
-def std(x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
-    # As a norm, so that equal elements get the subgradient zero and not 0 / 0.
-    freedom = _over(x, dim, keepdim).count - unbiased
-    return norm(x - mean(x, dim, keepdim=True), 2, dim, keepdim) / math.sqrt(freedom)
+def _dispersion(root: bool, with_mean: bool = False) -> Callable[..., Any]:
+    def measure(
+        x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False, **given: Any
+    ) -> Any:
+        dim, unbiased = (None, dim) if isinstance(dim, bool) else (dim, unbiased)
+        freedom = _over(x, dim, keepdim).count - given.pop("correction", unbiased)
+        refuse_keywords(given)
+        offsets, freedom = x - mean(x, dim, keepdim=True), freedom if freedom > 0 else 0
+        if root:  # As a norm, so that equal elements get the subgradient zero and not 0 / 0.
+            result = norm(offsets, 2, dim, keepdim) / math.sqrt(freedom)
+        else:
+            result = sum((offsets * offsets.conj()).real, dim, keepdim) / freedom
+        return (result, mean(x, dim, keepdim)) if with_mean else result
+
+    return measure
+
+
+var, var_mean = _dispersion(root=False), _dispersion(root=False, with_mean=True)
+std, std_mean = _dispersion(root=True), _dispersion(root=True, with_mean=True)
+
+
+def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    _require_floating(x)
+    if p in (0, "nuc"):
+        refuse(f"the norm with p={p}")
+    order = 2 if p is None or p == "fro" else float(p)
+    return _norm(x.abs() if x.dtype.is_complex else x, order, _over(x, dim, keepdim))
 
 
 @operation
-def norm(x: Tensor, p: float | str = 2, dim: Dims = None, keepdim: bool = False) -> Step:
-    _require_floating(x)
-    over, order = _over(x, dim, keepdim), 2 if p == "fro" else float(p)
-
-    if order == 0:
-        Lack.RARE_OPERATIONS.refuse()
-
+def _norm(x: Tensor, order: float, over: _Reduction) -> Step:
     def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
         grad, result = over.restore(grad), over.restore(result)
         if order == 1:
@@ -107,39 +126,82 @@ def norm(x: Tensor, p: float | str = 2, dim: Dims = None, keepdim: bool = False)
     if math.isinf(order):
         array = over.apply(np.max if order > 0 else np.min, np.abs(x.array))
     else:
-        array = over.apply(np.sum, np.abs(x.array) ** order) ** (1 / order)
+        array = computed(lambda a: over.apply(np.sum, np.abs(a) ** order) ** (1 / order), x)
     return Step("LinalgVectorNormBackward0", array, self=wrt(x, rule))
 
 
-def _extreme(name: str, pick: Callable[..., Array], x: Tensor, over: _Reduction) -> Step:
-    def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
-        # Equal shares among the winners are the subgradient of least norm.
-        winners = self.eq(over.restore(result))
-        count = sum(winners, over.axes, keepdim=True)
-        # A loser gets zero even from an infinite gradient. With no winner, all get 0 / 0.
-        return where(winners.logical_or(count.eq(0)), over.restore(grad) / count * winners, 0)
-
-    return Step(name, over.apply(pick, x.array), self=wrt(x, rule))
+def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """As a chain of products, which has every derivative right at zeros too."""
+    rows = x.reshape(-1) if dim is None or x.ndim == 0 else x.movedim(dim, 0)
+    product = math.prod(rows.unbind(), start=sum(rows.narrow(0, 0, 0), 0) + 1)
+    return product.unsqueeze(dim) if keepdim and x.ndim else product
 
 
-@operation
-def amax(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
-    return _extreme("AmaxBackward0", np.max, x, _over(x, dim, keepdim))
+def cumprod(x: Tensor, dim: int) -> Tensor:
+    if x.array.size < 2:
+        return x.clone()
+    return stack(list(itertools.accumulate(x.unbind(dim), Tensor.__mul__)), dim)
 
 
 @operation
-def amin(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
-    return _extreme("AminBackward0", np.min, x, _over(x, dim, keepdim))
+def cumsum(x: Tensor, dim: int) -> Step:
+    rule = wrt(x, lambda grad: cumsum(grad.flip(dim), dim).flip(dim))
+    return Step(
+        "CumsumBackward0", np.cumsum(x.array, axis(dim, x.ndim)).reshape(x.shape), self=rule
+    )
+
+
+def _below_peak(array: Array, over: Shape) -> tuple[Array, Array]:
+    """Shift the values so that no exponential overflows, and also give the shift."""
+    peak = np.nan_to_num(array.real.max(over, keepdims=True, initial=-np.inf), posinf=0, neginf=0)
+    return array - peak, peak
 
 
 @operation
-def _overall(name: str, pick: Callable[..., Array], x: Tensor) -> Step:
-    def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
-        # Unlike in amax, a NaN can win.
-        winners = self.isnan() if result.isnan() else self.eq(result)
-        return where(winners, grad / sum(winners), 0)
+def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Step:
+    over = _over(x, dim, keepdim)
+    shifted, peak = _below_peak(promoted(x, floating=True)[0], over.axes)
+    total = np.log(over.apply(np.sum, np.exp(shifted)))
+    rule = wrt(x, lambda grad, self: over.restore(grad) * softmax(self, over.axes))
+    return Step("LogsumexpBackward0", total + peak.reshape(total.shape), self=rule)
 
-    return Step(name, pick(x.array), self=wrt(x, rule))
+
+@operation
+def softmax(x: Tensor, dim: Dims) -> Step:
+    _require_floating(x)
+    over = _over(x, dim, keepdim=True)
+    powers = np.exp(_below_peak(x.array, over.axes)[0])
+    rule = wrt(x, lambda grad, result: result * (grad - sum(grad * result, dim, keepdim=True)))
+    return Step("SoftmaxBackward0", powers / over.apply(np.sum, powers), self=rule)
+
+
+@operation
+def log_softmax(x: Tensor, dim: int) -> Step:
+    _require_floating(x)
+    over = _over(x, dim, keepdim=True)
+    shifted = _below_peak(x.array, over.axes)[0]
+    array = shifted - np.log(over.apply(np.sum, np.exp(shifted)))
+    rule = wrt(x, lambda grad, result: grad - result.exp() * sum(grad, dim, keepdim=True))
+    return Step("LogSoftmaxBackward0", array, self=rule)
+
+
+def _shared_extreme(name: str, pick: Callable[..., Array], nan_wins: bool = False) -> Rule:
+    @operation
+    def extreme(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
+        def rule(grad: Tensor, self: Tensor, result: Tensor) -> Tensor:
+            # Equal shares among the winners are the subgradient of least norm.
+            winners = self.eq(over.restore(result)).logical_or(self.isnan().logical_and(nan_wins))
+            count = sum(winners, over.axes, keepdim=True)
+            # A loser gets zero even from an infinite gradient. With no winner, all get 0 / 0.
+            return where(winners.logical_or(count.eq(0)), over.restore(grad) / count * winners, 0)
+
+        over = _over(x, dim, keepdim)
+        return Step(name, over.apply(pick, x.array), self=wrt(x, rule))
+
+    return extreme
+
+
+amax, amin = _shared_extreme("AmaxBackward0", np.max), _shared_extreme("AminBackward0", np.min)
 
 
 class Picked(NamedTuple):
@@ -147,38 +209,54 @@ class Picked(NamedTuple):
     indices: Tensor
 
 
-def _pick(name: str, x: Tensor, dim: int, indices: Array, keepdim: bool = True) -> Picked:
-    index = np.take_along_axis(np.atleast_1d(positions(x.shape)), indices, dim)
+def _pick(name: str, x: Tensor, dim: int, picks: Tensor, keepdim: bool = True) -> Picked:
+    indices = np.atleast_1d(picks.array)
+    index = np.take_along_axis(np.atleast_1d(positions(x.form)), indices, dim)
     if not keepdim or x.ndim == 0:
         index, indices = index.squeeze(dim), indices.squeeze(dim)
     chosen = Tensor(indices)
     return Picked(take(name, x, index, indices=chosen), chosen)
 
 
-def max(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Tensor | Picked:
-    if isinstance(dim, Tensor):
-        return maximum(x, dim)
-    if dim is None:
-        return _overall("MaxBackward1", np.max, x)
-    indices = np.atleast_1d(x.array).argmax(axis(dim, x.ndim), keepdims=True)
-    return _pick("MaxBackward0", x, dim, indices, keepdim)
+def _arg_extreme(find: Callable[..., Array]) -> Callable[..., Tensor]:
+    @operation
+    def apply(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Step:
+        at = None if dim is None or x.ndim == 0 else axis(dim, x.ndim)
+        return Step(find.__name__, find(x.array, at, keepdims=keepdim))
+
+    return apply
 
 
-def min(x: Tensor, dim: int | Tensor | None = None, keepdim: bool = False) -> Tensor | Picked:
-    if isinstance(dim, Tensor):
-        return minimum(x, dim)
-    if dim is None:
-        return _overall("MinBackward1", np.min, x)
-    indices = np.atleast_1d(x.array).argmin(axis(dim, x.ndim), keepdims=True)
-    return _pick("MinBackward0", x, dim, indices, keepdim)
+argmax, argmin = _arg_extreme(np.argmax), _arg_extreme(np.argmin)
+
+
+def _extreme(name: str, pick: Any, find: Rule, of_two: Rule) -> Callable[..., Tensor | Picked]:
+    def extreme(
+        x: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None
+    ) -> Tensor | Picked:
+        if isinstance(dim, Tensor) or other is not None:
+            return of_two(x, dim if other is None else other)
+        if dim is None:
+            return _shared_extreme(f"{name}Backward1", pick, nan_wins=True)(x)
+        return _pick(f"{name}Backward0", x, dim, find(x, dim, keepdim=True), keepdim)
+
+    return extreme
+
+
+max, min = _extreme("Max", np.max, argmax, maximum), _extreme("Min", np.min, argmin, minimum)
 
 
 def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = True) -> Tensor:
     """Always stable, with NaN as the largest value."""
     array = np.atleast_1d(x.array)
-    keys = (-array, ~np.isnan(array)) if descending else (array,)
+    keys = (-1.0 * array, ~np.isnan(array)) if descending else (array,)
     return Tensor(np.lexsort(keys, axis(dim, x.ndim)).reshape(x.shape))
 
 
 def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = True) -> Picked:
-    return _pick("SortBackward0", x, dim, np.atleast_1d(argsort(x, dim, descending).array))
+    return _pick("SortBackward0", x, dim, argsort(x, dim, descending))
+
+
+def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Picked:
+    order = argsort(x, dim, descending=largest)
+    return _pick("TopkBackward0", x, dim, order.narrow(dim, 0, k) if x.ndim else order)

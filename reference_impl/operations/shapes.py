@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
-from ..dtypes import Array, Shape
+from ..dtypes import Array, DType, Shape
+from ..lacks import refuse
 from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from ..views import make_view, make_views
-from .operands import axes, axis, promoted, sizes
+from .operands import Dims, axes, axis, promoted, sizes
 
 
 def _along(dim: int, key: int | slice, array: Array) -> Array:
@@ -32,7 +33,10 @@ def _can_view(x: Tensor, shape: Shape) -> bool:
         raise RuntimeError(f"shape {list(shape)} is invalid for {x.array.size} elements") from None
 
 
-def view(x: Tensor, *shape: int | Shape) -> Tensor:
+def view(x: Tensor, *given: int | Shape, size: Shape = ()) -> Tensor:
+    if any(isinstance(each, DType) for each in given):
+        refuse("views of another dtype")
+    shape = given or size
     if not _can_view(x, sizes(shape)):
         raise RuntimeError("no view of that size fits this tensor's strides; use reshape()")
     return _reshaped("ViewBackward0", x, sizes(shape))
@@ -45,13 +49,9 @@ def _reshaped_copy(x: Tensor, shape: Shape) -> Step:
     return Step("UnsafeViewBackward0", x.array.copy().reshape(shape), self=rule)
 
 
-def reshape(x: Tensor, *shape: int | Shape) -> Tensor:
-    wanted = sizes(shape)
+def reshape(x: Tensor, *given: int | Shape, shape: Shape = ()) -> Tensor:
+    wanted = sizes(given or shape)
     return view(x, wanted) if _can_view(x, wanted) else _reshaped_copy(x, wanted)
-
-
-def view_as(x: Tensor, other: Tensor) -> Tensor:
-    return view(x, other.shape)
 
 
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
@@ -60,7 +60,7 @@ def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return x if shape == x.shape else reshape(x, shape)
 
 
-def squeeze(x: Tensor, dim: int | None = None) -> Tensor:
+def squeeze(x: Tensor, dim: Dims = None) -> Tensor:
     dims = axes(dim, x.ndim)
     shape = tuple(n for at, n in enumerate(x.shape) if n != 1 or at not in dims)
     return _reshaped("SqueezeBackward0" if dim is None else "SqueezeBackward1", x, shape)
@@ -76,8 +76,15 @@ def _permuted(name: str, x: Tensor, order: Sequence[int]) -> Tensor:
     return make_view(name, x, lambda a: a.transpose(order), lambda grad: permute(grad, inverse))
 
 
-def permute(x: Tensor, *dims: int | Shape) -> Tensor:
-    return _permuted("PermuteBackward0", x, [axis(dim, x.ndim) for dim in sizes(dims)])
+def permute(x: Tensor, *given: int | Shape, dims: Shape = ()) -> Tensor:
+    if len(wanted := sizes(given or dims)) != x.ndim:
+        raise RuntimeError(f"a permutation must name all {x.ndim} dimensions")
+    return _permuted("PermuteBackward0", x, axes(wanted, x.ndim))
+
+
+def movedim(x: Tensor, source: int | Shape, destination: int | Shape) -> Tensor:
+    # The dimensions of this model have their own numbers as sizes.
+    return permute(x, np.moveaxis(np.empty(range(x.ndim)), source, destination).shape)
 
 
 def transpose(x: Tensor, dim0: int, dim1: int) -> Tensor:
@@ -91,8 +98,8 @@ def t(x: Tensor) -> Tensor:
     return _permuted("TBackward0", x, range(x.ndim)[::-1])
 
 
-def expand(x: Tensor, *size: int | Shape) -> Tensor:
-    before, wanted = x.shape, sizes(size)
+def expand(x: Tensor, *given: int | Shape, size: Shape = ()) -> Tensor:
+    before, wanted = x.shape, sizes(given or size)
     shape = tuple(before[at - len(wanted)] if n == -1 else n for at, n in enumerate(wanted))
 
     def arrange(array: Array) -> Array:
@@ -105,8 +112,9 @@ def expand(x: Tensor, *size: int | Shape) -> Tensor:
     return make_view("ExpandBackward0", x, arrange, lambda grad: grad.sum_to_size(before))
 
 
-def expand_as(x: Tensor, other: Tensor) -> Tensor:
-    return expand(x, other.shape)
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    shape = np.broadcast_shapes(*(tensor.shape for tensor in tensors))
+    return tuple(expand(tensor, shape) for tensor in tensors)
 
 
 def select(x: Tensor, dim: int, index: int) -> Tensor:
@@ -119,6 +127,32 @@ def sliced(x: Tensor, dim: int, key: slice) -> Tensor:
     return make_view("SliceBackward0", x, functools.partial(_along, axis(dim, x.ndim), key))
 
 
+def narrow(x: Tensor, dim: int, start: int, length: int) -> Tensor:
+    count = x.shape[axis(dim, x.ndim)]
+    first = start + count if start < 0 else start
+    if not 0 <= first <= first + length <= count:
+        raise RuntimeError(f"start {start} and length {length} exceed the dimension's size {count}")
+    return sliced(x, dim, slice(first, first + length))
+
+
+def diagonal(x: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    def arrange(array: Array) -> Array:
+        picked = array.diagonal(offset, *axes((dim1, dim2), array.ndim))
+        picked.flags.writeable = True
+        return picked
+
+    return make_view("DiagonalBackward0", x, arrange)
+
+
+def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    def arrange(array: Array) -> Array:
+        at = axis(dimension, array.ndim)
+        windows = sliding_window_view(array, size, at, writeable=True)
+        return _along(at, slice(None, None, step), windows)
+
+    return make_view("UnfoldBackward0", x, arrange)
+
+
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     at = axis(dim, x.ndim)
     pieces = [functools.partial(_along, at, index) for index in range(x.shape[at])]
@@ -129,10 +163,10 @@ def _spans(lengths: Sequence[int]) -> list[slice]:
     return [slice(*pair) for pair in itertools.pairwise(itertools.accumulate(lengths, initial=0))]
 
 
-def split(x: Tensor, size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    at = axis(dim, x.ndim)
+def split(x: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    at, size = axis(dim, x.ndim), split_size
     even = isinstance(size, int)
-    lengths = [size] * math.ceil(x.shape[at] / size) if isinstance(size, int) else size
+    lengths = [size] * max(math.ceil(x.shape[at] / size), 1) if isinstance(size, int) else size
     if not even and sum(lengths) != x.shape[at]:
         raise RuntimeError(f"the sizes of the pieces must add up to {x.shape[at]}")
     pieces = [functools.partial(_along, at, span) for span in _spans(lengths)]
@@ -141,7 +175,7 @@ def split(x: Tensor, size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, .
 
 
 def chunk(x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    return split(x, math.ceil(x.shape[dim] / chunks), dim)
+    return split(x, math.ceil(x.shape[dim] / chunks) or [0] * chunks, dim)
 
 
 def _joined(name: str, array: Array, tensors: Sequence[Tensor], rules: Sequence[Rule]) -> Step:

@@ -3,5 +3,4 @@
 from ..lacks import module_getattr
 from . import checkpoint
 
-__all__ = ["checkpoint"]
 __getattr__ = module_getattr(__name__)

@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..autograd import Function, backward
+from ..autograd.differentiate import backward
+from ..autograd.function import Function
 from ..autograd.graph import saved_tensors_hooks
 from ..engine import current_pass
 from ..graph import Form, Node
-from ..lacks import Lack, module_getattr
+from ..lacks import module_getattr, refuse
 from ..modes import modes, override
 from ..operations.factories import get_rng_state, set_rng_state
 from ..saved import SavedTensor
@@ -161,7 +162,9 @@ def checkpoint(
     **kwargs: Any,
 ) -> Any:
     if "respect_saved_tensors_hooks" in kwargs:
-        Lack.DISPATCHER.refuse()  # an option of selective checkpointing, not the function's
+        refuse(
+            "the operator dispatcher"
+        )  # an option of selective checkpointing, not the function's
     if use_reentrant is None:
         warnings.warn("pass use_reentrant explicitly; it is taken to be True", stacklevel=2)
     rng_state = get_rng_state() if preserve_rng_state else None
@@ -172,7 +175,7 @@ def checkpoint(
     if determinism_check not in ("default", "none"):
         raise ValueError("determinism_check must be 'default' or 'none'")
     if debug:
-        Lack.TUNING.refuse()
+        refuse("the debug mode of checkpoints")
     first_context, second_context = context_fn()
     if not modes.grad:
         return function(*args, **kwargs)

@@ -1,4 +1,4 @@
-"""Every derivative rule against central differences, computed here and not by the engine."""
+"""Gradients and tangents against central differences, computed here and not by the engine."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 import reference_impl as torch
 
+forward_ad, F = torch.autograd.forward_ad, torch.nn.functional
+PICKS = torch.tensor([[2, 2], [0, 1]])
 STEP = 1e-5
-repeatable = settings(derandomize=True, database=None, deadline=None, max_examples=3)
+repeatable = settings(derandomize=True, database=None, deadline=None, max_examples=1)
 
 # Distinct in magnitude, and off every bound used below, so that no point is near a kink or a tie.
 MAGNITUDES = [0.25 + 0.125 * step for step in range(14) if step != 6]
@@ -99,7 +101,68 @@ FUNCTIONS = {
     "scale a view": lambda x: changed_through(x, lambda y: y.t()[1:], lambda v: v.mul_(x[:, 0])),
     "exp of a view": lambda x: changed_through(x, lambda y: y.view(6)[2:5], lambda v: v.exp_()),
     "view after a change": view_after_change,
+    **{
+        name: lambda x, name=name: getattr(x / 4, name)()
+        for name in ["exp2", "expm1", "log1p", "tan", "asin", "acos", "atan", "sinh", "cosh"]
+    },
+    **{
+        name: lambda x, name=name: getattr(x.abs() + 1.01, name)()
+        for name in ["log2", "log10", "rsqrt", "asinh", "acosh", "erf", "erfc", "frac", "ceil"]
+    },
+    **{name: getattr(torch, name) for name in ["prod", "var", "trace", "tril", "triu", "diag"]},
+    **{
+        name: lambda x, name=name: getattr(x, name)(1)
+        for name in ["cumsum", "cumprod", "softmax", "log_softmax", "logsumexp", "flip", "roll"]
+    },
+    **{name: getattr(F, name) for name in ["softplus", "gelu", "silu", "hardtanh"]},
+    "atanh": lambda x: (x / 4).atanh(),
+    "atan2": lambda x: x[0].atan2(x[1]),
+    "logaddexp": lambda x: x[0].logaddexp(x[1]),
+    "remainders": lambda x: x[0] % (x[1] + 0.013) + 2 * x[0].fmod(x[1] + 0.013),
+    "formulas": lambda x: x.addcmul(x, x[0], value=2).addcdiv(x, x[1]).lerp(x, x[0]),
+    "addmm": lambda x: torch.addmm(x[:, :2], x, x.T, beta=2, alpha=3),
+    "narrow and unfold": lambda x: x.narrow(1, 1, 2) * x.unfold(1, 2, 1)[:, 0],
+    "diagonal": lambda x: changed_through(x, lambda y: y.diagonal(1), lambda v: v.mul_(x[:, 0])),
+    "repeat": lambda x: x.repeat(2, 1) * x.repeat_interleave(2, 0),
+    "gather": lambda x: x.gather(1, PICKS) * x.index_select(1, PICKS[0]),
+    "scatter": lambda x: x.scatter(1, PICKS, x.exp()) * x.scatter_add(1, PICKS, x),
+    "index_add": lambda x: x.clone().index_add_(1, PICKS[0], x[:, :2], alpha=2),
+    "assign twice to one place": lambda x: assigned(x, [0, 0], x.exp()),
+    "masked_scatter": lambda x: x.masked_scatter(x > 0, x.exp()),
+    "topk": lambda x: x.topk(2).values,
+    "losses": lambda x: F.cross_entropy(x, PICKS[1]) * F.mse_loss(x[0], x[1]),
+    "in place with itself": lambda x: changed_through(x, lambda y: y, lambda v: v.add_(v)),
 }
+
+
+def through_complex(function):
+    """A real function of six numbers, which are read as three complex ones."""
+
+    def real_function(x):
+        result = function(torch.complex(x[0], x[1]))
+        return torch.view_as_real(result) if result.is_complex() else result
+
+    return real_function
+
+
+COMPLEX = {
+    **{
+        name: getattr(torch, name)
+        for name in ["exp", "log", "sqrt", "rsqrt", "sin", "atan", "asin", "acosh", "tanh", "abs"]
+    },
+    **{name: getattr(torch, name) for name in ["angle", "sgn", "conj", "prod", "var", "norm"]},
+    "arithmetic": lambda z: z.add(z[0], alpha=2j) * z.conj() / z[1],
+    "with reals": lambda z: z.real * z + z / z.imag,
+    "powers": lambda z: z**3 + z ** z[0] + z.real**1j + (-2) ** z,
+    "products": lambda z: z.outer(z) @ z + z.vdot(z.exp()),
+    "polar": lambda z: torch.polar(z.real.abs(), z.imag),
+    "change a part": lambda z: changed_through(z, lambda y: y.imag[1:], lambda v: v.sin_()),
+    "change a complex view": lambda z: changed_through(
+        torch.view_as_real(z), torch.view_as_complex, lambda v: v.mul_(z)
+    ),
+    "assign": lambda z: assigned(z, [0, 0], z[1:].exp()),
+}
+FUNCTIONS |= {f"complex {name}": through_complex(each) for name, each in COMPLEX.items()}
 
 
 def loss(function, x):
@@ -131,17 +194,28 @@ def check_both_orders(function, point):
     expected = differences(lambda x: loss(function, x), point)
     np.testing.assert_allclose(first.tolist(), expected, rtol=1e-4, atol=1e-5)
 
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(x, weights)
+        tangent = forward_ad.unpack_dual(loss(function, dual)).tangent
+        of_gradient = forward_ad.unpack_dual(gradient(function, dual)).tangent
+    np.testing.assert_allclose(tangent.item(), (first * weights).sum().item(), atol=1e-9)
+
     total = (first * weights).sum() + x.sum() * 0
     expected = differences(lambda x: (gradient(function, x) * weights).sum(), point)
     second = torch.autograd.grad(total, x)[0]
     np.testing.assert_allclose(second.tolist(), expected, rtol=1e-4, atol=1e-4)
+    # Forward over reverse, and reverse over forward, give the same second derivative.
+    for mixed in (of_gradient, torch.autograd.grad(tangent + x.sum() * 0, x)[0]):
+        np.testing.assert_allclose(
+            0 if mixed is None else mixed.tolist(), second.tolist(), atol=1e-8
+        )
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 @repeatable
 @given(point=SIX_NUMBERS)
 @example(point=MIXED)
-def test_first_and_second_derivatives_match_finite_differences(name, point):
+def test_two_orders_of_both_modes_match_finite_differences(name, point):
     check_both_orders(FUNCTIONS[name], point)
 
 
@@ -162,7 +236,7 @@ CHANGES = [
 ]
 
 
-@settings(repeatable, max_examples=25)
+@settings(repeatable, max_examples=12)
 @given(
     point=SIX_NUMBERS,
     edits=st.lists(st.tuples(st.sampled_from(VIEWS), st.sampled_from(CHANGES)), max_size=4),

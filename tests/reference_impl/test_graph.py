@@ -1,5 +1,6 @@
 """The size and lifetime of graphs, and the corners that the claims leave open."""
 
+import copy
 import gc
 import threading
 import weakref
@@ -86,6 +87,27 @@ def test_backward_frees_what_was_saved(x, use):
     assert saved() is not None
     loss.backward()
     assert saved() is None
+
+
+def test_backward_passes_nest_deeper_than_python_allows_calls_to(x):
+    def nest(depth):
+        y = x * 3
+        if depth:
+            y.register_hook(torch.enable_grad()(lambda grad: nest(depth - 1)))
+        y.sum().backward()
+
+    nest(499)
+    assert x.grad.tolist() == [1500.0, 1500.0]
+
+
+def test_a_deep_copy_of_a_leaf_has_a_gradient_and_a_graph_of_its_own(x):
+    kept = (x * 3).sum()
+    kept.backward(retain_graph=True)
+    twin = copy.deepcopy(x)
+    twin.sum().backward()
+    assert (x.grad.tolist(), twin.grad.tolist()) == ([3.0, 3.0], [4.0, 4.0])
+    with pytest.raises(RuntimeError, match="leaf"):
+        copy.deepcopy(kept)
 
 
 def test_passes_in_many_threads_lose_no_gradient(x):

@@ -31,6 +31,10 @@ def test_the_engine_imports_only_numpy_and_the_standard_library():
     assert {name.split(".")[0] for name in found} - sys.stdlib_module_names == {"numpy"}
 
 
+def test_the_engine_stays_small():
+    assert sum(len(path.read_bytes().splitlines()) for path in ROOT.rglob("*.py")) <= 5200
+
+
 def test_the_modules_form_layers_with_no_cycle():
     uses = {
         path.with_suffix(""): [
@@ -68,13 +72,16 @@ def test_any_name_that_the_engine_does_not_define_is_not_implemented(owner):
 @pytest.mark.parametrize(
     "attempt",
     [
-        lambda x: torch.tensor(1j),
-        lambda x: x * 1j,
+        lambda x: (x * 1j).max(),
+        lambda x: (x * 1j).conj().mul_(2),
+        lambda x: x.round(decimals=1),
+        lambda x: torch.ones(1, pin_memory=True),
         lambda x: x.to("cuda"),
         lambda x: torch.ones(1, device="cuda"),
-        lambda x: torch.autograd.grad(x * 2, x, torch.eye(1), is_grads_batched=True),
-        lambda x: torch.autograd.functional.jacobian(torch.sin, x, vectorize=True),
-        lambda x: torch.autograd.gradcheck(torch.sin, x, check_forward_ad=True),
+        lambda x: (
+            x.register_hook(print) and torch.autograd.grad(x, x, x[None], is_grads_batched=True)
+        ),
+        lambda x: torch.autograd.gradcheck(torch.sin, x, check_batched_grad=True),
     ],
 )
 def test_an_argument_that_asks_for_a_lack_is_refused_and_not_ignored(attempt):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...operations.factories import empty
+from ...operations.factories import zeros
 from ...tensors import Tensor
 from .. import functional, init
 from .module import Module, Parameter
@@ -12,31 +12,31 @@ from .module import Module, Parameter
 class Linear(Module):
     def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
         super().__init__()
-        self.weight = Parameter(empty(out_features, in_features))
-        self.bias = Parameter(empty(out_features)) if bias else None
+        self.weight = Parameter(zeros(out_features, in_features))
+        self.bias = Parameter(zeros(out_features)) if bias else None
         for parameter in self.parameters():
             init.uniform_(parameter, -(in_features**-0.5), in_features**-0.5)
 
-    def forward(self, input: Tensor) -> Tensor:
+    def forward(self, input: Tensor) -> Any:
         return functional.linear(input, self.weight, self.bias)
 
 
-class ReLU(Module):
-    def __init__(self, inplace: bool = False) -> None:
+class _Function(Module):
+    """A function of `nn.functional` with its arguments."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__()
-        self.inplace = inplace
+        self.args, self.kwargs = args, kwargs
 
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.relu(input, self.inplace)
+    def forward(self, input: Tensor) -> Any:
+        name = type(self).__name__.lower()
+        mode = {"training": self.training} if name == "dropout" else {}
+        return getattr(functional, name)(input, *self.args, **self.kwargs, **mode)
 
 
-class Dropout(Module):
-    def __init__(self, p: float = 0.5) -> None:
-        super().__init__()
-        self.p = p
-
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.dropout(input, self.p, self.training)
+Dropout, ReLU, Sigmoid, Tanh = (
+    type(name, (_Function,), {}) for name in ("Dropout", "ReLU", "Sigmoid", "Tanh")
+)
 
 
 class Sequential(Module):

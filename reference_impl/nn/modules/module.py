@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from ...autograd import Function
+from ...autograd.function import Function
 from ...graph import Gradients, Hook, Hooks, RemovableHandle
 from ...modes import modes, override
 from ...tensors import Tensor
