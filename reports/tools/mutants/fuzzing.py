@@ -9,7 +9,7 @@ import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from conformance.files import read_toml
+from conformance.files import parse_toml, read_text
 from conformance.fuzz.campaign import Campaign, Plan, paired
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
@@ -22,7 +22,8 @@ REQUIRED_SHARE = 0.9
 
 
 def unreachable_patterns():
-    reasons = read_toml(Path(__file__).with_name("unreachable.toml"))
+    path = Path(__file__).with_name("unreachable.toml")
+    reasons = parse_toml(read_text(path), path)
     return [pattern for patterns in reasons.values() for pattern in patterns]
 
 

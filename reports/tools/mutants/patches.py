@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError
-from conformance.files import read_toml
+from conformance.files import parse_toml, read_text
 from conformance.runner.targets import Target, parse_target
 
 ENGINE = Path(parse_target("reference").source)
@@ -53,7 +53,7 @@ def load_mutants(folder: Path = FOLDER) -> list[Mutant]:
     return [
         _mutant(f"{path.stem}.{name}", **fields)
         for path in sorted(folder.glob("*.toml"))
-        for name, fields in read_toml(path).items()
+        for name, fields in parse_toml(read_text(path), path).items()
     ]
 
 
