@@ -5,11 +5,12 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from conformance import schema
 from conformance.errors import UsageError
@@ -19,6 +20,7 @@ FORMAT = 1
 MEGABYTE = 1_000_000
 MAX_TEXT_BYTES = 20 * MEGABYTE
 MAX_JSON_BYTES = 200 * MEGABYTE
+_LOCK_SECONDS = 30
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -144,7 +146,7 @@ def write_text(path: Path, text: str) -> None:
     data = text.encode("utf-8", "backslashreplace")
     try:
         if _is_stream(path):
-            path.write_bytes(data)
+            _append(path, data)
             return
         with _replacing(path.resolve()) as draft, draft.open("xb") as file:
             file.write(data)
@@ -158,9 +160,43 @@ def write_json(path: Path, data: object) -> None:
     write_text(path, json.dumps(data, allow_nan=False) + "\n")
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other commands from the file while this one reads, changes and writes it."""
+    from filelock import SoftFileLock, Timeout
+
+    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
+    try:
+        with SoftFileLock(lock, timeout=_LOCK_SECONDS):
+            yield
+    except Timeout:
+        raise UsageError(
+            f"{path}: another command is writing it; if none is, delete {lock}"
+        ) from None
+
+
 def _is_stream(path: Path) -> bool:
-    """Such as /dev/stdout, which must be written to and never replaced."""
-    return path.is_char_device() or path.is_fifo()
+    """Such as /dev/stdout, which is never replaced, even where it leads to a log file."""
+    is_descriptor = re.fullmatch(r"/(dev|proc/\w+)/fd/\d+", os.path.abspath(path))
+    return bool(is_descriptor or _own_stream(path)) or path.is_char_device() or path.is_fifo()
+
+
+def _own_stream(path: Path) -> TextIO | None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            if os.path.samestat(path.stat(), os.fstat(stream.fileno())):
+                return stream
+    return None
+
+
+def _append(path: Path, data: bytes) -> None:
+    if stream := _own_stream(path):  # A second opening would write at a position of its own.
+        stream.flush()
+        stream.buffer.write(data)
+        stream.flush()
+    else:
+        with path.open("ab") as file:
+            file.write(data)
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """Defaults from `[tool.conformance]` in the nearest pyproject.toml."""
 
+import difflib
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
 from conformance import files, schema
+from conformance.errors import UsageError
 from conformance.runner.targets import anchored
 
 _LISTS = ("targets", "specs", "docs", "suites")
@@ -38,9 +41,28 @@ def load_settings(start: Path | None = None) -> dict[str, Any]:
 
 
 def _read(path: Path) -> Settings:
-    tools = files.parse_toml(files.read_text(path), path).get("tool", {})
+    data = files.parse_toml(files.read_text(path), path)
+    for name in _near_misses(data):
+        raise UsageError(f"{path}: [{name}] is not read; the settings go in [tool.conformance]")
+    tools = data.get("tool", {})
     table = tools.get("conformance", {}) if isinstance(tools, dict) else {}
     if isinstance(table, dict):
         table |= {key: [table[key]] for key in _LISTS if isinstance(table.get(key), str)}
     with files.naming_the_line(path, "tool", "conformance"):
         return schema.convert(table, Settings)
+
+
+def _near_misses(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """Tables with a name like ours and a key like ours, which the user must have meant for us."""
+    for key, inner in table.items():
+        name = prefix + key
+        if not isinstance(inner, dict) or name == "tool.conformance":
+            continue
+        is_named_so = "conformance" in key.lower() or _is_like(key.lower(), ["conformance"])
+        if is_named_so and any(_is_like(each, Settings.__struct_fields__) for each in inner):
+            yield name
+        yield from _near_misses(inner, f"{name}.")
+
+
+def _is_like(word: str, words: Sequence[str]) -> bool:
+    return bool(difflib.get_close_matches(word, words, cutoff=0.8))

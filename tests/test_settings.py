@@ -28,3 +28,27 @@ def test_settings_apply_from_any_subfolder_and_options_override_them(project, mo
 def test_a_bad_setting_is_named(project, line, cause):
     project.write("pyproject.toml", f"[tool.conformance]\n{line}\n")
     assert project.conformance("run").refused(cause)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "tool.autograd-conformance",
+        "tool.autograd_conformance",
+        "tool.Conformance",
+        "tool.conformence",
+        "tools.conformance",
+        "conformance",
+    ],
+)
+def test_a_near_miss_of_the_table_is_refused(project, table):
+    project.write("pyproject.toml", f'[{table}]\nspecs = ["mine"]\n')
+    assert project.conformance("run").refused(f"[{table}] is not read")
+
+
+def test_another_tools_table_is_left_alone(project):
+    project.claims(a="expect(1, 1)")
+    project.write(
+        "pyproject.toml", "[tool.performance]\nstrict = true\n[tool.tox.conformance]\nx = 1"
+    )
+    assert project.run().code == 0

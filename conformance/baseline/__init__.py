@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from conformance.catalog.shipped import suite_of
 from conformance.errors import UsageError
 from conformance.results import Result, Run, Verdict, case_name
 from conformance.results.fingerprints import fingerprint, same_fingerprint
@@ -30,6 +31,11 @@ class Expectations:
     covered: frozenset[str] = frozenset()
     """The names of the cases that were run. One without an entry is expected to hold."""
     entries: Mapping[str, Entry] = field(default_factory=dict)
+    partial: bool = False
+    """Only runs with -k made it, so a case that it lacks need not be a newer one."""
+
+    def covers(self, result: Result) -> bool:
+        return result.name in self.covered or result.name in self.entries
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class Change(StrEnum):
     OTHER_FAILURE = "fails differently"
     NOT_CHECKED = "no longer checked"
     NOW_HOLDS = "now holds"
+    NOT_COVERED = "fails, and was left out of the baseline"
     NEW_CASE = "newer than the baseline"
 
 
@@ -74,7 +81,8 @@ def pruned(baseline: Baseline, exists: Callable[[str], bool]) -> Baseline:
 
     def prune(old: Expectations) -> Expectations:
         entries = {n: e for n, e in old.entries.items() if exists(n) or e.reason or e.comments}
-        return Expectations(frozenset(n for n in old.covered if exists(n) or n in entries), entries)
+        covered = frozenset(n for n in old.covered if exists(n) or n in entries)
+        return replace(old, covered=covered, entries=entries)
 
     return replace(baseline, targets={name: prune(each) for name, each in baseline.targets.items()})
 
@@ -90,10 +98,13 @@ def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expect
 
 
 def deviations(expected: Expectations, run: Run) -> Iterator[Deviation]:
+    covered = (each for each in run.results if expected.covers(each))
+    whole_suites = set() if expected.partial else {suite_of(each.claim) for each in covered}
     for result in run.results:
         entry = expected.entries.get(result.name)
-        if entry is None and result.name not in expected.covered:
-            yield Deviation(Change.NEW_CASE, result)
+        if not expected.covers(result):
+            is_excused = suite_of(result.claim) in whole_suites or not result.unexpected
+            yield Deviation(Change.NEW_CASE if is_excused else Change.NOT_COVERED, result)
         elif change := _change(entry, result):
             yield Deviation(change, result, entry)
 
@@ -111,16 +122,16 @@ def _change(entry: Entry | None, result: Result) -> Change | None:
     return None if same else Change.OTHER_FAILURE
 
 
-def updated(baseline: Baseline, runs: Sequence[Run]) -> Baseline:
+def updated(baseline: Baseline, runs: Sequence[Run], filtered: bool) -> Baseline:
     """With the runs' results. Other targets and cases, reasons and comments stay as they are."""
     targets = dict(baseline.targets)
     for run in runs:
         family = run.target.family
-        targets[family] = _updated(targets.get(family, Expectations()), run)
+        targets[family] = _updated(targets.get(family, Expectations(partial=True)), run, filtered)
     return replace(baseline, targets=targets)
 
 
-def _updated(old: Expectations, run: Run) -> Expectations:
+def _updated(old: Expectations, run: Run, filtered: bool) -> Expectations:
     entries = dict(old.entries)
     for result in run.results:
         before = entries.pop(result.name, None)
@@ -131,4 +142,6 @@ def _updated(old: Expectations, run: Run) -> Expectations:
         if not same_fingerprint(fingerprint(result), entry.observed):
             entry = replace(entry, observed=fingerprint(result))
         entries[result.name] = replace(entry, verdict=result.verdict)
-    return Expectations(old.covered | {result.name for result in run.results}, entries)
+    return Expectations(
+        old.covered | {result.name for result in run.results}, entries, old.partial and filtered
+    )

@@ -28,6 +28,7 @@ class _Expected(Record, frozen=True):
 
 class _File(Record, frozen=True):
     format: int
+    partial: tuple[str, ...] = ()
     expected: tuple[_Expected, ...] = ()
     covered: dict[str, frozenset[str]] = field(default_factory=dict)
 
@@ -51,7 +52,10 @@ def load_baseline(
             notes = (each.reason, tuple(comments.get(index, ())))
             entry = Entry(each.claim, each.case, Verdict(each.verdict), each.observed, *notes)
             entries[each.target][name] = entry
-    targets = {name: Expectations(stored.covered[name], entries[name]) for name in entries}
+    targets = {
+        name: Expectations(stored.covered[name], entries[name], name in stored.partial)
+        for name in entries
+    }
     return Baseline(targets, tuple(comments.get(None, ())))
 
 
@@ -93,6 +97,8 @@ def save_baseline(path: Path, baseline: Baseline) -> None:
 def _lines(baseline: Baseline) -> Iterator[str]:
     yield from (_HEADING, *baseline.comments, f"format = {files.FORMAT}")
     targets = sorted(baseline.targets.items())
+    if partial := [target for target, expected in targets if expected.partial]:
+        yield from _array("partial", partial)
     for target, expected in targets:
         for _, entry in sorted(expected.entries.items()):
             yield from ("", *entry.comments, "[[expected]]")

@@ -76,8 +76,11 @@ def cases_of(claims: Iterable[Claim]) -> list[Case]:
 
 
 def load_catalog(
-    extra_folders: Iterable[Path] = (), suites: Collection[Suite] = (Suite.CORE,)
+    extra_folders: Iterable[Path] = (),
+    suites: Collection[Suite] = (Suite.CORE,),
+    writing_to: Path | None = None,
 ) -> Catalog:
+    """Only the folder that the caller is `writing_to` may be empty."""
     folders = {BUILT_IN: BUILT_IN}
     for folder in extra_folders:
         if not folder.is_dir():
@@ -87,6 +90,14 @@ def load_catalog(
     for path, name in _spec_files(folders).items():
         if suite_of_file(path, BUILT_IN) in suites:
             add_claims(claims, path, name)
+    for resolved, folder in [*folders.items()][1:] if Suite.CORE in suites else ():
+        has_data = folder == writing_to or any((folder / name).is_dir() for name in _DATA_FOLDERS)
+        inside = {path.resolve() for path in resolved.rglob("*.py")}
+        if not (has_data or any(claim.file.path in inside for claim in claims.values())):
+            names = ", ".join(path.name for path in sorted(folder.rglob("*.py"))[:5]) or "no file"
+            raise UsageError(
+                f"{folder}: holds no claim (it has {names}), and no citations/, faults/ or tables/"
+            )
     faults = load_faults([*folders.values(), *(BUILT_IN / suite for suite in sorted(suites))])
     return Catalog(claims, faults, tuple(folders.values()), suites)
 
@@ -110,8 +121,6 @@ def _spec_files(folders: Mapping[Path, Path]) -> dict[Path, str]:
         paths = [
             path for path in sorted(folder.rglob("*.py")) if _is_spec(path.relative_to(folder))
         ]
-        if not paths and not any((folder / name).is_dir() for name in _DATA_FOLDERS):
-            raise UsageError(f"{folder}: holds no spec file, and no citations/, faults/ or tables/")
         for path in paths:
             name = (resolved.name / path.relative_to(folder)).as_posix()
             found.setdefault(path.resolve(), (path, name))

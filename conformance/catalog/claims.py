@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import re
+import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -45,6 +46,12 @@ class Claim:
         return f"{self.file.name}:{self.line}"
 
     @cached_property
+    def only_observes(self) -> bool:
+        """Then it expects nothing, and an exception is an error instead of a refutation."""
+        parts = [*self.file.dependencies(self.part), self.part]
+        return any("observe" in p.uses for p in parts) and not any(p.observers for p in parts)
+
+    @cached_property
     def source(self) -> str:
         """The claim with the constants and helpers that it uses."""
         parts = [*self.file.dependencies(self.part), self.part]
@@ -67,7 +74,14 @@ def load_claims(path: Path, name: str) -> list[Claim]:
         raise UsageError(f"{path}:{error.lineno}: syntax error: {error.msg}") from error
     except (Exception, SystemExit) as error:
         raise UsageError(_import_problem(path, error)) from error
-    return [_claim(declaration, file, path) for declaration in declarations]
+    claims = [_claim(declaration, file, path) for declaration in declarations]
+    for part in file.parts:
+        if part.is_bare_claim:
+            raise UsageError(f"{path}:{part.first_line}: claim(...) needs an @ before it")
+        if file.is_forgotten(part) and not any(claim.part is part for claim in claims):
+            problem = "this function checks values, but has no @claim and never runs"
+            print(f"conformance: warning: {path}:{part.first_line}: {problem}", file=sys.stderr)
+    return claims
 
 
 def _import_problem(path: Path, error: BaseException) -> str:

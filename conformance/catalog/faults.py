@@ -38,6 +38,11 @@ class KnownFault(Record, frozen=True):
     effect: Effect = Effect.OTHER
     harm: Harm = 1
 
+    @property
+    def rank(self) -> tuple[int, bool, int]:
+        """The worst sorts first."""
+        return list(Effect).index(self.effect), not self.silent, -self.harm
+
     def explains(self, result: Result) -> bool:
         return (
             result.failed

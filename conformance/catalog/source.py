@@ -27,6 +27,11 @@ class Part:
     def last_line(self) -> int:
         return self.node.end_lineno or self.node.lineno
 
+    @property
+    def is_bare_claim(self) -> bool:
+        call = self.node.value if isinstance(self.node, ast.Expr) else None
+        return isinstance(call, ast.Call) and _called(call) == "claim"
+
     @cached_property
     def defines(self) -> set[str]:
         if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
@@ -71,6 +76,12 @@ class SpecFile:
             for name in part.defines:
                 definers.setdefault(name, []).append(part)
         return definers
+
+    def is_forgotten(self, part: Part) -> bool:
+        """Whether it is a function with checks, which nothing decorates or calls."""
+        if not (isinstance(part.node, ast.FunctionDef) and part.observers):
+            return False
+        return not (part.node.decorator_list or any(part.node.name in p.uses for p in self.parts))
 
     def text_of(self, part: Part) -> str:
         return "\n".join(self.lines[part.first_line - 1 : part.last_line])

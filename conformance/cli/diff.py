@@ -14,6 +14,7 @@ from conformance.render import differences, github
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, DifferenceKind, compare
 from conformance.results.storage import load_results
+from conformance.runner.origins import refuse_same_module
 from conformance.runner.suite import started
 
 
@@ -33,10 +34,9 @@ def execute(arguments: argparse.Namespace) -> int:
     a, b = _sides(arguments)
     compared = [(compare(*pair), Results(pair).titles) for pair in _pairs(a, b)]
     for comparison, titles in compared:
-        if not comparison.alike and all(
-            d.kind is DifferenceKind.NOT_COMPARED for d in comparison.differences
-        ):
-            raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}")
+        if comparison.compared_nothing:
+            why = _why_nothing(comparison)
+            raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}{why}")
     if arguments.json:
         _save(arguments.json, compared)
     claims = {**a.claims, **b.claims}
@@ -48,7 +48,13 @@ def execute(arguments: argparse.Namespace) -> int:
         claim = claims.get(each.claim, ClaimInfo())
         details = "\n".join(": ".join(row) for row in differences.contrast_rows(each, claim))
         github.annotate("error", details, title=f"{case_name(each.claim, each.case)} {each.kind}")
-    return int(bool(found))
+    return int(bool(found) or any(comparison.errors for comparison, _ in compared))
+
+
+def _why_nothing(comparison: Comparison) -> str:
+    if comparison.of_kind(DifferenceKind.CLAIM_CHANGED):
+        return ": the source of the claims changed between the runs; run both sides again"
+    return "".join(f": {a.name}: {a.reason}" for a, _ in comparison.undecided[:1])
 
 
 def _sides(arguments: argparse.Namespace) -> list[Results]:
@@ -65,9 +71,10 @@ def _sides(arguments: argparse.Namespace) -> list[Results]:
             }
             default = {Suite.CORE, *held} if saved else {Suite.CORE, Suite.OPERATORS}
             catalog = load_catalog(arguments.specs, options.suites(arguments, *default))
-            live = run_selected(
-                workers, catalog, catalog.select(arguments.filters), arguments.timeout
-            )
+            cases = catalog.select(arguments.filters)
+            if len(workers) == 2:
+                refuse_same_module(*workers)
+            live = run_selected(workers, catalog, cases, arguments.timeout)
     runs = iter(live.runs)
     return [saved.get(name) or Results((next(runs),), live.claims) for name in names]
 
@@ -118,4 +125,5 @@ def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
         ]
         for kind, key in differences.JSON_KEYS.items()
     }
-    files.write_json(path, {"format": files.FORMAT, **lists})
+    errors = [differences.difference_data(e, titles) for c, titles in compared for e in c.errors]
+    files.write_json(path, {"format": files.FORMAT, **lists, "errors": errors})

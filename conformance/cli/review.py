@@ -64,11 +64,12 @@ def execute(arguments: argparse.Namespace) -> int:
     keys = Review.__struct_fields__
     entry = {key: value for key in keys if (value := getattr(arguments, key, None))}
     _check_usage(arguments, entry)
-    library = Library(load_catalog(arguments.specs, set(Suite)), arguments.docs)
+    folder = arguments.specs[-1] if arguments.specs else None
+    library = Library(load_catalog(arguments.specs, set(Suite), folder), arguments.docs)
     statements = _read(arguments, library)
     if entry or arguments.batch or arguments.forget:
         changes = _changes(arguments, entry, statements, library)
-        _record(changes, library.catalog, (arguments.specs or library.catalog.folders)[-1])
+        _record(changes, library.catalog, folder or library.catalog.folders[0])
     elif arguments.hash:
         _list([recording.with_hash(statements, arguments.hash)], library, everything=True)
     else:

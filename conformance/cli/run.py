@@ -23,6 +23,7 @@ from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
 from conformance.render import github, tables, verdicts
 from conformance.render.baseline import print_deviations, print_vanished
+from conformance.render.known import print_known
 from conformance.render.matrix import arrange
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
@@ -56,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_timeout(parser)
     options.add_json(parser)
-    options.add_verbose(parser, "list every case, and explain known faults in full")
+    options.add_verbose(parser, "list every topic and case, and explain known faults in full")
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,13 @@ def execute(arguments: argparse.Namespace) -> int:
             id: describe(catalog.claims[id], info.basis) for id, info in results.claims.items()
         }
         save_results(arguments.json, replace(results, claims=claims))
-    if stored and arguments.update_baseline:
+    if arguments.update_baseline:
         _refuse_empty_runs(results)
-        stored = baseline.updated(stored, results.runs)
-        stored = stored if arguments.filters else baseline.pruned(stored, catalog.may_have)
-        save_baseline(arguments.baseline, stored)
+        stored = _update_baseline(arguments, results, catalog)
     assessments = _assess(results.runs, stored, arguments.strict)
     failing = [result for each in assessments for result in each.failing]
     with github.summarised("conformance run") as console:
-        _print(console, results, assessments, arguments.verbose)
+        _print(console, results, assessments, catalog, arguments.verbose, bool(stored))
         for line in docs_lines:
             verdicts.print_line(console, line)
         if stored:
@@ -97,6 +96,8 @@ def execute(arguments: argparse.Namespace) -> int:
         # Against a baseline, a target that has lost every feature is a regression like another.
         if not (stored and failing):
             _refuse_empty_runs(results)
+        if stored and not failing:
+            _refuse_foreign_baseline(stored, results, arguments.baseline)
         console.print(f"unexpected results: {len(failing)}", style="bold")
     _annotate(results, assessments, catalog)
     return int(bool(failing))
@@ -131,6 +132,8 @@ def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.N
     """PyTorch does, or any one target if pages were given."""
     if arguments.docs:
         return worker is next((w for w in workers if w.target.kind != "reference"), workers[0])
+    if arguments.baseline:
+        return False
     # Under a filter, most statements would read as unchecked.
     return worker.info.pytorch and not arguments.filters and Suite.CORE in options.suites(arguments)
 
@@ -148,13 +151,37 @@ def _open_baseline(
         files.check_not_among(arguments.json, [path])
     if arguments.update_baseline:
         files.check_writable(path)
-        is_new = not (path.exists() and path.stat().st_size)
-        return Baseline() if is_new else load_baseline(path, catalog.may_have, to_edit=True)
+        return _baseline_so_far(path, catalog, to_edit=False)
     if not path.exists():
         raise UsageError(f"{path}: no such baseline; create it with --update-baseline")
     stored = load_baseline(path, catalog.may_have)
     baseline.expectations_for(stored, families)
     return stored
+
+
+def _baseline_so_far(path: Path, catalog: Catalog, to_edit: bool) -> Baseline:
+    is_new = not (path.exists() and path.stat().st_size)
+    return Baseline() if is_new else load_baseline(path, catalog.may_have, to_edit)
+
+
+def _update_baseline(arguments: argparse.Namespace, results: Results, catalog: Catalog) -> Baseline:
+    """The file is read again, since another run may have updated it during this one."""
+    with files.locked(arguments.baseline):
+        stored = _baseline_so_far(arguments.baseline, catalog, to_edit=True)
+        stored = baseline.updated(stored, results.runs, bool(arguments.filters))
+        stored = stored if arguments.filters else baseline.pruned(stored, catalog.may_have)
+        save_baseline(arguments.baseline, stored)
+    return stored
+
+
+def _refuse_foreign_baseline(stored: Baseline, results: Results, path: Path) -> None:
+    expectations = baseline.expectations_for(stored, [run.target.family for run in results.runs])
+    for expected, run in zip(expectations, results.runs, strict=True):
+        if not any(map(expected.covers, run.results)):
+            raise UsageError(
+                f"{path} covers no case of this run on {run.target.name}, so nothing was "
+                "compared with it; add them with --update-baseline"
+            )
 
 
 def _refuse_empty_runs(results: Results) -> None:
@@ -180,31 +207,39 @@ def _assess(runs: Sequence[Run], stored: Baseline | None, strict: bool) -> list[
 
 
 def _print(
-    console: Console, results: Results, assessments: list[_Assessment], verbose: bool
+    console: Console,
+    results: Results,
+    assessments: list[_Assessment],
+    catalog: Catalog,
+    verbose: bool,
+    has_baseline: bool,
 ) -> None:
+    """Against a baseline only the changes matter, so they come first and the rest is a total."""
     matrix = arrange(results)
     if verbose:
         tables.print_cases(console, matrix)
-    tables.print_scores(console, matrix)
+    if verbose or not has_baseline:
+        tables.print_scores(console, matrix, every_topic=verbose)
+        for run, title in zip(results.runs, results.titles, strict=True):
+            print_known(console, run, title, catalog.faults, verbose)
     explained, mentioned = [], []
     for column, (run, assessment) in enumerate(zip(results.runs, assessments, strict=True)):
         failing = {result.key for result in assessment.failing}
-        known = []
         for result in (each for each in run.results if each.verdict is not Verdict.HOLDS):
             if result.key in failing or (verbose and result.failed):
                 explained.append((column, result))
-            elif result.failed and result.known:
-                known.append(result)
-            elif result.failed or verbose:
+            elif verbose:
                 mentioned.append((column, result))
-        if known:
-            tables.print_known(console, matrix.titles[column], known)
     verdicts.print_briefly(console, results, mentioned)
     explained.sort(key=lambda pair: not pair[1].unexpected)
     verdicts.print_failures(console, results, explained, verbose)
-    for run, title, assessment in zip(results.runs, results.titles, assessments, strict=True):
-        verdicts.print_unchecked(console, run, title)
+    for title, assessment in zip(results.titles, assessments, strict=True):
         print_deviations(console, assessment.deviations, title, verbose)
+    for run, title, total in zip(results.runs, results.titles, matrix.tallies, strict=True):
+        if has_baseline:
+            verdicts.print_line(console, f"cases that hold on {title}: {total}")
+        else:
+            verdicts.print_unchecked(console, run, title)
 
 
 def _annotate(results: Results, assessments: list[_Assessment], catalog: Catalog) -> None:

@@ -6,6 +6,7 @@ from conformance.catalog import Case, Catalog
 from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
+from conformance.runner.origins import warn_of_hidden_module
 from conformance.runner.suite import prepare_laws, run_cases, side_by_side
 from conformance.runner.worker import Worker
 
@@ -24,6 +25,7 @@ def run_selected(
     with terminal.progress("running", len(cases) * len(workers)) as advance:
 
         def run(worker: Worker) -> Run:
+            warn_of_hidden_module(worker)
             first(worker)
             return run_cases(worker, catalog, cases, timeout, advance)
 

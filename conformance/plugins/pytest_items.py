@@ -12,6 +12,7 @@ import pytest
 from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims
 from conformance.catalog.faults import load_faults
 from conformance.errors import UsageError
+from conformance.plugins.pytest import TARGET_KEYWORD
 from conformance.render import terminal, verdicts
 from conformance.results import ClaimInfo, Results, Verdict
 from conformance.runner.suite import prepare_laws, run_cases
@@ -73,6 +74,7 @@ class CaseItem(pytest.Item):
     ) -> None:
         super().__init__(**node)
         self._case, self._worker, self._catalog = case, worker, catalog
+        self.keywords[TARGET_KEYWORD + worker.target.name] = True
 
     def runtest(self) -> None:
         shared = self.config.stash[_SHARED]

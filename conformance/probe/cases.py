@@ -27,6 +27,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
         for barrier in _locals_of_type(error, threading.Barrier):
             barrier.abort()
 
+    before = set(threading.enumerate())
     with warnings.catch_warnings(), threads.reporting_to(fail):
         warnings.simplefilter("ignore")
         try:
@@ -34,8 +35,16 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
             declaration.check(torch, **copy.deepcopy(dict(arguments)))
         except BaseException as error:
             fail(error)
+        is_over = threads.wait_for_others(before)  # What they observe or raise must count.
+    for unread in threads.unread_exceptions():
+        recording.fail(unread)
+    recording.finish()
     Recording.current = None
-    return {"observations": recording.observations, "failure": recording.failure}
+    return {
+        "observations": recording.observations,
+        "failure": recording.failure,
+        "leak": None if is_over else threads.LEAK,
+    }
 
 
 @functools.lru_cache(maxsize=None)

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any, Callable
 
-from conformance.probe import failures
+from conformance.probe import failures, threads
 
 _MODES = {
     "grad mode": "is_grad_enabled",
@@ -20,7 +20,6 @@ _MODES = {
     "warn-always mode": "is_warn_always_enabled",
     "deterministic mode": "are_deterministic_algorithms_enabled",
 }
-_THREAD_GRACE_SECONDS = 0.5
 
 
 class Isolation:
@@ -72,12 +71,8 @@ class Isolation:
         return None
 
     def _leftover(self) -> str | None:
-        for thread in set(threading.enumerate()) - self._threads:
-            if type(thread).__name__ == "_DummyThread":  # One of the target's native threads.
-                continue
-            thread.join(_THREAD_GRACE_SECONDS)
-            if thread.is_alive():
-                return "leaked a running thread"
+        if not threads.wait_for_others(self._threads):
+            return threads.LEAK
         if any(getattr(stream, "closed", False) for stream in (sys.stdout, sys.stderr)):
             return "closed stdout or stderr"
         if _has_children() and not self._had_children:

@@ -8,7 +8,7 @@ import threading
 import warnings
 from contextlib import contextmanager
 from types import FrameType, TracebackType
-from typing import Any, Iterator
+from typing import Any, ContextManager, Iterator
 
 from conformance.probe import failures
 from conformance.probe.values import Snapshot, UnrecordableError
@@ -26,6 +26,11 @@ class Recording:
         self.spec_file = spec_file
         self.observations: list[dict[str, Any]] = []
         self.failure: dict[str, Any] | None = None
+        self.unentered: dict[object, tuple[str, int | None]] = {}
+
+    def finish(self) -> None:
+        for name, line in self.unentered.values():
+            self.refuse(f"{name}() checks nothing unless it opens a with block", line)
 
     def add(self, **observation: Any) -> None:
         if len(self.observations) >= MAX_OBSERVATIONS:
@@ -37,11 +42,14 @@ class Recording:
         if self.failure is None:  # Later exceptions are only consequences.
             self.failure = failures.describe(error, self.spec_file)
 
-    def refuse(self, reason: str) -> UnrecordableError:
+    def refuse(self, reason: str, line: int | None = None) -> UnrecordableError:
         """Note the refusal at once: inside a hook, the target may swallow or rewrap it."""
         error = UnrecordableError(reason)
         if self.failure is None:
-            self.failure = {**failures.describe(error, self.spec_file), "line": self.spec_line()}
+            self.failure = {
+                **failures.describe(error, self.spec_file),
+                "line": line or self.spec_line(),
+            }
         return error
 
     def spec_line(self) -> int | None:
@@ -89,7 +97,9 @@ def observe(label: str, value: object) -> None:
     recording.add(kind="observe", label=label, observed=seen.value, tensors=seen.tensors)
 
 
-def _check_pattern(like: str | None) -> None:
+def _check_pattern(like: object) -> None:
+    if not isinstance(like, (str, type(None))):
+        raise _recording().refuse("like takes a regular expression; put the call in a with block")
     try:
         re.compile(like or "")
     except re.error as error:
@@ -111,9 +121,10 @@ class raises:
         self._recording = _recording()
         self._line = self._recording.spec_line()
         _check_pattern(like)
+        self._recording.unentered[self] = ("raises", self._line)
 
     def __enter__(self) -> None:
-        return None
+        self._recording.unentered.pop(self, None)
 
     def __exit__(
         self, kind: object, error: BaseException | None, trace: TracebackType | None
@@ -149,14 +160,25 @@ class raises:
         return meaning == failures.BEHAVIOUR
 
 
-@contextmanager
 def warns(
     expected: type[Warning] | tuple[type[Warning], ...] | None, like: str | None = None
-) -> Iterator[None]:
+) -> ContextManager[None]:
     """Record whether the block warns. With `None`, it is documented to give no such warning."""
-    recording = _recording()
-    line = recording.spec_line()
+    recording, call = _recording(), object()
     _check_pattern(like)
+    recording.unentered[call] = ("warns", recording.spec_line())
+    return _recording_warnings(recording, call, recording.spec_line(), expected, like)
+
+
+@contextmanager
+def _recording_warnings(
+    recording: Recording,
+    call: object,
+    line: int | None,
+    expected: type[Warning] | tuple[type[Warning], ...] | None,
+    like: str | None,
+) -> Iterator[None]:
+    recording.unentered.pop(call, None)
     with warnings.catch_warnings(record=True) as caught, _warning_always(recording.torch):
         warnings.simplefilter("always")
         yield

@@ -16,7 +16,7 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from conformance.probe import failures, loading
+from conformance.probe import failures, loading, origin
 from conformance.probe.isolation import Isolation
 
 MARK = b"\0conformance-mark\0"
@@ -50,18 +50,20 @@ def main(settings: dict[str, Any]) -> NoReturn:
     _forbid_core_files()
     gc.disable()  # Importing makes no garbage worth the many collections that it triggers.
     try:
+        before = set(sys.modules)
         torch = loading.import_target(settings["kind"], settings["source"])
+        settings["origin"] = origin.describe(torch, before)
     except BaseException as error:
         _refuse(channel, error)
     gc.freeze()
     gc.enable()
     if not settings["fork"]:
-        _serve(channel, torch, settings["device"])
+        _serve(channel, torch, settings)
     while True:
         worker = os.fork()
         if worker == 0:
             os.setpgid(0, 0)
-            _serve(channel, torch, settings["device"])
+            _serve(channel, torch, settings)
         status = os.waitpid(worker, 0)[1]
         with suppress(OSError):
             os.killpg(worker, signal.SIGKILL)
@@ -72,15 +74,15 @@ def main(settings: dict[str, Any]) -> NoReturn:
             os._exit(0)
 
 
-def _serve(channel: Channel, torch: Any, device: str | None) -> NoReturn:
+def _serve(channel: Channel, torch: Any, settings: dict[str, Any]) -> NoReturn:
     try:
-        description = loading.prepare_worker(torch, device)
+        description = loading.prepare_worker(torch, settings["device"])
         isolation = Isolation(torch)
     except BaseException as error:
         _refuse(channel, error)
     faulthandler.disable()  # Its dump would bury the target's own last words.
     worker = os.getpid()
-    channel.send(ready=description, pid=worker)
+    channel.send(ready={**description, "origin": settings["origin"]}, pid=worker)
     for line in channel.requests:
         request = json.loads(line)
         module, _, name = request["job"].partition(":")

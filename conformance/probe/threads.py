@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import threading
+from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Callable, Iterator
+from typing import Any, Callable, Container, Iterator
 
+LEAK = "leaked a running thread"
+_GRACE_SECONDS = 0.5
+_unread: dict[Future[Any], BaseException] = {}
 _listeners: list[Callable[[BaseException], None]] = []
 
 
@@ -29,6 +33,47 @@ def watch_new_threads(prepare: Callable[[], None]) -> None:
         start(self)
 
     threading.Thread.start = start_watched  # type: ignore[method-assign]
+    _watch_futures()
+
+
+def _watch_futures() -> None:
+    """A pool keeps its thread's exception in a future, where nobody may ever look."""
+    store = Future.set_exception
+
+    def set_exception(self: Future[Any], exception: BaseException) -> None:
+        if _listeners:
+            _unread[self] = exception
+        store(self, exception)
+
+    def reading(read: Callable[..., Any]) -> Callable[..., Any]:
+        def read_watched(self: Future[Any], timeout: float | None = None) -> Any:
+            try:
+                return read(self, timeout)
+            finally:
+                _unread.pop(self, None)
+
+        return read_watched
+
+    watched = {name: reading(getattr(Future, name)) for name in ("result", "exception")}
+    for name, method in {**watched, "set_exception": set_exception}.items():
+        setattr(Future, name, method)
+
+
+def unread_exceptions() -> list[BaseException]:
+    return [_unread.pop(future) for future in list(_unread)]
+
+
+def wait_for_others(earlier: Container[threading.Thread]) -> bool:
+    """Give the newer threads a moment to end, and say whether they all did."""
+    while True:
+        # A dummy stands for one of the target's native threads.
+        newer = (each for each in threading.enumerate() if each not in earlier)
+        thread = next((each for each in newer if type(each).__name__ != "_DummyThread"), None)
+        if thread is None:
+            return True
+        thread.join(_GRACE_SECONDS)
+        if thread.is_alive():
+            return False
 
 
 @contextmanager

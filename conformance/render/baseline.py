@@ -10,6 +10,7 @@ from conformance.render.verdicts import print_indented
 from conformance.results import Verdict
 
 _MOST_NAMED = 20
+_HELD = (Change.NEW_FAILURE, Change.NOT_CHECKED)
 
 
 def print_deviations(
@@ -39,6 +40,6 @@ def describe(deviation: Deviation) -> str:
     result, entry = deviation.result, deviation.entry
     now = f"{result.name}: {result.verdict}" + (f" ({result.reason})" if result.reason else "")
     if entry is None:
-        return now + ("; the baseline has holds" if deviation.fails else "")
+        return now + ("; it held in the baseline" if deviation.change in _HELD else "")
     before = "; ".join([f"{now}; the baseline has {entry.verdict}", *entry.observed])
     return before + (f" ({entry.reason})" if entry.reason else "")

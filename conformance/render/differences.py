@@ -42,14 +42,38 @@ def print_comparison(
             for line in _listing(listed, verbose):
                 print_indented(console, line)
             console.print()
+    _print_undecided(console, comparison, verbose)
     console.print(summary(comparison))
+
+
+def _print_undecided(console: Console, comparison: Comparison, verbose: bool) -> None:
+    errors = [(a, b) for a, b in comparison.undecided if a.failed]
+    others = [
+        Difference(DifferenceKind.NOT_COMPARED, *a.key, a, b)
+        for a, b in comparison.undecided
+        if not a.failed
+    ]
+    if errors:
+        console.print(f"in error on both sides, and so not compared: {len(errors)}", style="bold")
+    for a, b in errors:
+        print_indented(console, f"{a.name}: {a.reason}{' (known)' * (a.known and b.known)}")
+    if others:
+        console.print(f"unsupported or skipped on both sides: {len(others)}", style="bold")
+    for line in _listing(others, verbose):
+        print_indented(console, line)
+    if errors or others:
+        console.print()
 
 
 def summary(comparison: Comparison) -> str:
     counts = [f"{kind}: {len(comparison.of_kind(kind))}" for kind in DifferenceKind]
     shown = [count for n, count in enumerate(counts) if n < 2 or not count.endswith(" 0")]
     return "; ".join(
-        [*shown, f"alike: {comparison.alike}", f"decided on neither side: {comparison.undecided}"]
+        [
+            *shown,
+            f"alike: {comparison.alike}",
+            f"decided on neither side: {len(comparison.undecided)}",
+        ]
     )
 
 

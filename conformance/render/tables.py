@@ -1,4 +1,4 @@
-"""The terminal's tables of a run: by topic, of every case, and of known faults."""
+"""The terminal's tables of a run: by topic, and of every case."""
 
 from collections.abc import Sequence
 
@@ -9,19 +9,37 @@ from rich.table import Table
 from rich.text import Text
 
 from conformance.render.layout import aligned, column_groups
-from conformance.render.matrix import STANDINGS, TOTAL, ClaimRow, Matrix, Tally, standing_of
+from conformance.render.matrix import (
+    KNOWN,
+    STANDINGS,
+    TOTAL,
+    ClaimRow,
+    Matrix,
+    Tally,
+    TopicRow,
+    standing_of,
+    summed,
+)
 from conformance.render.terminal import one_line
-from conformance.render.verdicts import STYLES
+from conformance.render.verdicts import STYLES, print_rows
 from conformance.results import Result, Verdict, case_name
-from conformance.results.values import show_apart
 
 _HEADINGS = {str(Verdict.UNSUPPORTED): "unsup.", str(Verdict.SKIPPED): "skip."}
-_NARROWEST_VALUE = 12
+_MOST_TOPICS = 20
+_FAILING_TOPICS = 10
 
 
-def print_scores(console: Console, matrix: Matrix) -> None:
+def print_scores(console: Console, matrix: Matrix, every_topic: bool) -> None:
     """A column for each standing that a target has. Targets that do not fit get another table."""
-    rows = [*((topic.name, topic.tallies) for topic in matrix.topics), (TOTAL, matrix.tallies)]
+    folded = [] if every_topic else _uneventful(matrix.topics)
+    rows = [(topic.name, topic.tallies) for topic in matrix.topics if topic.name not in folded]
+    if folded:
+        others = (topic for topic in matrix.topics if topic.name in folded)
+        rows.append((f"{len(folded)} other topics", summed(others, len(matrix.titles))))
+    rows += [
+        *(matrix.by_basis.items() if len(matrix.by_basis) > 1 else ()),
+        (TOTAL, matrix.tallies),
+    ]
     labels = [[one_line(name), str(tallies[0].counts.total())] for name, tallies in rows]
     blocks = [[Text(), *aligned([["topic", "cases"], *labels], right=[1], gap=1)]]
     for column, title in enumerate(matrix.titles):
@@ -32,6 +50,23 @@ def print_scores(console: Console, matrix: Matrix) -> None:
         for line in (*lines[:2], lines[-1]):
             line.stylize("bold")
         console.print(Text("\n").join(lines), end="\n\n", soft_wrap=True)
+    if folded:
+        print_rows(console, [("others", ", ".join(folded))])
+        console.print()
+
+
+def _uneventful(topics: Sequence[TopicRow]) -> list[str]:
+    """Those that get no row, so that a run with nothing unexpected fits on a screen."""
+
+    def failures(topic: TopicRow, *standings: str) -> int:
+        return sum(tally.counts[name] for tally in topic.tallies for name in standings)
+
+    if len(topics) <= _MOST_TOPICS:
+        return []
+    quiet = [topic for topic in topics if not failures(topic, Verdict.REFUTED, Verdict.ERROR)]
+    quiet.sort(key=lambda topic: -failures(topic, KNOWN))
+    room = max(_FAILING_TOPICS - (len(topics) - len(quiet)), 0)
+    return sorted(t.name for n, t in enumerate(quiet) if n >= room or not failures(t, KNOWN))
 
 
 def _counts(tallies: Sequence[Tally]) -> list[Text]:
@@ -43,25 +78,6 @@ def _counts(tallies: Sequence[Tally]) -> list[Text]:
 
 def _count(number: int, style: str) -> Text:
     return Text(str(number), style) if number else Text(".", "dim")
-
-
-def print_known(console: Console, title: str, known: Sequence[Result]) -> None:
-    """One line a claim, with its first mismatch."""
-    firsts = {result.claim: result for result in reversed(known)}
-    rows = [[f"known on {title}", "expected", "observed"]]
-    rows += [[claim, *_values(firsts[claim])] for claim in sorted(firsts)]
-    room = max((console.width - max(len(row[0]) for row in rows)) // 2 - 2, _NARROWEST_VALUE)
-    cells = [[Text(one_line(text)) for text in row] for row in rows]
-    for cell in (cell for row in cells for cell in row[1:]):
-        cell.truncate(room, overflow="ellipsis")
-    console.print(Text("\n").join(aligned(cells)), end="\n\n", soft_wrap=True)
-
-
-def _values(result: Result) -> list[str]:
-    if not result.mismatches:
-        return ["no crash", result.reason.removeprefix("crashed with ")]
-    first = result.mismatches[0]
-    return [text.removeprefix("raises ") for text in show_apart(first.documented, first.observed)]
 
 
 def print_cases(console: Console, matrix: Matrix) -> None:

@@ -157,4 +157,4 @@ def print_unchecked(console: Console, run: Run, title: str) -> None:
         verdicts = Counter(result.verdict for result in undecided).most_common()
         counts = " and ".join(f"{count} {verdict}" for verdict, count in verdicts)
         reason, count = Counter(result.reason for result in undecided).most_common(1)[0]
-        print_line(console, f"{counts} on {title}; {count} with: {reason}")
+        print_line(console, f"{counts} on {title}; {count} with: {shortened(reason, 90)}")

@@ -47,24 +47,34 @@ class Comparison:
     differences: tuple[Difference, ...]
     alike: int
     """Cases that both sides decided, with the same observations."""
-    undecided: int
+    undecided: tuple[tuple[Result, Result], ...]
     """Cases that neither side decided."""
 
     def of_kind(self, kind: DifferenceKind) -> list[Difference]:
         return [each for each in self.differences if each.kind is kind]
 
+    @property
+    def errors(self) -> list[Difference]:
+        """In error on both sides, and as no known fault: a difference may hide behind each."""
+        pairs = ((a, b) for a, b in self.undecided if a.unexpected or b.unexpected)
+        return [Difference(DifferenceKind.NOT_COMPARED, *a.key, a, b) for a, b in pairs]
+
+    @property
+    def compared_nothing(self) -> bool:
+        return not (self.alike or any(each.counts for each in self.differences))
+
 
 def compare(a: Run, b: Run) -> Comparison:
     left, right = ({result.key: result for result in run.results} for run in (a, b))
-    differences, alike, undecided = [], 0, 0
+    differences, alike, undecided = [], 0, []
     for key in sorted(left.keys() | right.keys()):
         if found := difference(key, left.get(key), right.get(key)):
             differences.append(found)
         elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED) or left[key].only_observes:
             alike += 1
         else:
-            undecided += 1
-    return Comparison(tuple(differences), alike, undecided)
+            undecided.append((left[key], right[key]))
+    return Comparison(tuple(differences), alike, tuple(undecided))
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:

@@ -34,9 +34,9 @@ def is_declared_lack(outcome: Reply | Lost) -> bool:
 def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) -> Result:
     observations = [_observation(claim, raw, checks_wording) for raw in reply.value["observations"]]
     failure = reply.value["failure"]
-    if failure and failure["meaning"] == failures.BEHAVIOUR:
+    if failure and failure["meaning"] == failures.BEHAVIOUR and not claim.only_observes:
         observations.append(_unexpected_exception(claim, failure))
-    verdict, reason = _verdict(claim, observations, failure, reply.leak)
+    verdict, reason = _verdict(claim, observations, failure, reply.value["leak"] or reply.leak)
     return Result(claim.id, case, verdict, tuple(observations), reason)
 
 

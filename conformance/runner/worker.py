@@ -48,6 +48,16 @@ class Lost:
     output: str = ""
 
 
+@dataclass(frozen=True)
+class Origin:
+    file: str
+    environment: str
+    packages: list[str]
+    """The file of each package that importing the target loaded."""
+    hides: str
+    """The environment's own copy of the module, if another one was found first."""
+
+
 class Worker:
     """Entering starts the import and returns at once; the first use waits for it."""
 
@@ -90,6 +100,10 @@ class Worker:
         found = self._ready()
         details = (found[key] for key in ("version", "python", "device", "platform", "pytorch"))
         return TargetInfo(self.target.name, *details)
+
+    @cached_property
+    def origin(self) -> Origin:
+        return Origin(**self._ready()["origin"])
 
     @cached_property
     def checks_wording(self) -> bool:

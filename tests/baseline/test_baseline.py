@@ -149,3 +149,40 @@ def test_any_baseline_survives_a_round_trip(tmp_path_factory, baseline):
     save_baseline(path, baseline)
     loaded = load_baseline(path, to_edit=True)
     assert (loaded, loaded.comments) == (baseline, ())
+
+
+def test_a_baseline_that_covers_no_case_of_the_run_does_not_pass_it(project, baseline):
+    project.claims(**CLAIMS, newer="expect(1, 2)", good="expect(1, 1)")
+    assert project.run(*CHECK, "-k", "newer").code == 1
+    assert project.run(*CHECK, "-k", "good").refused("covers no case")
+
+
+def test_a_baseline_made_with_a_filter_excuses_nothing_that_it_left_out(project):
+    project.claims(**CLAIMS)
+    project.write("target.py", TARGET)
+    assert project.run(*UPDATE, "-k", "right").code == 0
+    outcome = project.run(*CHECK)
+    assert (outcome.code, "left out of the baseline" in outcome.out) == (1, True)
+    project.run(*UPDATE)
+    assert "partial" not in (project.root / "baseline.toml").read_text()
+
+
+def test_an_update_keeps_what_another_run_wrote_meanwhile(project, baseline):
+    baseline.rename("theirs.toml")
+    project.claims(a="import shutil\nshutil.copy('theirs.toml', 'baseline.toml')\nexpect(1, 1)")
+    project.write("other.py", "")
+    assert project.run(*UPDATE, "-k", "demo.a", target="other.py").code == 0
+    assert load_baseline(baseline).targets.keys() == {"target.py", "other.py"}
+    assert not list(project.root.glob(".*lock"))
+
+
+def test_against_a_baseline_a_failure_comes_first_and_a_green_run_is_short(project, baseline):
+    assert len(project.run(*CHECK).out.splitlines()) == 2
+    project.write("target.py", TARGET + "right = 5.0")
+    assert project.run(*CHECK).out.startswith("refuted  demo.right")
+
+
+def test_a_comment_inside_a_list_survives_an_update(project, baseline):
+    edit(baseline, '= 2.0",', '= 2.0",  # twice too much')
+    project.run(*UPDATE)
+    assert "# twice too much" in baseline.read_text()

@@ -65,3 +65,14 @@ def test_a_reproducer_stands_alone_and_prints_both_values(project):
     printed = subprocess.check_output([sys.executable, "script.py"], text=True)
     assert "math.sqrt(x * x) * FACTOR: observed 6.0 expected 7.0" in printed
     assert "observed ValueError(" in printed
+
+
+def test_a_claim_that_would_never_run_is_named(project):
+    project.spec(GOOD)
+    project.spec(GOOD.replace("@", ""), "mine/a.py")
+    assert project.run("--specs", "mine").refused("a.py:2", "needs an @")
+    project.spec(GOOD.partition("\n")[2], "mine/a.py")
+    outcome = project.run("--specs", "mine")
+    assert (outcome.code, "holds no claim (it has a.py)" in outcome.err) == (2, True)
+    project.spec(GOOD.replace("demo.a", "mine.b"), "mine/b.py")
+    assert "a.py:2: this function checks values" in project.run("--specs", "mine").err

@@ -1,4 +1,6 @@
 import json
+import venv
+from pathlib import Path
 
 import pytest
 
@@ -26,7 +28,7 @@ def returning(value):
         ("1.0", "os.abort()", ["differences"]),
         ("2.0", "2.0000001", []),
         ("float('nan')", "float('nan')", []),
-        ("os.abort()", "os.abort()", []),
+        ("os.abort()", "os.abort()", ["errors"]),
     ],
 )
 def test_values_are_compared_not_verdicts(project, a, b, kinds):
@@ -108,3 +110,43 @@ def test_runs_with_nothing_in_common_never_pass(project):
 def test_a_bad_results_file_is_refused_in_one_line(project, text, cause):
     project.write("bad.json", text)
     assert project.conformance("diff", "bad.json", "bad.json").refused("bad.json", cause)
+
+
+def test_a_diff_in_which_every_claim_changed_compared_nothing(project):
+    project.claims(x="expect(1, 1)")
+    project.run()
+    project.claims(x="expect(2, 2)")
+    assert project.conformance("diff", "results.json", "target.py").refused("source of the claims")
+
+
+@pytest.mark.parametrize(
+    ("body", "code"), [("expect(typo, 1)", 1), ("observe('x', [][0])", 1), ("torch.typo", 0)]
+)
+def test_a_case_that_neither_side_decided_is_named(project, body, code):
+    outcome = diff(project, "", "", body)
+    assert (outcome.code, "demo.x" in outcome.out) == (code, True)
+
+
+@pytest.fixture
+def environments(project):
+    project.claims(x="expect(torch.value, 1)")
+    for name, value in (("old", 1), ("new", 2)):
+        venv.create(name, symlinks=True)
+        (packages,) = Path(name).glob("lib/*/site-packages")
+        (packages / "framework.py").write_text(f"value = {value}")
+    return lambda target: project.conformance("diff", f"{target}@old", f"{target}@new")
+
+
+def test_two_environments_that_load_one_module_are_refused(project, environments, monkeypatch):
+    assert environments("module:framework").code == 1
+    project.write("work/framework.py", "value = 2")
+    monkeypatch.setenv("PYTHONPATH", "work")
+    assert environments("module:framework").refused("both loaded", "work/framework.py")
+    assert "warning" in project.run(target="module:framework@old").err
+
+
+def test_one_wrapper_around_two_installations_is_compared(project, environments):
+    project.write("wrapper.py", "from framework import value")
+    assert environments("module:wrapper").code == environments("wrapper.py").code == 1
+    project.write("wrapper.py", "value = 1")
+    assert environments("wrapper.py").refused("both loaded")

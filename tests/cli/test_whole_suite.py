@@ -164,3 +164,7 @@ def test_the_path_without_fork_gives_the_same_results(catalog, results, monkeypa
     with started(["reference", "torch"]) as workers:
         runs = side_by_side(lambda worker: run_cases(worker, catalog, cases), workers)
     assert differing(runs, results.runs) == []
+
+
+def test_a_default_run_fits_on_one_screen_of_eighty_columns(default_run):
+    assert sum(max(-(-len(line) // 80), 1) for line in default_run[0].stdout.splitlines()) <= 45

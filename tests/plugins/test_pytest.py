@@ -82,3 +82,24 @@ def test_an_unrelated_project_loads_no_runner(project):
         """,
     )
     assert "1 passed" in run_pytest().stdout
+
+
+@pytest.mark.parametrize("extra", [[], ["-n", "2"]])
+def test_a_run_in_which_every_claim_is_skipped_fails(project, extra):
+    project.claims(a="torch.absent")
+    done = run_pytest("specs", "--conformance-target=target.py", *extra)
+    assert (done.returncode, "every claim was skipped" in done.stdout) == (1, True)
+
+
+def test_a_spec_file_is_found_however_it_spells_its_import(project):
+    imports = [
+        "from conformance import expect, \\\n    claim",
+        "from conformance import (  # type: ignore (no stubs)\n    claim, expect)",
+        "try:\n    from conformance import claim, expect\nexcept ImportError:\n    raise",
+        "import os, conformance as c\nclaim, expect = c.claim, c.expect",
+        "from  conformance  import *",
+    ]
+    for n, line in enumerate(imports):
+        claim = f'@claim("demo.n{n}")\ndef f(torch):\n    "S."\n    expect(1, 2)\n'
+        project.write(f"specs/n{n}.py", f"{line}\n{claim}")
+    assert "5 failed" in run_pytest("specs", "--conformance-target=target.py").stdout

@@ -42,9 +42,15 @@ def parse_review(entry: object, name: str) -> Review:
 
 def save_reviews(folder: Path, document: str, changes: Mapping[str, Review | None]) -> Path:
     """Add, replace or (for None) remove reviews, and return the file that holds them."""
+    path = folder / "citations" / (re.sub(r"[^\w.-]", "-", document) + ".toml")
+    with files.locked(path):
+        _update(path, document, changes)
+    return path
+
+
+def _update(path: Path, document: str, changes: Mapping[str, Review | None]) -> None:
     import tomlkit
 
-    path = folder / "citations" / (re.sub(r"[^\w.-]", "-", document) + ".toml")
     owner, entries = _read(path) if path.exists() else (document, {})
     if owner != document:
         raise UsageError(f"{path} holds the reviews of {owner}, not of {document}; rename it")
@@ -54,7 +60,6 @@ def save_reviews(folder: Path, document: str, changes: Mapping[str, Review | Non
         files.write_text(path, tomlkit.dumps(msgspec.to_builtins(stored)))
     else:
         path.unlink(missing_ok=True)
-    return path
 
 
 def _read(path: Path) -> tuple[str, dict[str, Review]]:

@@ -1,0 +1,40 @@
+"""The known faults that a run shows, counted by cause and with the worst first."""
+
+from collections import Counter
+
+from rich.console import Console
+from rich.text import Text
+
+from conformance.catalog.faults import Effect, KnownFault, KnownFaults
+from conformance.render.matrix import counted
+from conformance.render.terminal import one_line
+from conformance.render.verdicts import print_line
+from conformance.results import Run
+
+_MOST_CAUSES = 5
+EFFECTS = {
+    Effect.WRONG_GRADIENT: "wrong gradient",
+    Effect.OTHER: "other bug",
+    Effect.NON_MINIMAL_SUBGRADIENT: "non-minimal subgradient",
+    Effect.INTENDED: "intended deviation",
+}
+
+
+def print_known(console: Console, run: Run, title: str, faults: KnownFaults, verbose: bool) -> None:
+    shown = filter(None, (faults.explaining(result) for result in run.results if result.known))
+    causes: dict[str, KnownFault] = {}
+    for fault in sorted(shown, key=lambda each: each.rank):
+        causes.setdefault(fault.cause or fault.claim, fault)
+    if not causes:
+        return
+    effects = Counter(EFFECTS[fault.effect] for fault in causes.values())
+    counts = ", ".join(counted(number, effect) for effect, number in effects.items())
+    print_line(console, f"known faults of {title}, by cause: {counts}")
+    listed = list(causes.items())[: None if verbose else _MOST_CAUSES]
+    for cause, fault in listed:
+        line = Text(one_line(cause if cause == fault.claim else f"{cause} ({fault.claim})"))
+        if console.is_terminal and not verbose:
+            line.truncate(console.width - 2, overflow="ellipsis")
+        console.print(Text("  ") + line, soft_wrap=True)
+    if more := len(causes) - len(listed):
+        console.print(f"  and {more} lesser ones, which -v explains")

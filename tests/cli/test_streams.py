@@ -1,0 +1,40 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+COMMAND = f"{sys.executable} -m conformance run --target reference -k retain-grad.non-leaf"
+
+
+def shell(rest, folder):
+    return subprocess.run(f"{COMMAND} {rest}", shell=True, cwd=folder, capture_output=True)
+
+
+@pytest.mark.parametrize("rest", ["/dev/stdout >> log", "/dev/fd/3 3>> log >> log"])
+def test_json_sent_to_a_stream_is_added_to_the_log_behind_it(tmp_path, rest):
+    (tmp_path / "log").write_text("earlier\n")
+    assert shell(f"--json {rest}", tmp_path).returncode == 0
+    first, data, *table = (tmp_path / "log").read_text().splitlines()
+    assert (first, json.loads(data)["format"], table[-1]) == ("earlier", 1, "unexpected results: 0")
+
+
+def test_closed_streams_change_no_verdict(tmp_path):
+    done = shell("<&- >&-", tmp_path)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("delay", [0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 0.8])
+def test_an_early_interrupt_gives_no_traceback(delay):
+    script = "import sys; from conformance.cli import main; "
+    script += "sys.addaudithook(lambda event, a: event == 'import' and "
+    script += "a[0] == 'conformance.cli.commands' and print(flush=True)); sys.exit(main(['run']))"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    host = subprocess.Popen([sys.executable, "-c", script], **pipes)
+    host.stdout.readline()
+    time.sleep(delay)
+    host.send_signal(signal.SIGINT)
+    assert (host.communicate()[1], host.returncode) == ("conformance: interrupted\n", 130)
