@@ -1,5 +1,7 @@
 """An executable reading of PyTorch's autograd documentation, in NumPy, spelt like torch."""
 
+from math import e, inf, nan, pi
+
 from . import autograd, nn, utils
 from . import dtypes as _dtypes
 from . import lacks as _lacks
@@ -11,9 +13,9 @@ from .dtypes import get_default_dtype, set_default_dtype
 from .tensors import Tensor
 
 __version__ = "1.0"
-__getattr__ = _lacks.module_getattr(__name__)
 
 
+_lacks.guard_modules(__name__)
 _spelling.attach_methods()
 globals().update(
     {**_spelling.FUNCTIONS, **_spelling.DTYPES},

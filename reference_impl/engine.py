@@ -35,6 +35,7 @@ class BackwardPass:
         oldest: float = 0,
     ) -> None:
         self.roots = roots
+        self.is_transposing = oldest > 0  # forward mode looks only at the nodes of one rule
         self.keep_graph = create_graph if keep_graph is None else keep_graph
         self.create_graph = create_graph
         self.parents = _parents(roots, oldest)
@@ -119,7 +120,7 @@ class BackwardPass:
             results = _replace_all(results, hook(results, grads))
         if not self.keep_graph:
             node.release_saved()
-        if anomaly.enabled and anomaly.check_nan:
+        if anomaly.enabled and anomaly.check_nan and not self.is_transposing:
             _refuse_nan(node, results)
         return results
 

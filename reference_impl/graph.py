@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .dtypes import DType, Shape
+from .lacks import Incomplete
 from .modes import anomaly
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ Hook = Callable[..., Any]
 _sequence = itertools.count()
 
 
-class RemovableHandle:
+class RemovableHandle(Incomplete):
     """Undoes a registration, on `remove()` or at the end of a `with` block."""
 
     def __init__(self, remove: Callable[[], object]) -> None:
@@ -72,7 +73,7 @@ class GradientEdge(NamedTuple):
         return self.node.output_forms[self.output_nr]
 
 
-class Node:
+class Node(Incomplete):
     """One recorded operation. It turns gradients of its outputs into gradients of its inputs."""
 
     requires_grad = True

@@ -86,7 +86,7 @@ def _require_writable(target: Tensor, step: Step) -> None:
         raise RuntimeError("an inference tensor cannot be updated in-place outside inference mode")
     if target.version and target.version.stands_for_a_view:
         refuse("in-place changes through conj()")
-    if step.name.startswith(("Fill", "Zero", "MaskedFill", "IndexPut")):
+    if step.name.startswith(("Fill", "Zero", "MaskedFill", "IndexPut")) and not step.is_recorded():
         return  # the order of writing does not matter to these
     overlaps = any(_overlaps_partly(array, each.tensor.array) for each in step.inputs.values())
     if overlaps or repeats_elements(array):

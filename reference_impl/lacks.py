@@ -1,7 +1,8 @@
 """How the engine says that it lacks something: always with a NotImplementedError."""
 
-from collections.abc import Callable, Iterable
-from typing import NoReturn
+import sys
+from collections.abc import Iterable
+from typing import Any, NoReturn
 
 
 class MissingName(AttributeError, NotImplementedError):
@@ -26,6 +27,15 @@ def refuse_keywords(keywords: Iterable[str]) -> None:
         refuse(f"the keyword {keyword} here", MissingKeyword)
 
 
-def module_getattr(module: str) -> Callable[[str], NoReturn]:
-    """Make the `__getattr__` of the module with this `__name__`."""
-    return lambda name: missing(".".join([*module.split(".")[1:], name]))
+class Incomplete:
+    """A class that has only some of the attributes that PyTorch's has."""
+
+    def __getattr__(self, name: str) -> Any:
+        missing(f"{type(self).__name__}.{name}")
+
+
+def guard_modules(package: str) -> None:
+    for path, module in list(sys.modules.items()):
+        if path.partition(".")[0] == package:
+            prefix = f"{path}.".partition(".")[2]
+            vars(module).setdefault("__getattr__", lambda name, at=prefix: missing(at + name))

@@ -144,7 +144,7 @@ class Derivative(Node):
         prefix, _, key = name.partition("saved_")
         if prefix in ("_", "_raw_") and key in self.kept:
             return self._unpack(key) if prefix == "_" else self.kept[key]
-        raise AttributeError(f"{self.name()} has no attribute {name!r}")
+        return super().__getattr__(name)
 
     def __dir__(self) -> list[str]:
         raw = [key for key, value in self.kept.items() if isinstance(value, SavedTensor | None)]

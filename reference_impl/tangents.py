@@ -4,9 +4,10 @@ A tangent is laid out in memory like its tensor. So the tangent of a view is the
 source's tangent, and an in-place change of either shows in both.
 """
 
+import functools
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -16,40 +17,25 @@ from .graph import Form, Node
 from .modes import modes, override
 from .tensors import Tensor
 
-
-@dataclass
-class Level:
-    """There is only one, and all threads share it."""
-
-    is_open: bool = False
-    duals: weakref.WeakValueDictionary[int, Tensor] = field(
-        default_factory=weakref.WeakValueDictionary
-    )
-
-
-level = Level()
+# There is only one level, and all threads share it. `duals` holds every tensor with a tangent.
+level = SimpleNamespace(is_open=False, duals=weakref.WeakValueDictionary())
 
 
 def tangent_of(tensor: Tensor) -> Tensor | None:
     if not (level.is_open and modes.forward):
         return None
-    views = []
-    while tensor.tangent is None and tensor.viewed:
-        views.append((tensor, tensor.viewed[1]))
-        tensor = tensor.viewed[0]
-    tangent = tensor.tangent
-    if tangent is not None:
+    if tensor.tangent is None and (tangent := root_of(tensor).tangent) is not None:
+        steps, recipe = [], tensor.viewed
+        while recipe:
+            steps.append(recipe.last_step)
+            recipe = recipe.earlier
         with override(grad=True):
-            for view, view_again in reversed(views):
-                carry(view, tangent := view_again(tangent))
-    return tangent
+            carry(tensor, functools.reduce(lambda x, step: step(x), reversed(steps), tangent))
+    return tensor.tangent
 
 
 def root_of(tensor: Tensor) -> Tensor:
-    """The tensor that owns the tangent: the start of a chain of views."""
-    while tensor.viewed:
-        tensor = tensor.viewed[0]
-    return tensor
+    return tensor.viewed.root if tensor.viewed else tensor
 
 
 def carry(tensor: Tensor, tangent: Tensor | None) -> Tensor:
@@ -64,7 +50,8 @@ def set_tangent(tensor: Tensor, tangent: Tensor) -> None:
         raise RuntimeError("a tangent must have the same size as its tensor")
     tensor.viewed = None
     gaps = zip(tensor.shape, tensor.stride(), tangent.stride(), strict=True)
-    if all(size < 2 or ours == theirs for size, ours, theirs in gaps):
+    aligned = tensor.storage_offset() == tangent.storage_offset()
+    if aligned and all(size < 2 or ours == theirs for size, ours, theirs in gaps):
         carry(tensor, tangent)
     else:
         write_tangent(tensor, tangent)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -60,11 +60,19 @@ class View:
             )
 
 
+class Recipe(NamedTuple):
+    """How to make a view again, from the tangent of the tensor where its chain of views starts."""
+
+    root: Tensor
+    earlier: Recipe | None
+    last_step: Callable[[Tensor], Tensor]
+
+
 class Tensor:
     history: GradientEdge | None = None  # may be stale on a view: `grad_fn` refreshes it
     view_of: View | None = None
     tangent: Tensor | None = None  # read it through `tangents.tangent_of`
-    viewed: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None  # a view's source, and recipe
+    viewed: Recipe | None = None
     wants_grad = False
     retains_grad = False
     stored_grad: Tensor | None = None

@@ -4,6 +4,7 @@ A view knows its base, and the position in the base of each of its elements. Onc
 has changed, its recorded history is out of date, and is replaced by `take(base, index)`.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,7 +14,8 @@ from .graph import Gradients, Node
 from .modes import is_recording, modes
 from .positions import positions, spread, taking
 from .record import Rule, Step, attach, node_class, wrt
-from .tensors import Origin, Tensor, View
+from .tangents import root_of
+from .tensors import Origin, Recipe, Tensor, View
 
 # Rearranges an array without looking at its values, so it serves for data and for positions.
 Arrange = Callable[[Array], Array]
@@ -38,7 +40,8 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
     result.inference, result.version = source.inference, None
     if not source.inference:
         result.version = source.version
-        result.viewed = source, lambda tangent: make_view("AsStridedBackward0", tangent, arrange)
+        again = functools.partial(make_view, "AsStridedBackward0", arrange=arrange)
+        result.viewed = Recipe(root_of(source), source.viewed, again)
         parent = source.view_of
         base, index = (parent.base, parent.index) if parent else (source, positions(source.form))
         origin = _origin(source, usual)

@@ -1,6 +1,5 @@
 """The counterpart of `torch.autograd`."""
 
-from ..lacks import module_getattr
 from . import anomaly_mode, forward_ad, function, functional, grad_mode, graph
 from .anomaly_mode import detect_anomaly, set_detect_anomaly
 from .differentiate import backward, grad
@@ -15,5 +14,3 @@ from .grad_mode import (
 )
 from .gradcheck import gradcheck, gradgradcheck
 from .variable import Variable
-
-__getattr__ = module_getattr(__name__)

@@ -4,18 +4,16 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 from ..graph import Form, Gradients, Node, refuse_second_pass
 from ..in_place import rebase, require_changeable
-from ..lacks import missing, module_getattr
+from ..lacks import Incomplete
 from ..modes import modes, override
 from ..operations.factories import zeros
 from ..saved import SavedTensor
 from ..tangents import root_of, set_tangent, tangent_of, write_tangent
 from ..tensors import Origin, Tensor
-
-__getattr__ = module_getattr(__name__)
 
 
 def _among(tensor: object, others: Sequence[object]) -> bool:
@@ -26,7 +24,7 @@ def _as_tuple(value: object) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-class FunctionCtx:
+class FunctionCtx(Incomplete):
     """What `forward` may tell autograd about its call."""
 
     to_save: tuple[Tensor | None, ...] = ()
@@ -34,9 +32,6 @@ class FunctionCtx:
     dirty_tensors: tuple[Tensor, ...] = ()
     non_differentiable: tuple[Tensor, ...] = ()
     materialize_grads = True
-
-    def __getattr__(self, name: str) -> NoReturn:
-        missing(f"FunctionCtx.{name}")
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         self.to_save = tensors
@@ -128,9 +123,8 @@ class BackwardCFunction(FunctionCtx, Node):
         return tuple(result for result, is_tensor in pairs if is_tensor)
 
 
-class FunctionMeta(type):
-    def __getattr__(cls, name: str) -> NoReturn:
-        missing(f"Function.{name}")
+class FunctionMeta(Incomplete, type):
+    pass
 
 
 class Function(metaclass=FunctionMeta):

@@ -9,15 +9,13 @@ import numpy as np
 
 from ..dtypes import Array, DType
 from ..graph import Gradients
-from ..lacks import module_getattr, refuse
+from ..lacks import refuse
 from ..operations.factories import rand
 from ..positions import from_slots, slots
 from ..tensors import Tensor, repeats_elements
 from .differentiate import grad
 from .forward_ad import dual_level, make_dual, unpack_dual
 from .function import Function
-
-__getattr__ = module_getattr(__name__)
 
 
 class GradcheckError(RuntimeError):

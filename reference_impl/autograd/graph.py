@@ -4,26 +4,13 @@ import functools
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 from ..engine import BackwardPass, current_pass
-from ..graph import GradientEdge, Hook, Node, RemovableHandle
-from ..lacks import missing, module_getattr
+from ..graph import GradientEdge, Hook, Node, RemovableHandle  # noqa: F401 (Node is offered)
+from ..lacks import Incomplete
 from ..modes import modes, override
 from ..tensors import Tensor
-
-__all__ = [
-    "GradientEdge",
-    "Node",
-    "allow_mutation_on_saved_tensors",
-    "disable_saved_tensors_hooks",
-    "get_gradient_edge",
-    "increment_version",
-    "register_multi_grad_hook",
-    "save_on_cpu",
-    "saved_tensors_hooks",
-]
-__getattr__ = module_getattr(__name__)
 
 
 def get_gradient_edge(tensor: Tensor) -> GradientEdge:
@@ -65,13 +52,8 @@ def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
         yield
 
 
-class _MutationState:
-    def __getattr__(self, name: str) -> NoReturn:
-        missing(f"allow_mutation_on_saved_tensors.{name}")
-
-
 @contextmanager
-def allow_mutation_on_saved_tensors() -> Iterator[_MutationState]:
+def allow_mutation_on_saved_tensors() -> Iterator[Incomplete]:
     """Copies every saved tensor at once, where PyTorch waits until it is about to change."""
     if modes.allow_mutation:
         raise RuntimeError("allow_mutation_on_saved_tensors contexts cannot be nested")
@@ -91,7 +73,7 @@ def allow_mutation_on_saved_tensors() -> Iterator[_MutationState]:
 
     try:
         with override(allow_mutation=True), saved_tensors_hooks(pack, unpack):
-            yield _MutationState()
+            yield Incomplete()
     finally:
         copies.clear()
 

@@ -2,15 +2,13 @@
 
 import math
 
-from ..lacks import module_getattr, refuse
+from ..lacks import refuse
 from ..operations.operands import Table
 from ..spelling import FUNCTION, FUNCTIONS, spelt
 from ..tensors import Tensor
 
-__getattr__ = module_getattr(__name__)
 
-
-def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     product = x @ weight.t()
     return product if bias is None else product + bias
 
@@ -25,11 +23,11 @@ def _softplus(x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     return x.where((x * beta).gt(threshold), (x * beta).logaddexp(x.new_zeros(())) / beta)
 
 
-def _dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     if not training or p == 0:
         return x
     kept = x.rand_like().ge(p).to(x.dtype)
-    return x * (kept if p == 1 else kept / (1 - p))
+    return (x.mul_ if inplace else x.mul)(kept if p == 1 else kept / (1 - p))
 
 
 def _nll_loss(x: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
@@ -44,7 +42,7 @@ def _reduced(losses: Tensor, reduction: str = "mean") -> Tensor:
 
 _TABLE: Table = {
     **{name: FUNCTIONS[name] for name in ("sigmoid", "tanh", "softmax", "log_softmax")},
-    "linear": _linear,
+    "linear": linear,
     "relu": lambda x, inplace=False: x.relu_() if inplace else x.relu(),
     "leaky_relu": _leaky_relu,
     "hardtanh": lambda x, min_val=-1.0, max_val=1.0: x.clamp(min_val, max_val),

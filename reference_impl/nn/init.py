@@ -1,10 +1,7 @@
 """Filling parameters in place, unrecorded."""
 
-from ..lacks import module_getattr
 from ..modes import override
 from ..tensors import Tensor
-
-__getattr__ = module_getattr(__name__)
 
 
 def constant_(tensor: Tensor, val: float) -> Tensor:

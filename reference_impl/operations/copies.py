@@ -50,6 +50,7 @@ def to(
     *targets: DType | Tensor | Device | str,
     dtype: DType | None = None,
     device: Device | str = "cpu",
+    non_blocking: bool = False,
     copy: bool = False,
 ) -> Tensor:
     for target in (*targets, device):

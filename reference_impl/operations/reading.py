@@ -32,6 +32,13 @@ def stride(x: Tensor, dim: int | None = None) -> Shape | int:
     return strides if dim is None else strides[dim]
 
 
+def storage_offset(x: Tensor) -> int:
+    owner: Any = x.array
+    while getattr(owner, "base", None) is not None:
+        owner = owner.base
+    return (x.array.ctypes.data - np.asarray(owner).ctypes.data) // x.array.itemsize
+
+
 def item(x: Tensor) -> Any:
     if x.array.size != 1:
         raise RuntimeError(f"a tensor with {x.array.size} elements is not a scalar")

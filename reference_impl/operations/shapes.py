@@ -6,13 +6,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import as_strided as strided
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..dtypes import Array, DType, Shape
 from ..lacks import refuse
 from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from ..views import make_view, make_views
+from . import reading
 from .operands import Dims, axes, axis, promoted, sizes
 
 
@@ -105,7 +107,7 @@ def expand(x: Tensor, *given: int | Shape, size: Shape = ()) -> Tensor:
     def arrange(array: Array) -> Array:
         try:
             # Through as_strided, because NumPy's own broadcast is read-only.
-            return as_strided(array, shape, np.broadcast_to(array, shape).strides)
+            return strided(array, shape, np.broadcast_to(array, shape).strides)
         except ValueError:
             raise RuntimeError(f"size {list(before)} cannot expand to {list(shape)}") from None
 
@@ -151,6 +153,18 @@ def unfold(x: Tensor, dimension: int, size: int, step: int) -> Tensor:
         return _along(at, slice(None, None, step), windows)
 
     return make_view("UnfoldBackward0", x, arrange)
+
+
+def as_strided(x: Tensor, size: Shape, stride: Shape, storage_offset: int | None = None) -> Tensor:
+    def arrange(array: Array) -> Array:
+        row = array.reshape(-1)[start:]
+        return strided(row, size, [gap * row.strides[0] for gap in stride])
+
+    start = 0 if storage_offset is None else storage_offset - reading.storage_offset(x)
+    last = start + sum((n - 1) * gap for n, gap in zip(size, stride, strict=True))
+    if not (x.is_contiguous() and min(start, *stride, 0) >= 0 and last < x.array.size):
+        refuse("as_strided beyond the elements of a contiguous tensor")
+    return make_view("AsStridedBackward0", x, arrange)
 
 
 def unbind(x: Tensor, dim: int = 0) -> tuple[Tensor, ...]:

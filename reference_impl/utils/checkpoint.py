@@ -13,13 +13,12 @@ from ..autograd.function import Function
 from ..autograd.graph import saved_tensors_hooks
 from ..engine import current_pass
 from ..graph import Form, Node
-from ..lacks import module_getattr, refuse
+from ..lacks import refuse
 from ..modes import modes, override
 from ..operations.factories import get_rng_state, set_rng_state
 from ..saved import SavedTensor
 from ..tensors import Tensor
 
-__getattr__ = module_getattr(__name__)
 Context = AbstractContextManager[Any]
 
 

@@ -123,6 +123,7 @@ FUNCTIONS = {
     "addmm": lambda x: torch.addmm(x[:, :2], x, x.T, beta=2, alpha=3),
     "narrow and unfold": lambda x: x.narrow(1, 1, 2) * x.unfold(1, 2, 1)[:, 0],
     "diagonal": lambda x: changed_through(x, lambda y: y.diagonal(1), lambda v: v.mul_(x[:, 0])),
+    "as_strided": lambda x: x.clone()[1].as_strided((2, 2), (1, 1), 3),
     "repeat": lambda x: x.repeat(2, 1) * x.repeat_interleave(2, 0),
     "gather": lambda x: x.gather(1, PICKS) * x.index_select(1, PICKS[0]),
     "scatter": lambda x: x.scatter(1, PICKS, x.exp()) * x.scatter_add(1, PICKS, x),

@@ -55,6 +55,8 @@ def look_up(path):
             "Tensor": torch.ones(1),
             "Function": torch.autograd.Function,
             "FunctionCtx": torch.autograd.function.FunctionCtx(),
+            "Module": torch.nn.ReLU(),
+            "Node": torch.ones(1, requires_grad=True).exp().grad_fn,
             "allow_mutation_on_saved_tensors": state,
         }
     owner, _, name = path.rpartition(".")
@@ -62,7 +64,19 @@ def look_up(path):
     return getattr(owners.get(owner, module), name)
 
 
-@pytest.mark.parametrize("owner", ["", "Tensor.", "FunctionCtx.", "autograd.graph.", "nn."])
+@pytest.mark.parametrize(
+    "owner",
+    [
+        "",
+        "Tensor.",
+        "Function.",
+        "FunctionCtx.",
+        "Module.",
+        "Node.",
+        "autograd.functional.",
+        "nn.init.",
+    ],
+)
 def test_any_name_that_the_engine_does_not_define_is_not_implemented(owner):
     with pytest.raises(NotImplementedError, match=r"lacks .*no_such_name") as caught:
         look_up(f"{owner}no_such_name")
@@ -91,7 +105,12 @@ def test_an_argument_that_asks_for_a_lack_is_refused_and_not_ignored(attempt):
 
 @pytest.mark.parametrize(
     "path",
-    ["autograd.graph.Node", "autograd.function.once_differentiable", "utils.checkpoint.checkpoint"],
+    [
+        "autograd.graph.Node",
+        "autograd.graph.GradientEdge",
+        "autograd.function.once_differentiable",
+        "utils.checkpoint.checkpoint",
+    ],
 )
 def test_submodules_are_reachable_as_attributes(path):
     assert callable(functools.reduce(getattr, path.split("."), torch))

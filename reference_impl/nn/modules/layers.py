@@ -21,22 +21,23 @@ class Linear(Module):
         return functional.linear(input, self.weight, self.bias)
 
 
-class _Function(Module):
-    """A function of `nn.functional` with its arguments."""
+def _stateless(name: str, **defaults: object) -> type[Module]:
+    """The layer that calls a function of `nn.functional` with the layer's attributes."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__()
-        self.args, self.kwargs = args, kwargs
+    def __init__(self: Module, *args: object, **kwargs: object) -> None:
+        Module.__init__(self)
+        vars(self).update(defaults | dict(zip(defaults, args, strict=False)) | kwargs)
 
-    def forward(self, input: Tensor) -> Any:
-        name = type(self).__name__.lower()
-        mode = {"training": self.training} if name == "dropout" else {}
-        return getattr(functional, name)(input, *self.args, **self.kwargs, **mode)
+    def forward(self: Module, input: Tensor) -> Any:
+        options = {key: getattr(self, key) for key in defaults}
+        return getattr(functional, name.lower())(input, **options)
+
+    return type(name, (Module,), {"__init__": __init__, "forward": forward})
 
 
-Dropout, ReLU, Sigmoid, Tanh = (
-    type(name, (_Function,), {}) for name in ("Dropout", "ReLU", "Sigmoid", "Tanh")
-)
+Dropout = _stateless("Dropout", p=0.5, inplace=False, training=True)
+ReLU = _stateless("ReLU", inplace=False)
+Sigmoid, Tanh = _stateless("Sigmoid"), _stateless("Tanh")
 
 
 class Sequential(Module):

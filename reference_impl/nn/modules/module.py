@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from ...autograd.function import Function
 from ...graph import Gradients, Hook, Hooks, RemovableHandle
+from ...lacks import Incomplete
 from ...modes import modes, override
 from ...tensors import Tensor
 
@@ -55,7 +56,7 @@ def register_module_full_backward_hook(hook: Hook) -> RemovableHandle:
     return _hooks_of_all_modules.add(hook)
 
 
-class Module:
+class Module(Incomplete):
     forward: Callable[..., Any]
 
     def __init__(self) -> None:
