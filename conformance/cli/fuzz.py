@@ -10,6 +10,7 @@ from conformance.fuzz.known import load_known
 from conformance.fuzz.script import script
 from conformance.fuzz.summary import Finding, Summary
 from conformance.render import findings, github, terminal
+from conformance.runner.origins import refuse_same_module
 from conformance.runner.suite import started
 
 
@@ -52,6 +53,7 @@ def execute(arguments: argparse.Namespace) -> int:
     known = load_known(catalog.BUILT_IN)
     plan = Plan(arguments.programs, arguments.seed, arguments.timeout, known)
     with started([arguments.first, arguments.second]) as workers, paired(workers) as pair:
+        refuse_same_module(*workers)
         targets = [worker.target for worker in workers]
 
         def save(finding: Finding) -> None:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+import venv
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,14 @@ def test_a_target_that_can_run_no_program_is_refused(fuzzing):
 def test_two_targets_that_are_broken_alike_do_not_pass(fuzzing, fault):
     first, second = (fuzzing.target(f"import sys\n{fault}", name) for name in ("a.py", "b.py"))
     assert fuzzing.run(first, second, programs=10).refused("no program could be compared")
+
+
+def test_two_environments_that_load_one_module_are_refused(fuzzing, monkeypatch):
+    for name in ("old", "new"):
+        venv.create(name, symlinks=True)
+    fuzzing.project.write("work/framework.py", "")
+    monkeypatch.setenv("PYTHONPATH", "work")
+    assert fuzzing.run("module:framework@old", "module:framework@new").refused("both loaded")
 
 
 @pytest.mark.parametrize(
