@@ -24,7 +24,10 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
 
     def decorate(region: Region) -> Region:
         witness = _Witness(backend, dynamo.lookup_backend(backend))
-        optimized = compile_region(region, backend=witness, fullgraph=True)
+        try:
+            optimized = compile_region(region, backend=witness, fullgraph=True)
+        except RuntimeError as error:  # Each release refuses the Pythons that came after it.
+            raise NotImplementedError(failures.message_of(error)) from error
 
         def call(*arguments: Any) -> Any:
             runs = witness.runs

@@ -19,7 +19,7 @@ REPORTS = Path(__file__).resolve().parents[1]
 
 
 def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
-    results = replace(results, runs=tuple(map(_of_any_machine, results.runs)))
+    results = replace(results, runs=tuple(map(of_any_machine, results.runs)))
     torch = results.runs[-1]
     errata = list_errata(catalog, load_reviews(catalog.folders), torch)
     return {
@@ -28,7 +28,7 @@ def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
     }
 
 
-def _of_any_machine(run: Run) -> Run:
+def of_any_machine(run: Run) -> Run:
     """Another Python, or another build of the same release, must not make a report stale."""
     release = run.target.version.partition("+")[0]
     return replace(run, target=replace(run.target, version=release, python=""))

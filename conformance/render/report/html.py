@@ -15,6 +15,7 @@ from conformance.documents.statements import is_page
 from conformance.documents.status import Judged, Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, count_statuses, tally
+from conformance.render import compiled
 from conformance.render.errata import SIDES
 from conformance.render.matrix import MEANINGS, SCORES, arrange, counted, standing_of
 from conformance.render.report.history import release_notes
@@ -75,6 +76,7 @@ def html_report(
         claim_ids={claim.id for claim in matrix.claims},
         targets=[run.target for run in results.runs],
         releases=release_notes(results),
+        compiled=compiled.survival_table(results),
         errata=errata,
         errata_by_claim=errata.by_claim() if errata else {},
         documentation=[(report, _documents(report)) for report in documentation],
@@ -101,6 +103,7 @@ def _environment() -> Environment:
         "signs": _SIGNS,
         "scores_mean": SCORES,
         "meanings": MEANINGS,
+        "survival_meanings": compiled.MEANINGS,
         "statuses": list(Status),
     }
     return environment

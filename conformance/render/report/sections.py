@@ -6,6 +6,7 @@ Such reports get committed, so no message or output of a target may enter them.
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from conformance.render.compiled import survival_table
 from conformance.render.matrix import (
     FAILURES,
     MEANINGS,
@@ -19,6 +20,7 @@ from conformance.render.matrix import (
     counted,
     standing_of,
 )
+from conformance.render.report.compiled import compiled_section
 from conformance.render.report.history import (
     ChangedClaim,
     ChangedValue,
@@ -52,6 +54,7 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     yield from _totals(matrix, results.runs)
     yield from _by_basis(matrix)
     yield from _topics(matrix, compact)
+    yield from compiled_section(survival_table(results))
     yield from _failures(matrix, results.runs, compact)
     if with_timeline and (releases := release_notes(results)):
         yield from _timeline(releases, level=2)

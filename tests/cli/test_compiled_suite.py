@@ -1,0 +1,164 @@
+"""The shipped claims about torch.compile, on real PyTorch and on targets that only pretend."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from conformance.catalog import cases_of, load_catalog
+from conformance.catalog.reproducer import reproducer
+from conformance.catalog.shipped import Suite
+from conformance.runner.suite import run_cases, started
+
+ADAPTER = """\
+import torch
+
+def __getattr__(name):
+    return getattr(torch, name)
+
+"""
+# Runs each script in one process, and fails to import anything of ours.
+RUN_SCRIPTS = """
+import contextlib, io, json, sys
+sys.modules["conformance"] = None
+printed = {}
+for name, script in json.load(sys.stdin).items():
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        try:
+            exec(script, {"__name__": "__main__"})
+        except (RuntimeError, AssertionError):
+            print("stopped")
+    printed[name] = output.getvalue()
+print(json.dumps(printed))
+"""
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return load_catalog(suites=[Suite.COMPILED])
+
+
+@pytest.fixture(scope="module")
+def faults(catalog):
+    return [fault for fault in catalog.faults if fault.claim.startswith("compiled.")]
+
+
+@pytest.fixture(scope="module")
+def run(catalog):
+    def results(target, names, claims=None):
+        chosen = [
+            catalog.claims[f"compiled.{id}"] for id in claims or ()
+        ] or catalog.claims.values()
+        cases = [(claim, case) for claim, case in cases_of(chosen) if case in names]
+        with started([str(target)]) as (worker,):
+            return run_cases(worker, catalog, cases, timeout=60).results
+
+    return results
+
+
+def test_every_claim_has_a_region_and_an_eager_control(catalog):
+    for claim in catalog.claims.values():
+        assert claim.topic == "compiled"
+        assert claim.cases in (("eager", "aot_eager"), ("eager", "aot_eager", "inductor"))
+        assert claim.source.count("@compiled(torch, backend)") == 1, claim.id
+
+
+def test_every_known_fault_has_a_cause_and_excuses_only_compiled_cases(catalog, faults):
+    assert faults
+    for fault in faults:
+        assert fault.cause
+        assert fault.observed.keys() <= {*catalog.claims[fault.claim].cases} - {"eager"}
+
+
+def test_the_reference_agrees_in_eager_and_supports_no_compiled_case(run):
+    results = run("reference", ["eager", "aot_eager", "inductor"])
+    assert [result.name for result in results if result.failed] == []
+    assert {result.verdict for result in results if result.case != "eager"} == {"unsupported"}
+    assert sum(result.verdict == "holds" for result in results) > 150
+
+
+@pytest.mark.slow
+def test_pytorch_differs_from_eager_in_just_the_recorded_ways(run, faults):
+    results = run("torch", ["eager", "aot_eager"])
+    assert [r.name for r in results if r.case == "eager" and r.verdict != "holds"] == []
+    assert [result.name for result in results if result.unexpected] == []
+    recorded = {fault.claim for fault in faults if "aot_eager" in fault.observed}
+    assert {result.claim for result in results if result.known} == recorded
+    compiled = {result.claim: result for result in results if result.case == "aot_eager"}
+    assert Counter(result.verdict for result in compiled.values())["holds"] >= 100
+    broken = compiled["compiled.retain-grad-inside"]
+    assert (broken.verdict, "graph break" in broken.reason) == ("unsupported", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "pretence",
+    [
+        "compile = lambda region, **options: region",
+        # The backend is really called, but what it makes is thrown away.
+        """
+def compile(region, backend, **options):
+    backend(torch.fx.symbolic_trace(lambda x: x + 1), [torch.ones(1)])
+    return region
+""",
+    ],
+    ids=["identity", "compiled and not run"],
+)
+def test_no_case_holds_unless_a_captured_graph_runs(run, tmp_path, pretence):
+    (tmp_path / "pretends.py").write_text(ADAPTER + pretence)
+    claims = None if "lambda region" in pretence else ["gradients-accumulate"]
+    results = run(tmp_path / "pretends.py", ["aot_eager"], claims)
+    assert {(result.verdict, "no captured graph" in result.reason) for result in results} == {
+        ("unsupported", True)
+    }
+
+
+@pytest.mark.slow
+def test_no_case_holds_when_pytorch_itself_falls_back_to_eager(run, monkeypatch):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
+    # The second raises inside the region, where `raises` could have made it hold.
+    claims = ["gradients-accumulate", "inference-input-cannot-be-saved"]
+    results = run("torch", ["aot_eager", "inductor"], claims)
+    assert {result.verdict for result in results} <= {"unsupported", "skipped"}
+    assert len(results) == 3
+
+
+@pytest.mark.slow
+def test_inductor_is_skipped_without_a_compiler(run, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    results = run("torch", ["inductor"])
+    assert {(result.verdict, "C++ compiler" in result.reason) for result in results} == {
+        ("skipped", True)
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("g++"), reason="inductor needs a C++ compiler")
+def test_inductor_has_time_to_build_and_leaks_no_compile_worker(catalog):
+    claims = ["compiled.gradients-accumulate", "compiled.view-under-no-grad"]
+    cases = [(catalog.claims[id], "inductor") for id in claims]
+    with started(["torch"]) as (worker,):
+        results = run_cases(worker, catalog, cases).results
+    assert [(r.verdict, r.known) for r in results] == [("holds", False), ("refuted", True)]
+
+
+@pytest.mark.slow
+def test_a_reproducer_of_each_cause_shows_it_with_plain_torch_compile(catalog, faults, tmp_path):
+    differing = {fault.cause: fault.claim for fault in faults if "aot_eager" in fault.observed}
+    same = "compiled.gradients-accumulate"
+    scripts = {
+        id: reproducer(catalog.claims[id], None).replace("= WITH_INDUCTOR", "= BACKENDS")
+        for id in [same, *differing.values()]
+    }
+    command = [sys.executable, "-c", RUN_SCRIPTS]
+    done = subprocess.run(
+        command, input=json.dumps(scripts), capture_output=True, text=True, cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    for id, printed in json.loads(done.stdout).items():
+        _, eager, compiled = re.split(r"case \w+\n", printed)
+        assert (eager == compiled) == (id == same), printed
