@@ -13,6 +13,7 @@ from typing import Any
 from conformance.probe import threads
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.probe.observing import Recording
+from conformance.probe.surrounding import HookError, around_case
 from conformance.probe.text import read_source
 
 
@@ -27,15 +28,20 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
         for barrier in _locals_of_type(error, threading.Barrier):
             barrier.abort()
 
-    before = set(threading.enumerate())
+    is_over, hook_error = True, None
     with warnings.catch_warnings(), threads.reporting_to(fail):
         warnings.simplefilter("ignore")
         try:
-            # Cases often share a list, and must not see each other's changes to it.
-            declaration.check(torch, **copy.deepcopy(dict(arguments)))
-        except BaseException as error:
-            fail(error)
-        is_over = threads.wait_for_others(before)  # What they observe or raise must count.
+            with around_case(torch):
+                before = set(threading.enumerate())
+                try:
+                    # Cases often share a list, and must not see each other's changes to it.
+                    declaration.check(torch, **copy.deepcopy(dict(arguments)))
+                except BaseException as error:
+                    fail(error)
+                is_over = threads.wait_for_others(before)  # What they observe or raise counts.
+        except HookError as error:
+            hook_error = str(error)
     for unread in threads.unread_exceptions():
         recording.fail(unread)
     recording.finish()
@@ -43,6 +49,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
     return {
         "observations": recording.observations,
         "failure": recording.failure,
+        "hook_error": hook_error,
         "leak": None if is_over else threads.LEAK,
     }
 

@@ -17,6 +17,7 @@ from typing import Any, Iterator
 from conformance.probe import failures
 from conformance.probe.docstrings import resolve
 from conformance.probe.loading import submodule
+from conformance.probe.surrounding import around_case
 
 _FILE = "<example>"
 _MAX_OUTPUT = 20_000
@@ -29,7 +30,7 @@ def run(torch: Any, request: dict[str, Any]) -> list[list[dict[str, Any]]]:
     for module, name in ((torch, "manual_seed"), (sys.modules.get("numpy.random"), "seed")):
         if hasattr(module, name):
             getattr(module, name)(request["seed"])
-    with _in_scratch_folder(), warnings.catch_warnings():
+    with _in_scratch_folder(), warnings.catch_warnings(), around_case(torch):
         warnings.simplefilter("ignore")
         return [list(_outcomes(steps, namespace)) for steps in request["examples"]]
 

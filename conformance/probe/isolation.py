@@ -10,6 +10,8 @@ import threading
 from typing import Any, Callable
 
 from conformance.probe import failures, threads
+from conformance.probe.modes import Inheritance
+from conformance.probe.surrounding import HookError
 
 _MODES = {
     "grad mode": "is_grad_enabled",
@@ -38,10 +40,13 @@ class Isolation:
         reply: dict[str, Any] = {"failed": "the job's thread ended without an answer"}
 
         def answer() -> None:
+            Inheritance.current.restore_python_state()
             before = self._modes()
             try:
                 reply["value"] = job(self._torch, item)
                 del reply["failed"]
+            except HookError as error:
+                reply["refused"] = str(error)
             except BaseException as error:
                 reply["failed"] = f"{type(error).__name__}: {failures.message_of(error)}"
             gc.collect()  # A suspended generator restores its mode only when it is collected.

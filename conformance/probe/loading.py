@@ -8,11 +8,12 @@ import os
 import platform
 import sys
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import ModuleType, SimpleNamespace
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
-from conformance.probe import threads
+from conformance.probe import surrounding, threads
+from conformance.probe.modes import Inheritance
 
 _ADAPTER = "conformance_adapter"
 _SUBMODULES = (
@@ -76,10 +77,27 @@ def submodule(target: Any, path: str) -> Any:
             with suppress(ImportError):
                 target = importlib.import_module(f"{target.__name__}.{name}")
                 continue
+        _import_behind(target, name)
         target = getattr(target, name, None)
         if not isinstance(target, (ModuleType, SimpleNamespace)):
             raise ImportError(f"the target has no module {path}")
     return target
+
+
+def _import_behind(wrapper: Any, name: str) -> None:
+    """A `__getattr__` that forwards to a package finds a submodule only once it is imported."""
+    names = vars(wrapper) if isinstance(wrapper, ModuleType) else {}
+    if "__getattr__" not in names:
+        return
+    packages = list(names.values())
+    with suppress(Exception):
+        packages.insert(0, sys.modules[names["__getattr__"]("__name__")])
+    for package in filter(_is_package, packages):
+        with suppress(Exception):
+            getattr(wrapper, name)
+            return
+        with suppress(Exception):
+            importlib.import_module(f"{package.__name__}.{name}")
 
 
 def _is_package(module: Any) -> bool:
@@ -102,8 +120,17 @@ def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
     """Set up the process that computes, and say what it runs."""
     with suppress(Exception):
         torch.set_num_threads(1)
+    surrounding.check_hook(torch)
+    Inheritance.current.refuse_the_rest(torch)
     select_device = _device_selector(torch, device)
-    threads.watch_new_threads(select_device)
+
+    @contextmanager
+    def prepared() -> Iterator[None]:
+        select_device()
+        with Inheritance.current.modes():
+            yield
+
+    threads.watch_new_threads(prepared)
     return {
         "version": _text_attribute(torch, "__version__"),
         "python": platform.python_version(),

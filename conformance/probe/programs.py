@@ -11,7 +11,8 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any, Callable
 
-from conformance.probe import failures
+from conformance.probe import failures, modes
+from conformance.probe.surrounding import HookError, around_case, hook_of
 
 # Label -> expression. They are read once the program has ended, since reading a view's grad_fn
 # changes what PyTorch does next, and a finding's script prints the very same expressions.
@@ -37,9 +38,12 @@ _FILE = "<program>"
 
 def run_programs(torch: Any, programs: list[dict[str, Any]]) -> list[list[Any]]:
     """A thread costs as much as a program, so one is given up only when it may hold a leftover."""
+    if hook_of(torch) is not None:
+        return [_in_own_case(torch, program) for program in programs]
     answers: list[list[Any]] = []
 
     def answer_until_soiled() -> None:
+        modes.Inheritance.current.restore_python_state()
         for program in programs[len(answers) :]:
             answers.append(run_program(torch, program))
             if answers[-1][0] != "finished" or not _in_default_mode(torch):
@@ -57,6 +61,29 @@ def run_programs(torch: Any, programs: list[dict[str, Any]]) -> list[list[Any]]:
             if len(answers) == done:
                 raise RuntimeError("a program's thread ended without an answer")
     return answers
+
+
+def _in_own_case(torch: Any, program: dict[str, Any]) -> list[Any]:
+    """Under `conformance_case`, each program is a case with a thread of its own."""
+    outcome: list[Any] = []
+
+    def answer() -> None:
+        modes.Inheritance.current.restore_python_state()
+        try:
+            with warnings.catch_warnings(), around_case(torch):
+                warnings.simplefilter("ignore")
+                outcome.append(run_program(torch, program))
+        except HookError as error:
+            outcome.append(error)
+        with suppress(Exception):
+            torch.set_grad_enabled(True)
+
+    thread = threading.Thread(target=answer, daemon=True)
+    thread.start()
+    thread.join()
+    if isinstance(outcome[-1], HookError):
+        raise outcome[-1]
+    return list(outcome[-1])
 
 
 def _in_default_mode(torch: Any) -> bool:
@@ -77,7 +104,8 @@ def run_program(torch: Any, program: dict[str, Any]) -> list[Any]:
         message = f"{type(error).__name__}: {failures.message_of(error)}"
         mode = _read(lambda _: eval(_compiled(MODE_AFTER_EXCEPTION, "eval"), names), None)
         return [ending, _line_of(error), message, "" if mode in (MISSING, RAISES) else mode]
-    return ["finished", 0, "", _state(names, program["tensors"])]
+    with modes.suspended():
+        return ["finished", 0, "", _state(names, program["tensors"])]
 
 
 @functools.lru_cache(maxsize=None)

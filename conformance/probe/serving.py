@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 
 from conformance.probe import failures, loading, origin
 from conformance.probe.isolation import Isolation
+from conformance.probe.modes import Inheritance
 
 MARK = b"\0conformance-mark\0"
 PREFIX = b"conformance "
@@ -52,6 +53,7 @@ def main(settings: dict[str, Any]) -> NoReturn:
     try:
         before = set(sys.modules)
         torch = loading.import_target(settings["kind"], settings["source"])
+        Inheritance.current = Inheritance(settings["kind"] in ("adapter", "module"))
         settings["origin"] = origin.describe(torch, before)
     except BaseException as error:
         _refuse(channel, error)

@@ -1,29 +1,33 @@
-"""Reach into every thread that a job starts: to set its device and to hear of its exception."""
+"""Reach into every thread that a job starts: to set it up, and to hear of its exception."""
 
 from __future__ import annotations
 
 import threading
 from concurrent.futures import Future
-from contextlib import contextmanager
-from typing import Any, Callable, Container, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Callable, Container, ContextManager, Iterator
 
 LEAK = "leaked a running thread"
 _GRACE_SECONDS = 0.5
 _unread: dict[Future[Any], BaseException] = {}
 _listeners: list[Callable[[BaseException], None]] = []
+_surroundings: list[Callable[[], ContextManager[Any]]] = []
 
 
-def watch_new_threads(prepare: Callable[[], None]) -> None:
-    """Call `prepare` first in each new thread. Python 3.7 has no `threading.excepthook`."""
+def watch_new_threads(prepared: Callable[[], ContextManager[Any]]) -> None:
+    """Run each new thread inside `prepared()`. Python 3.7 has no `threading.excepthook`."""
     start = threading.Thread.start
 
     def start_watched(self: threading.Thread) -> None:
         run = self.run
+        managers = [make() for make in (prepared, *_surroundings)]
 
         def run_watched() -> None:
             try:
-                prepare()
-                run()
+                with ExitStack() as stack:
+                    for manager in managers:
+                        stack.enter_context(manager)
+                    run()
             except BaseException as error:
                 if not _listeners:
                     raise
@@ -74,6 +78,16 @@ def wait_for_others(earlier: Container[threading.Thread]) -> bool:
         thread.join(_GRACE_SECONDS)
         if thread.is_alive():
             return False
+
+
+@contextmanager
+def surrounding_each(make: Callable[[], ContextManager[Any]]) -> Iterator[None]:
+    """`make` is called in the thread that starts a new one, and its result entered in that one."""
+    _surroundings.append(make)
+    try:
+        yield
+    finally:
+        _surroundings.pop()
 
 
 @contextmanager

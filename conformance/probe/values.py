@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from conformance.probe import modes
+
 MAX_ITEMS = 100_000
 MAX_DEPTH = 32
 MAX_TEXT = 100_000
@@ -22,7 +24,8 @@ class Snapshot:
         self.opaque = False
         self._items = 0
         try:
-            self.value = self._encode(value, 0)
+            with modes.suspended():
+                self.value = self._encode(value, 0)
         except UnrecordableError:
             raise
         except Exception as error:
@@ -60,13 +63,27 @@ class Snapshot:
         self._check_room(size, depth)  # Before tolist(), which would build all of it.
         dtype = str(tensor.dtype).rpartition(".")[2].lower()
         self.tensors.append(f"{dtype}{shape}")
-        return self._encode(tensor.tolist(), depth + 1)
+        return self._encode(as_lists(tensor), depth + 1)
 
     def _check_room(self, items: int, depth: int) -> None:
         if self._items + items > MAX_ITEMS:
             raise UnrecordableError(f"it has more than {MAX_ITEMS:,} items")
         if depth > MAX_DEPTH:
             raise UnrecordableError(f"it is nested more than {MAX_DEPTH} deep")
+
+
+def as_lists(tensor: Any) -> Any:
+    try:
+        return tensor.tolist()
+    except RuntimeError as error:
+        if "tensor subclasses" not in str(error):
+            raise
+    # PyTorch has no tolist() for a subclass with __torch_dispatch__.
+    return _by_element(tensor.detach())
+
+
+def _by_element(tensor: Any) -> Any:
+    return [_by_element(row) for row in tensor] if len(tensor.shape) else tensor.item()
 
 
 def _key_text(pair: list[Any]) -> str:

@@ -20,6 +20,8 @@ _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
     if isinstance(outcome, Lost):
         result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(outcome.cause))
+    elif problem := outcome.value["hook_error"]:
+        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(problem))
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
     output = _portable(outcome.output) if result.failed else ""

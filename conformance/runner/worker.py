@@ -125,6 +125,8 @@ class Worker:
             while done < len(items) and not lost:
                 self._busy = True
                 message = self._process.receive(timeout)
+                if "refused" in message.content:
+                    raise UsageError(f"target {self.target.name}: {_refusal(message)}")
                 done += 1
                 lost = message.content.get("leak", True) is not None
                 self._busy = done < len(items)
