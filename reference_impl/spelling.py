@@ -76,17 +76,14 @@ TABLE: list[tuple[Trait, Table]] = [
     (BOTH | REAL, _take(reductions, "amax amin max min argmax argmin argsort sort topk logsumexp")),
     (BOTH, _take(arithmetic, "dot mv mm matmul") | _take(reductions, "var std var_mean std_mean")),
     (BOTH, _take(complex_numbers, "conj conj_physical") | complex_numbers.POLAR_PARTS),
-    (
-        BOTH,
-        _take(shapes, "reshape flatten squeeze unsqueeze permute movedim transpose t"),
-    ),
+    (BOTH, _take(shapes, "reshape flatten squeeze unsqueeze permute movedim transpose t")),
     (BOTH, _take(shapes, "expand select narrow diagonal as_strided unbind split chunk")),
     (BOTH, _take(copies, "clone") | definitions.OTHERS | logic.TESTS),
     (BOTH, indexing.READERS | reading.QUERIES | factories.LIKE),
     (FUNCTION, _take(complex_numbers, "view_as_real view_as_complex") | complex_numbers.PARTS),
     (FUNCTION, _take(shapes, "cat stack broadcast_tensors") | complex_numbers.FROM_PARTS),
     (FUNCTION, _take(factories, "tensor as_tensor get_rng_state set_rng_state")),
-    (FUNCTION, factories.SIZED | factories.OTHERS | _take(choice, "where")),
+    (FUNCTION, factories.SIZED | factories.OTHERS | _take(choice, "where") | definitions.JOINS),
     (FUNCTION, _take(Tensor, "detach is_inference")),
     (METHOD, _take(shapes, "view unfold") | _take(reductions, "sum_to_size") | factories.NEW),
     (METHOD, _take(copies, "contiguous to copy_ fill_ zero_") | definitions.RANDOM_FILLS),
@@ -95,23 +92,12 @@ TABLE: list[tuple[Trait, Table]] = [
     (METHOD, {"abs_": in_place(pointwise.real_abs), "type_as": copies.to, "cpu": copies.to}),
     (METHOD, {name: functools.partial(copies.to, dtype=dtype) for name, dtype in DTYPES.items()}),
 ]
-_ALIASES = {
-    "clip": "clamp",
-    "multiply": "mul",
-    "divide": "div",
-    "true_divide": "div",
-    "bmm": "mm",
-    "subtract": "sub",
-    "negative": "neg",
-    "absolute": "abs",
-    "concat": "cat",
-    "ger": "outer",
-    "repeat": "tile",
-    "broadcast_to": "expand",
-    "swapaxes": "transpose",
-    "nelement": "numel",
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
-}
+_ALIASES = """
+    clip=clamp multiply=mul divide=div true_divide=div subtract=sub negative=neg absolute=abs
+    arcsin=asin arccos=acos arctan=atan arcsinh=asinh arccosh=acosh arctanh=atanh arctan2=atan2
+    fix=trunc bmm=mm baddbmm=addmm ger=outer concat=cat concatenate=cat repeat=tile nelement=numel
+    broadcast_to=expand swapaxes=transpose swapdims=transpose moveaxis=movedim ndimension=dim
+"""
 _KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim", "split_size_or_sections": "split_size"}
 
 
@@ -153,7 +139,8 @@ def _stored(result: Any, out: Any) -> Tensor:
 FUNCTIONS: Table = {}
 _METHODS: Table = {}
 for _traits, _row in TABLE:
-    _row = _row | {alias: _row[name] for alias, name in _ALIASES.items() if name in _row}
+    _pairs = (pair.split("=") for pair in _ALIASES.split())
+    _row = _row | {alias: _row[name] for alias, name in _pairs if name in _row}
     if IN_PLACE in _traits:
         _row |= {f"{name}_": in_place(each) for name, each in _row.items()}
     _row = {name: spelt(name, _traits, each) for name, each in _row.items()}

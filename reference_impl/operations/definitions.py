@@ -9,7 +9,7 @@ from .arithmetic import div, sub
 from .choice import where
 from .indexing import getitem
 from .operands import Table
-from .shapes import broadcast_tensors
+from .shapes import broadcast_tensors, cat
 
 
 def _plus_product(x: Tensor, product: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
@@ -44,6 +44,8 @@ WITH_IN_PLACE_FORM: Table = {
     "square": lambda x: x**2,
     "clamp_min": lambda x, min: x.clamp(min, None),
     "clamp_max": lambda x, max: x.clamp(None, max),
+    "addr": lambda x, vec1, vec2, **factors: _plus_product(x, vec1.outer(vec2), **factors),
+    "logit": lambda x: x.log() - (-x).log1p(),
     "lerp": lambda x, end, weight: x + weight * (end - x),
     "floor_divide": lambda x, other: div(x, other, rounding_mode="floor"),
     "tril": lambda x, diagonal=0: where(_triangle(x, diagonal), x, x.new_zeros(())),
@@ -67,6 +69,10 @@ OTHERS: Table = {
     "view_as": lambda x, other: x.view(other.shape),
     "reshape_as": lambda x, other: x.reshape(other.shape),
     "expand_as": lambda x, other: x.expand(other.shape),
+}
+JOINS: Table = {
+    "hstack": lambda xs: cat([x.view(x.shape or 1) for x in xs], int(xs[0].ndim > 1)),
+    "vstack": lambda xs: cat([x if x.ndim > 1 else x.view(1, -1) for x in xs]),
 }
 RANDOM_FILLS: Table = {
     "uniform_": lambda x, a=0, b=1: x.copy_(x.rand_like() * (b - a) + a),

@@ -51,7 +51,7 @@ _SMOOTH: dict[str, Row] = {
     "sinh": (np.sinh, lambda grad, self: grad * self.cosh()),
     "cosh": (np.cosh, lambda grad, self: grad * self.sinh()),
     "tanh": (np.tanh, lambda grad, result: grad * (1 - result * result)),
-    "asinh": (np.arcsinh, lambda grad, self: grad * (1 + self * self).rsqrt()),
+    "asinh": (np.arcsinh, lambda grad, result: grad / result.cosh()),
     "acosh": (np.arccosh, lambda grad, self: grad * ((self - 1).rsqrt() * (self + 1).rsqrt())),
     "atanh": (np.arctanh, lambda grad, self: grad / (1 - self * self)),
     "sigmoid": (lambda x: 1 / (1 + np.exp(-x)), lambda grad, result: grad * (1 - result) * result),

@@ -1,5 +1,6 @@
 """Operations along dimensions: sums, extremes, norms and sorting."""
 
+import builtins
 import itertools
 import math
 from collections.abc import Callable
@@ -85,10 +86,10 @@ def _dispersion(root: bool, with_mean: bool = False) -> Callable[..., Any]:
         x: Tensor, dim: Dims = None, unbiased: bool = True, keepdim: bool = False, **given: Any
     ) -> Any:
         dim, unbiased = (None, dim) if isinstance(dim, bool) else (dim, unbiased)
-        freedom = _over(x, dim, keepdim).count - given.pop("correction", unbiased)
+        count, correction = _over(x, dim, keepdim).count, given.pop("correction", unbiased)
         refuse_keywords(given)
-        offsets, freedom = x - mean(x, dim, keepdim=True), freedom if freedom > 0 else 0
-        if root:  # As a norm, so that equal elements get the subgradient zero and not 0 / 0.
+        offsets, freedom = x - mean(x, dim, keepdim=True), builtins.max(count - correction, 0)
+        if root and count > 1:  # As a norm, so that equal elements get the subgradient zero.
             result = norm(offsets, 2, dim, keepdim) / math.sqrt(freedom)
         else:
             result = sum((offsets * offsets.conj()).real, dim, keepdim) / freedom
@@ -145,10 +146,8 @@ def cumprod(x: Tensor, dim: int) -> Tensor:
 
 @operation
 def cumsum(x: Tensor, dim: int) -> Step:
-    rule = wrt(x, lambda grad: cumsum(grad.flip(dim), dim).flip(dim))
-    return Step(
-        "CumsumBackward0", np.cumsum(x.array, axis(dim, x.ndim)).reshape(x.shape), self=rule
-    )
+    array = np.cumsum(x.array, axis(dim, x.ndim)).reshape(x.shape)
+    return Step("CumsumBackward0", array, self=wrt(x, lambda g: g.flip(dim).cumsum(dim).flip(dim)))
 
 
 def _below_peak(array: Array, over: Shape) -> tuple[Array, Array]:

@@ -202,6 +202,8 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Step:
     def rule(span: slice) -> Rule:
         return lambda grad: sliced(grad, dim, span)
 
+    if any(tensor.ndim > 1 for tensor in tensors):  # beside these, an empty vector is ignored
+        tensors = [tensor for tensor in tensors if tensor.shape != (0,)]
     array = np.concatenate(promoted(*tensors), dim)
     spans = _spans([tensor.shape[dim] for tensor in tensors])
     return _joined("CatBackward0", array, tensors, [rule(span) for span in spans])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from conformance import Torch, claim, expect, raises
@@ -65,3 +66,42 @@ def a_double_stays_double_beside_a_complex_number(torch: Torch) -> None:
     z.imag.sum().backward()
     expect((z.dtype == torch.complex128, x.grad.dtype == torch.float64), (True, True))
     expect(x.grad, [3.0])
+
+
+@claim("complex.real-operand-gets-a-real-gradient", docs=NOTE)
+def grad_returns_a_real_gradient_for_a_real_input(torch: Torch) -> None:
+    """autograd.grad() gives a real input a real gradient, as backward() does."""
+    x = torch.tensor(7.0, requires_grad=True)
+    (gradient,) = torch.autograd.grad(x * (1 + 3j), x, torch.tensor(2 + 5j))
+    expect((gradient, gradient.dtype == torch.float32), (17.0, True))
+
+
+@claim("complex.constant-in-a-second-derivative", docs=NOTE)
+def differentiating_a_gradient_conjugates_the_constant_back(torch: Torch) -> None:
+    """The gradient -i g of add(alpha=i) has, by g, the gradient i times the incoming one."""
+    z = torch.tensor(1 - 3j, requires_grad=True)
+    g = torch.tensor(1 + 0j, requires_grad=True)
+    (first,) = torch.autograd.grad(z.detach().add(z, alpha=1j), z, g, create_graph=True)
+    (second,) = torch.autograd.grad(first, g, torch.tensor(2 + 5j))
+    expect([second.real, second.imag], [-5.0, 2.0])
+
+
+@claim("complex.negative-real-base", docs=NOTE)
+def a_negative_base_is_differentiated_on_the_branch_of_its_value(torch: Torch) -> None:
+    """At x = -1, x ** i is exp(-pi), so the slope of its imaginary part is -exp(-pi)."""
+    x = torch.tensor(-1.0, dtype=torch.float64, requires_grad=True)
+    power = x**1j
+    power.imag.backward()
+    expect((power.real, x.grad), (math.exp(-math.pi), -math.exp(-math.pi)))
+
+
+@claim("complex.fast-gradcheck-sees-both-parts", docs="torch.autograd.gradcheck")
+def fast_mode_finds_a_fault_in_the_imaginary_part(torch: Torch) -> None:
+    """In fast mode too, gradcheck fails a function that is wrong only in an imaginary part."""
+    z = torch.tensor([2 + 3j], dtype=torch.complex128, requires_grad=True)
+
+    def passes(function: Any) -> Any:
+        return torch.autograd.gradcheck(function, (z,), fast_mode=True, raise_exception=False)
+
+    expect(passes(lambda z: z + 1j * z.imag), True)
+    expect(passes(lambda z: z + 1j * z.imag.detach()), False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from conformance import Torch, claim, expect, raises
@@ -178,3 +179,92 @@ def a_real_input_can_have_a_complex_tangent(torch: Torch, f: Any) -> None:
         x = forward_ad.make_dual(torch.tensor(1.0), torch.tensor(3.0))
         found = complex(forward_ad.unpack_dual(f(x))[1].item())
         expect([found.real, found.imag], [0.0, 3.0])
+
+
+@claim("forward-ad.no-grad-records-no-tangent", docs="torch.no_grad")
+def a_tangent_computed_under_no_grad_has_no_history(torch: Torch) -> None:
+    """Under no_grad a tangent is still computed, but like any result it does not require grad."""
+    forward_ad = torch.autograd.forward_ad
+    w = torch.tensor([5.0], requires_grad=True)
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(torch.tensor([2.0]), torch.tensor([3.0]))
+        expect(forward_ad.unpack_dual(x * w)[1].requires_grad, True)
+        with torch.no_grad():
+            tangent = forward_ad.unpack_dual(x * w)[1]
+        expect((tangent, tangent.requires_grad), ([15.0], False))
+
+
+@claim("forward-ad.inference-operand", docs="torch.inference_mode")
+def an_inference_tensor_is_a_constant_in_forward_mode(torch: Torch) -> None:
+    """Forward mode saves nothing, so a dual can be multiplied by an inference tensor."""
+    forward_ad = torch.autograd.forward_ad
+    with torch.inference_mode():
+        factor = torch.tensor([5.0])
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(torch.tensor([2.0]), torch.tensor([3.0]))
+        expect(forward_ad.unpack_dual(x * factor)[1], [15.0])
+
+
+@claim("forward-ad.other-offset-is-copied", docs=MAKE_DUAL)
+def a_tangent_at_another_storage_offset_is_copied(torch: Torch) -> None:
+    """The storage offset is part of the layout: a tangent with another one is copied."""
+    forward_ad = torch.autograd.forward_ad
+    v = torch.tensor([1.0, 2.0, 3.0])
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.zeros(2), v[1:])
+        v.mul_(10)
+        expect(forward_ad.unpack_dual(dual)[1], [2.0, 3.0])
+
+
+@claim("forward-ad.exception-ends-the-level", docs=DUAL_LEVEL)
+def an_exception_leaves_the_level(torch: Torch) -> None:
+    """An exception that leaves dual_level() ends the level and deletes its tangents."""
+    forward_ad = torch.autograd.forward_ad
+    with suppress(KeyError), forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.tensor([2.0]), torch.tensor([3.0]))
+        raise KeyError
+    expect(forward_ad.unpack_dual(dual)[1], None)
+
+
+@claim("forward-ad.tangent-of-a-function-is-plain", docs=(UNPACK_DUAL, "notes/extending"))
+def jvp_computes_with_primals(torch: Torch) -> None:
+    """A tangent that jvp() computes from a saved dual input is not itself dual."""
+    forward_ad = torch.autograd.forward_ad
+
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            ctx.save_for_forward(x)
+            return x * x
+
+        @staticmethod
+        def jvp(ctx: Any, tangent: Any) -> Any:
+            return 2 * ctx.saved_tensors[0] * tangent
+
+    with forward_ad.dual_level():
+        y = Square.apply(forward_ad.make_dual(torch.tensor([2.0]), torch.tensor([3.0])))
+        expect(tuple(forward_ad.unpack_dual(forward_ad.unpack_dual(y)[1])), ([12.0], None))
+
+
+@claim("forward-ad.gradgradcheck", docs="torch.autograd.gradgradcheck")
+def forward_over_reverse_is_checked_on_request(torch: Torch) -> None:
+    """check_fwd_over_rev finds a wrong jvp() in a backward formula, which the default misses."""
+
+    class Triple(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * 3
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return Triple.apply(grad)
+
+        @staticmethod
+        def jvp(ctx: Any, tangent: Any) -> Any:
+            return tangent * 4
+
+    torch.manual_seed(0)
+    x = torch.tensor([2.0], dtype=torch.float64, requires_grad=True)
+    check = torch.autograd.gradgradcheck
+    expect(check(Triple.apply, (x,), raise_exception=False), True)
+    expect(check(Triple.apply, (x,), raise_exception=False, check_fwd_over_rev=True), False)

@@ -36,6 +36,11 @@ def f(x, flag=False):
             LIMIT,
         )
     return x
+
+RULES = {
+    "a": (abs, lambda g: g),
+    "b": (int, lambda g: 0),
+}
 """
 
 
@@ -97,6 +102,8 @@ def test_only_a_refutation_of_behaviour_catches_a_mutant(catalog, new, refuted):
         ("if flag", "if x", {5, 6, 7, 8, 9}),
         ("flag=False", "flag=True", set(range(3, 11))),
         ("@cached", "", set(range(3, 11))),
+        ("g: 0", "g: 1", {14}),
+        ("(abs", "(int", None),
         ("LIMIT = 3", "LIMIT = 4", None),
         ("@cached", "max = min\n@cached", None),
     ],

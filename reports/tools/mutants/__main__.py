@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from conformance.catalog import load_catalog
+from conformance.catalog import Case, Catalog, load_catalog
 from conformance.catalog.claims import GENERATED
+from conformance.catalog.shipped import Suite, suite_of
 from conformance.errors import UsageError
 from conformance.files import write_text
 from reports.tools.mutants import scores
@@ -37,25 +38,38 @@ def _chosen_mutants(texts: Sequence[str], folder: Path) -> list[Mutant]:
     return [mutant for mutant in mutants if any(text in mutant.name for text in texts or [""])]
 
 
-def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
-    mutants, catalog = _chosen_mutants(arguments.k, arguments.mutants), load_catalog()
+def _reach(engine: Path, catalog: Catalog, cases: Sequence[Case]) -> Reach:
     # Shrinking would cost seconds for each law that a mutant breaks. Laws have fixed cases too.
-    fixed = [case for case in catalog.select(arguments.claims) if case[1] != GENERATED]
-    trials = []
-    with engine_snapshot() as engine:
+    fixed = [case for case in cases if case[1] != GENERATED]
+    return Reach.traced(engine, holding_cases(engine, catalog, fixed) if fixed else [])
+
+
+def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
+    mutants = _chosen_mutants(arguments.k, arguments.mutants)
+    catalog = load_catalog(suites=(Suite.CORE, Suite.OPERATORS))
+    cases = catalog.select(arguments.claims)
+    core = [case for case in cases if suite_of(case[0].id) is Suite.CORE]
+    laws = [case for case in cases if suite_of(case[0].id) is Suite.OPERATORS]
+    with engine_snapshot() as engine, ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
         stale = [mutant for mutant in mutants if mutant.is_stale(engine)]
-        mutants = [mutant for mutant in mutants if mutant not in stale]
-        reach = Reach.traced(engine, holding_cases(engine, catalog, fixed))
 
-        def attempt(mutant: Mutant) -> Trial:
-            return try_mutant(mutant, engine, catalog, reach.cases_for(mutant), arguments.first)
+        def attempt(chosen: Sequence[Mutant], reach: Reach, first: bool) -> Iterator[Trial]:
+            return pool.map(
+                lambda each: try_mutant(each, engine, catalog, reach.cases_for(each), first), chosen
+            )
 
-        with ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
-            for trial in pool.map(attempt, mutants):
+        reach, trials = _reach(engine, catalog, core), {}
+        for trial in attempt([m for m in mutants if m not in stale], reach, arguments.first):
+            trials[trial.mutant] = trial
+            if not trial.survived:
                 print(scores.line_of(trial), flush=True)
-                trials.append(trial)
+        # The operators have five times as many cases, so they meet only what is still alive.
+        alive = [mutant for mutant, trial in trials.items() if trial.survived]
+        for trial in attempt(alive, _reach(engine, catalog, laws if alive else []), True):
+            trials[trial.mutant] = trial
+            print(scores.line_of(trial), flush=True)
     claims = sorted({claim.id for claim, _ in reach.cases})
-    return scores.Sweep(trials, claims, not (arguments.k or arguments.first), stale)
+    return scores.Sweep([*trials.values()], claims, not (arguments.k or arguments.first), stale)
 
 
 def main() -> int:

@@ -12,6 +12,7 @@ from typing import Any, Self
 from conformance.catalog import Case
 from conformance.probe.cases import run_case
 from conformance.probe.loading import import_target
+from conformance.runner.suite import case_item
 from reports.tools.mutants.patches import Mutant
 
 Line = tuple[Path, int]
@@ -51,9 +52,7 @@ def _executed_lines(torch: Any, folder: str, case: Case) -> set[tuple[str, int]]
         lines.add((frame.f_code.co_filename, frame.f_lineno))
         return trace
 
-    claim, name = case
-    item = {"file": str(claim.file.path), "claim": claim.id, "case": name}
-    thread = threading.Thread(target=run_case, args=(torch, item))
+    thread = threading.Thread(target=run_case, args=(torch, case_item(*case)))
     threading.settrace(trace)
     try:
         thread.start()
@@ -68,7 +67,7 @@ def affected_lines(source: str, mutant: Mutant) -> set[int] | None:
     tree = ast.parse(source)
     if _outline(tree) != _outline(ast.parse(mutant.apply(source))):
         return None
-    spans = [_span(node) for node in ast.walk(tree)]
+    spans = [_span(node) for node in _runnable(tree)]
     return {
         line
         for edited in _edited_lines(source, mutant)
@@ -76,16 +75,26 @@ def affected_lines(source: str, mutant: Mutant) -> set[int] | None:
     }
 
 
-def _outline(node: ast.AST) -> object:
+def _runnable(tree: ast.Module) -> Iterator[ast.stmt | ast.Lambda]:
+    """The statements, and the lambdas in the module's tables, which run long after the table."""
+    yield from (node for node in ast.walk(tree) if isinstance(node, ast.stmt))
+    for statement in tree.body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign):
+            yield from (node for node in ast.walk(statement) if isinstance(node, ast.Lambda))
+
+
+def _outline(node: object) -> object:
     """A module with its functions reduced to their names."""
     match node:
         case ast.FunctionDef():
             return node.name
-        case ast.ClassDef():
-            return node.name, [_outline(each) for each in (*node.bases, *node.body)]
-        case ast.Module():
-            return [_outline(each) for each in node.body]
-    return ast.dump(node)
+        case ast.Lambda():
+            return "lambda"
+        case ast.AST():
+            return type(node), [_outline(value) for _, value in ast.iter_fields(node)]
+        case list():
+            return [_outline(each) for each in node]
+    return repr(node)
 
 
 def _edited_lines(source: str, mutant: Mutant) -> Iterator[int]:
@@ -94,8 +103,6 @@ def _edited_lines(source: str, mutant: Mutant) -> Iterator[int]:
         yield from range(first, first + old.count("\n") + 1)
 
 
-def _span(node: ast.AST) -> range:
-    if not isinstance(node, ast.stmt):
-        return range(0)
+def _span(node: ast.stmt | ast.Lambda) -> range:
     first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
     return range(first, (node.end_lineno or node.lineno) + 1)
