@@ -10,8 +10,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from conformance import files
+from conformance.catalog.helpers import helper_code, is_helper_import
 from conformance.catalog.source import Part, SpecFile
 from conformance.errors import UsageError
 from conformance.probe.claims import Declaration, execute_spec
@@ -19,6 +21,7 @@ from conformance.results import topic_of
 
 GENERATED = "generated"
 INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _ID = re.compile(r"\w[\w.-]*")
 
 
@@ -32,6 +35,8 @@ class Claim:
     needs: str | None
     file: SpecFile
     part: Part
+    arguments: Mapping[str, Mapping[str, Any]]
+    """Those of each fixed case."""
 
     @property
     def topic(self) -> str:
@@ -60,9 +65,25 @@ class Claim:
 
     @cached_property
     def source_hash(self) -> str:
-        lines = (line.rstrip() for line in self.source.splitlines())
-        code = "\n".join(line for line in lines if line and not line.lstrip().startswith("#"))
-        return hashlib.sha256(code.encode()).hexdigest()[:12]
+        helpers = helper_code(self.file, self.part) if self.has_helpers else ""
+        lines = (line.rstrip() for line in f"{self.source}\n{helpers}".splitlines())
+        code = (line for line in lines if line and not line.lstrip().startswith("#"))
+        return _hash("\n".join(code))
+
+    @cached_property
+    def has_helpers(self) -> bool:
+        """Whether some of its code or cases are in other files."""
+        return any(is_helper_import(part.node) for part in self.file.dependencies(self.part))
+
+    def hash_of(self, case: str) -> str:
+        """A case from a table in another file counts by itself, so that the table can grow."""
+        if not self.has_helpers:
+            return self.source_hash
+        return _hash(self.source_hash + _ADDRESS.sub("", repr(self.arguments.get(case))))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def load_claims(path: Path, name: str) -> list[Claim]:
@@ -111,6 +132,7 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         needs=declaration.needs,
         file=file,
         part=part,
+        arguments=declaration.cases or {},
     )
 
 
@@ -132,9 +154,10 @@ def _problems(declaration: Declaration) -> Iterator[str]:
         if not cases or GENERATED in cases:
             yield f"is a law, and needs a fixed case that is not called {GENERATED!r}"
     signature = inspect.signature(check)
-    for arguments in [*(cases or {"": {}}).values(), *([given] if given else [])]:
+    tables = [*(cases or {"": {}}).values(), *([given] if given else [])]
+    for names in dict.fromkeys(map(tuple, tables)):
         try:
-            signature.bind(None, **arguments)
+            signature.bind(None, **dict.fromkeys(names))
         except TypeError as error:
             yield f"cannot be called with the target and its case's arguments: {error}"
 

@@ -51,8 +51,8 @@ _COMPILING = "conformance.probe.compiling"
 Position = tuple[int, int]
 
 
-def describe(claim: Claim, basis: Basis | None) -> ClaimInfo:
-    script = reproducer(claim, basis)
+def describe(claim: Claim, basis: Basis | None, script: str | None = None) -> ClaimInfo:
+    script = reproducer(claim, basis) if script is None else script
     place = (claim.file.name, claim.line)
     return ClaimInfo(claim.statement, claim.docs, *place, claim.source, script, basis)
 
@@ -77,6 +77,8 @@ def reproducer(claim: Claim, basis: Basis | None) -> str:
         "import torch",
         *(["import torch.utils.checkpoint"] if "torch.utils" in claim.source else []),
     ]
+    if claim.has_helpers:
+        header.insert(1, f"# It imports modules beside {claim.file.name}: run it in that package.")
     sections = [
         "\n".join(header),
         *(_HELPERS[name].format(word=word) for name in helpers),

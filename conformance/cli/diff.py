@@ -13,6 +13,7 @@ from conformance.errors import UsageError
 from conformance.render import differences, github
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, DifferenceKind, compare
+from conformance.results.operator_changes import regressions_first
 from conformance.results.storage import load_results
 from conformance.runner.origins import refuse_same_module
 from conformance.runner.suite import started
@@ -44,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
         for comparison, titles in compared:
             differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
-    for each in found:
+    for each in regressions_first(found):
         claim = claims.get(each.claim, ClaimInfo())
         details = "\n".join(": ".join(row) for row in differences.contrast_rows(each, claim))
         github.annotate("error", details, title=f"{case_name(each.claim, each.case)} {each.kind}")
@@ -121,7 +122,7 @@ def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
         key: [
             differences.difference_data(each, titles)
             for comparison, titles in compared
-            for each in comparison.of_kind(kind)
+            for each in regressions_first(comparison.of_kind(kind))
         ]
         for kind, key in differences.JSON_KEYS.items()
     }

@@ -21,12 +21,13 @@ from conformance.documents.status import Status
 from conformance.documents.status.report import tally
 from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
-from conformance.render import github, tables, verdicts
+from conformance.render import github, operators, tables, verdicts
 from conformance.render.baseline import print_deviations, print_vanished
 from conformance.render.known import print_known
 from conformance.render.matrix import arrange
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
+from conformance.runner.scripts import law_reproducers
 from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import Worker
@@ -74,9 +75,11 @@ def execute(arguments: argparse.Namespace) -> int:
         catalog = load_catalog(arguments.specs, options.suites(arguments))
         stored = _open_baseline(arguments, [each.target.family for each in workers], catalog)
         results, docs_lines = _run(workers, catalog, arguments)
+        scripts = law_reproducers(workers[-1], catalog, results.runs[-1]) if arguments.json else {}
     if arguments.json:
         claims = {
-            id: describe(catalog.claims[id], info.basis) for id, info in results.claims.items()
+            id: describe(catalog.claims[id], info.basis, scripts.get(id))
+            for id, info in results.claims.items()
         }
         save_results(arguments.json, replace(results, claims=claims))
     if arguments.update_baseline:
@@ -219,6 +222,7 @@ def _print(
     if verbose:
         tables.print_cases(console, matrix)
     if verbose or not has_baseline:
+        operators.print_grids(console, matrix, verbose)
         tables.print_scores(console, matrix, every_topic=verbose)
         for run, title in zip(results.runs, results.titles, strict=True):
             print_known(console, run, title, catalog.faults, verbose)

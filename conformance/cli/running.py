@@ -27,7 +27,7 @@ def run_selected(
         def run(worker: Worker) -> Run:
             warn_of_hidden_module(worker)
             first(worker)
-            return run_cases(worker, catalog, cases, timeout, advance)
+            return run_cases(worker, catalog, cases, timeout, advance, len(workers))
 
         runs = side_by_side(run, workers)
     infos = {each.id: ClaimInfo(each.statement, each.docs, basis=basis[each.id]) for each in claims}

@@ -1,6 +1,8 @@
 """`conformance show`: list the claims, or show one."""
 
 import argparse
+import difflib
+import re
 
 from conformance.catalog import Catalog, Claim, load_catalog
 from conformance.catalog.reproducer import reproducer
@@ -10,16 +12,30 @@ from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
 from conformance.render.terminal import printable
 from conformance.results import Basis
+from conformance.results.operators import is_operator_law, operator_of, reproduce_command
+from conformance.runner.scripts import law_reproducer, telling_case
+from conformance.runner.suite import run_cases, started
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("claim", nargs="?", metavar="CLAIM", help="a claim's id, or a topic")
     parser.add_argument("--repro", action="store_true", help="print a standalone script")
+    parser.add_argument(
+        "--case", metavar="NAME", help="of a law over the operators, such as linalg.det/singular"
+    )
+    parser.add_argument(
+        "--target", metavar="T", help="the target that measures that case (default: torch)"
+    )
     options.add_specs(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
+    if named := re.fullmatch(r"(operator\.\S+) \[(.+)\]", arguments.claim or ""):  # As results say.
+        arguments.claim, arguments.case = named.groups()
+    is_law = is_operator_law(arguments.claim or "")
+    if (arguments.case or arguments.target) and not (is_law and arguments.repro):
+        raise UsageError("--case and --target go with --repro and a law, such as operator.gradient")
     suites = {Suite.CORE, suite_of(arguments.claim)} if arguments.claim else set(Suite)
     catalog = load_catalog(arguments.specs, suites)
     listed = [claim for claim in catalog.claims.values() if arguments.claim in (None, claim.topic)]
@@ -30,9 +46,41 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         claim = catalog.claim(arguments.claim)
         basis = bases(catalog)[claim.id]
-        text = reproducer(claim, basis) if arguments.repro else _description(claim, basis, catalog)
+        if not arguments.repro:
+            text = _description(claim, basis, catalog)
+        elif is_law and claim.has_helpers:
+            text = _measured_reproducer(claim, catalog, arguments.case, arguments.target)
+        else:
+            text = reproducer(claim, basis)
     print(printable(text), end="")
     return 0
+
+
+def _measured_reproducer(
+    claim: Claim, catalog: Catalog, text: str | None, target: str | None
+) -> str:
+    case = telling_case(claim, catalog) if text is None else _case_named(claim, text)
+    with started([target or "torch"]) as (worker,):
+        (result,) = run_cases(worker, catalog, [(claim, case)]).results
+        return law_reproducer(worker, claim, result)
+
+
+def _case_named(claim: Claim, text: str) -> str:
+    """An operator's name alone stands for its first case."""
+    own = [case for case in claim.cases if operator_of(case) == operator_of(text)]
+    if text in own:
+        return text
+    if own and "/" not in text:
+        return own[0]
+    close = own or difflib.get_close_matches(text, claim.cases)
+    raise UsageError(f"{claim.id} has no case {text!r}" + f"; try {', '.join(close)}" * bool(close))
+
+
+def _cases(claim: Claim) -> str:
+    if not is_operator_law(claim.id):
+        return ", ".join(claim.cases)
+    operators = set(map(operator_of, claim.cases))
+    return f"{len(claim.cases):,} of {len(operators)} operators, such as {claim.cases[0]}"
 
 
 def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
@@ -40,10 +88,10 @@ def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
     rows = [
         ("basis", basis),
         ("docs", ", ".join(claim.docs)),
-        ("cases", ", ".join(claim.cases)),
+        ("cases", _cases(claim)),
         ("source", claim.location),
-        *(("known fault", fault.summary) for fault in faults),
-        ("reproduce", f"conformance show {claim.id} --repro"),
+        *(("known fault", text) for text in dict.fromkeys(fault.summary for fault in faults)),
+        ("reproduce", reproduce_command(claim.id, "CASE")),
     ]
     table = "".join(f"  {label:12}{text}\n" for label, text in rows if text)
     return f"{claim.id}\n  {claim.statement}\n{table}\n{claim.source}\n"

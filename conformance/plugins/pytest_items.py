@@ -9,12 +9,15 @@ from typing import Any
 
 import pytest
 
-from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims
+from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims, cases_of
 from conformance.catalog.faults import load_faults
+from conformance.catalog.shipped import Suite, suites_named
 from conformance.errors import UsageError
 from conformance.plugins.pytest import TARGET_KEYWORD
 from conformance.render import terminal, verdicts
 from conformance.results import ClaimInfo, Results, Verdict
+from conformance.results.operators import is_operator_law
+from conformance.runner.spreading import batches
 from conformance.runner.suite import prepare_laws, run_cases
 from conformance.runner.targets import DEFAULT_TARGETS, parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Worker
@@ -29,6 +32,7 @@ class _Shared:
         names = config.getoption("conformance_target") or settings["targets"] or DEFAULT_TARGETS
         self.timeout = settings["timeout"] or DEFAULT_TIMEOUT
         self.strict = settings["strict"]
+        self.suites = suites_named(settings["suites"] or [])
         self.folders = [BUILT_IN, *(folder.resolve() for folder in settings["specs"])]
         self.faults = cache(lambda *beside: load_faults(dict.fromkeys([*self.folders, *beside])))
         self.claims: dict[str, Claim] = {}
@@ -49,23 +53,34 @@ class SpecCollector(pytest.File):
             if _SHARED not in self.config.stash:
                 self.config.stash[_SHARED] = _Shared(self.config)
             shared = self.config.stash[_SHARED]
+            if self._is_unasked_for(shared):
+                return
             claims = add_claims(shared.claims, self.path, self.nodeid or self.path.name)
             faults = shared.faults(self.path.parent.resolve())
         except UsageError as error:
             raise self.CollectError(terminal.one_line(str(error))) from error
         catalog = Catalog(shared.claims, faults, ())
         prepare_laws(claims)
-        for claim in claims:
-            for case in claim.cases:
-                for worker in shared.workers:
-                    name = f"{claim.id}[{'-'.join(filter(None, [case, worker.target.name]))}]"
-                    yield CaseItem.from_parent(
-                        self,
-                        name=terminal.one_line(name),
-                        case=(claim, case),
-                        worker=worker,
-                        catalog=catalog,
-                    )
+        cases = cases_of(claims)
+        if any(is_operator_law(claim.id) for claim in claims):
+            cases = [case for batch in batches(cases) for case in batch]
+        for claim, case in cases:
+            for worker in shared.workers:
+                name = f"{claim.id}[{'-'.join(filter(None, [case, worker.target.name]))}]"
+                yield CaseItem.from_parent(
+                    self,
+                    name=terminal.one_line(name),
+                    case=(claim, case),
+                    worker=worker,
+                    catalog=catalog,
+                )
+
+    def _is_unasked_for(self, shared: _Shared) -> bool:
+        """The operators' many cases come only with their own folder, or with their setting."""
+        folder, start = BUILT_IN / Suite.OPERATORS, self.config.invocation_params.dir
+        named = ((start / each.partition("::")[0]).resolve() for each in self.config.args)
+        is_asked = Suite.OPERATORS in shared.suites or any(p.is_relative_to(folder) for p in named)
+        return self.path.resolve().is_relative_to(folder) and not is_asked
 
 
 class CaseItem(pytest.Item):

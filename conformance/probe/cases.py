@@ -54,6 +54,15 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def write_reproducer(torch: Any, item: dict[str, Any]) -> Any:
+    """By the function `reproducer` of the claim's own file."""
+    declaration = _declarations(item["file"])[item["claim"]]
+    write = declaration.check.__globals__["reproducer"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return write(torch, item, **(declaration.cases or {})[item["case"]])
+
+
 @functools.lru_cache(maxsize=None)
 def _declarations(path: str) -> dict[str, Declaration]:
     # Never from cached bytecode, which misses an edit of equal length within one second.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from types import CodeType, ModuleType
 from typing import Any, Callable, Mapping, NamedTuple, Sequence, TypeVar
@@ -43,9 +44,19 @@ def claim(
     return declare
 
 
+def _package_at(folder: str) -> str:
+    """A name for the folder, so that `from ._helpers import ...` works wherever it lies."""
+    name = f"<specs in {folder}>".replace(".", "_")
+    if name not in sys.modules:
+        sys.modules[name] = ModuleType(name)
+        sys.modules[name].__path__ = [folder]
+    return name
+
+
 def execute_spec(code: CodeType) -> list[Declaration]:
     module = ModuleType(f"<spec {code.co_filename}>".replace(".", "_"))
     module.__file__ = code.co_filename
+    module.__package__ = _package_at(os.path.dirname(os.path.abspath(code.co_filename)))
     sys.modules[module.__name__] = module  # Dataclasses and pickle look a class's module up.
     exec(code, vars(module))
     return list(vars(module).get("__claims__", []))

@@ -65,8 +65,8 @@ def _recording() -> Recording:
     return Recording.current
 
 
-def expect(observed: object, documented: object) -> None:
-    """Record a value beside the documented one, and go on."""
+def expect(observed: object, documented: object, *, label: str = "") -> None:
+    """Record a value beside the documented one, and go on. Its source text is the usual label."""
     recording = _recording()
     try:
         seen, promised = Snapshot(observed), Snapshot(documented)
@@ -76,6 +76,7 @@ def expect(observed: object, documented: object) -> None:
         raise recording.refuse("the documented value is not plain data")
     recording.add(
         kind="expect",
+        label=str(label),
         line=recording.spec_line(),
         observed=seen.value,
         documented=promised.value,

@@ -11,6 +11,14 @@ from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented, print_rows
 from conformance.results import ClaimInfo, Observation, Result, case_name, topic_of
 from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
+from conformance.results.operator_changes import (
+    Change,
+    ChangedOperator,
+    change_of,
+    changed_operators,
+    names_by_change,
+)
+from conformance.results.operators import operator_of, reproduce_command
 from conformance.results.storage import observation_data
 from conformance.results.values import shortened, show_apart
 
@@ -21,6 +29,7 @@ JSON_KEYS = {
     DifferenceKind.NOT_COMPARED: "not_compared",
 }
 _MOST_NAMED = 12
+_MOST_OPERATORS = 60
 
 
 def print_comparison(
@@ -31,13 +40,15 @@ def print_comparison(
     verbose: bool,
 ) -> None:
     console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
-    behaviour = sorted(comparison.of_kind(DifferenceKind.BEHAVIOUR), key=_topic)
+    _print_operators(console, changed_operators(comparison.differences), claims, verbose)
+    others = [each for each in comparison.differences if not change_of(each)]
+    behaviour = sorted((d for d in others if d.kind is DifferenceKind.BEHAVIOUR), key=_topic)
     for topic, differences in groupby(behaviour, key=_topic):
         console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
         for claim, cases in groupby(differences, key=lambda each: each.claim):
             _print_claim(console, claim, list(cases), claims.get(claim, ClaimInfo("")))
     for kind in (DifferenceKind.SUPPORT, DifferenceKind.CLAIM_CHANGED, DifferenceKind.NOT_COMPARED):
-        if listed := comparison.of_kind(kind):
+        if listed := [each for each in others if each.kind is kind]:
             console.print(f"{kind}: {len(listed)}", style="bold")
             for line in _listing(listed, verbose):
                 print_indented(console, line)
@@ -63,6 +74,34 @@ def _print_undecided(console: Console, comparison: Comparison, verbose: bool) ->
         print_indented(console, line)
     if errors or others:
         console.print()
+
+
+def _print_operators(
+    console: Console,
+    operators: Sequence[ChangedOperator],
+    claims: Mapping[str, ClaimInfo],
+    verbose: bool,
+) -> None:
+    """One case for each kind of change in an operator, or with `verbose` every case."""
+    order = {id: place for place, id in enumerate(claims)}  # The plainest laws come first.
+    telling = [each for each in operators if each.worst is not Change.NEWLY_SUPPORTED]
+    for operator in operators if verbose else telling[:_MOST_OPERATORS]:
+        console.print(one_line(f"{operator.name}: {', '.join(operator.changes)}"), style="bold")
+        for change, cases in operator.changes.items():
+            shown = cases if verbose else [min(cases, key=lambda each: order.get(each.claim, 0))]
+            more = f" and {len(cases) - len(shown)} more" * (len(cases) > len(shown))
+            for each in shown:
+                name = one_line(case_name(each.claim, each.case))
+                console.print(f"{change}  {name}{more}", soft_wrap=True)
+                rows = list(contrast_rows(each, claims.get(each.claim, ClaimInfo())))
+                command = one_line(reproduce_command(each.claim, each.case))
+                print_rows(console, [*(rows if verbose else rows[:1]), ("reproduce", command)])
+        console.print()
+    for change, names in names_by_change(operators).items():
+        console.print(f"operators, {change}: {len(names)}", style="bold")
+        print_indented(console, ", ".join(names))
+    if operators:
+        console.print("" if verbose else "-v shows every case of every operator.\n")
 
 
 def summary(comparison: Comparison) -> str:
@@ -147,9 +186,11 @@ def _listing(differences: list[Difference], verbose: bool) -> list[str]:
 
 
 def difference_data(difference: Difference, titles: Sequence[str]) -> dict[str, Any]:
+    change = change_of(difference)
     return {
         "claim": difference.claim,
         "case": difference.case,
+        **({"operator": operator_of(difference.case), "change": change} if change else {}),
         "targets": list(titles),
         "verdicts": [result and result.verdict for result in (difference.a, difference.b)],
         "observations": [

@@ -12,6 +12,7 @@ from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
 from conformance.render.terminal import one_line
 from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
+from conformance.results.operators import reproduce_command
 from conformance.results.values import shortened, show_apart
 
 STYLES = {
@@ -109,7 +110,7 @@ def _details(
         yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
     if claim.docs:
         yield "docs", one_line(", ".join(claim.docs))
-    yield "reproduce", one_line(f"conformance show {result.claim} --repro")
+    yield "reproduce", one_line(reproduce_command(*result.key))
 
 
 def compared(

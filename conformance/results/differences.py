@@ -8,7 +8,11 @@ from itertools import pairwise
 
 from conformance.results import NO_EXCEPTION, Observation, Result, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
-from conformance.results.values import agrees, tolerance_for
+from conformance.results.operators import is_operator_law
+from conformance.results.values import Tolerance, agrees, tolerance_for
+
+# Two derivatives that are both right differ by rounding, or because the function itself changed.
+_BOTH_RIGHT = Tolerance(1e-2, 1e-2)
 
 
 class DifferenceKind(StrEnum):
@@ -120,14 +124,16 @@ def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
                 if observation.is_stray and label not in ours:
                     ours[label] = Observation(label, NO_EXCEPTION, NO_EXCEPTION, matches=True)
     for label in left | right:
-        if not (label in left and label in right and _alike(left[label], right[label])):
+        if not (label in left and label in right and _alike(left[label], right[label], a.claim)):
             yield Contrast(label, left.get(label), right.get(label))
 
 
-def _alike(a: Observation, b: Observation) -> bool:
+def _alike(a: Observation, b: Observation, claim: str) -> bool:
     if len(a.tensors) == len(b.tensors) and a.tensors != b.tensors:
         return False
     tolerance = tolerance_for(a.tensors + b.tensors)
+    if is_operator_law(claim) and all(each.matches and each.is_checked for each in (a, b)):
+        tolerance = _BOTH_RIGHT
     both_documented = all(agrees(each.observed, a.documented, tolerance) for each in (a, b))
     return (
         both_documented
@@ -145,6 +151,9 @@ class Release:
     changed: tuple[Difference, ...]
     added: tuple[Result, ...]
     removed: tuple[Result, ...]
+    in_operators: tuple[Difference, ...]
+    """Kept apart from all of the above, which they would drown."""
+    not_compared: int
 
 
 def timeline(runs: Sequence[Run]) -> list[Release]:
@@ -161,11 +170,15 @@ def release_of(run: Run) -> list[int]:
 def _releases(runs: list[Run]) -> Iterator[Release]:
     for previous, run in pairwise(runs):
         comparison = compare(previous, run)
-        support = [each.b for each in comparison.of_kind(DifferenceKind.SUPPORT) if each.b]
+        found = [each for each in comparison.differences if each.counts]
+        others = [each for each in found if not is_operator_law(each.claim)]
+        support = [each.b for each in others if each.kind is DifferenceKind.SUPPORT and each.b]
         yield Release(
             run,
             previous,
-            changed=tuple(comparison.of_kind(DifferenceKind.BEHAVIOUR)),
+            changed=tuple(each for each in others if each.kind is DifferenceKind.BEHAVIOUR),
             added=tuple(result for result in support if not _stopped_short(result)),
             removed=tuple(result for result in support if _stopped_short(result)),
+            in_operators=tuple(each for each in found if is_operator_law(each.claim)),
+            not_compared=len(comparison.differences) - len(found),
         )

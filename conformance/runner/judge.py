@@ -25,7 +25,7 @@ def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) 
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
     output = _portable(outcome.output) if result.failed else ""
-    return replace(result, output=output, source=claim.source_hash)
+    return replace(result, output=output, source=claim.hash_of(case))
 
 
 def is_declared_lack(outcome: Reply | Lost) -> bool:
@@ -69,7 +69,7 @@ def _verdict(
 def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Observation:
     if raw["kind"] == "observe":
         return Observation(raw["label"], raw["observed"], UNSTATED, True, tuple(raw["tensors"]))
-    label = claim.file.label(raw["kind"], raw["line"])
+    label = raw.get("label") or claim.file.label(raw["kind"], raw["line"])
     observed, documented = raw["observed"], raw["documented"]
     if raw["kind"] == "expect":
         matches = agrees(observed, documented, tolerance_for(raw["tensors"]))

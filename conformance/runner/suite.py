@@ -13,7 +13,9 @@ from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
 from conformance.results.backends import Backend, backend_of
+from conformance.results.operators import OPERATOR
 from conformance.runner.judge import is_declared_lack, judge
+from conformance.runner.spreading import spread, workers_for
 from conformance.runner.targets import parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Lost, Reply, Worker
 
@@ -62,11 +64,19 @@ def run_cases(
     cases: Sequence[Case],
     timeout: float = DEFAULT_TIMEOUT,
     advance: Callable[[], None] = lambda: None,
+    targets: int = 1,
 ) -> Run:
+    """`targets` is the number that share the cores."""
     results = {}
-    for result in _Session(worker, catalog, timeout).results(cases):
-        results[result.key] = result
-        advance()
+
+    def run(own: Worker, some: Sequence[Case]) -> None:
+        for result in _Session(own, catalog, timeout).results(some):
+            results[result.key] = result
+            advance()
+
+    many = [case for case in cases if case[0].topic == OPERATOR]
+    others = [case for case in cases if case[0].topic != OPERATOR]
+    spread(worker, workers_for(len(many), targets), lambda: run(worker, others), many, run)
     ordered = tuple(results[claim.id, case] for claim, case in cases)
     return Run(worker.info, ordered, __version__, SEED)
 
@@ -82,7 +92,8 @@ class _Session:
         for claim, case in cases:
             if claim.needs not in (None, self.worker.info.device):
                 reason = f"needs the {claim.needs} device"
-                yield Result(claim.id, case, Verdict.SKIPPED, (), reason, source=claim.source_hash)
+                source = claim.hash_of(case)
+                yield Result(claim.id, case, Verdict.SKIPPED, (), reason, source=source)
             elif claim.given and case == GENERATED:
                 laws.append(claim)
             else:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -69,6 +70,7 @@ class Worker:
         self._busy = False
         self._closed = False
         self._lifecycle = threading.Lock()
+        self._twins = ExitStack()
 
     def __enter__(self) -> Self:
         try:
@@ -90,10 +92,17 @@ class Worker:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._lifecycle:
+        with self._lifecycle, self._twins:
             self._closed = True
             self._process.close()
             self._sweep()
+
+    def twin(self) -> "Worker":
+        """Another started worker of this target, which ends when this one does."""
+        with self._lifecycle:
+            if self._closed:
+                raise UsageError(f"the worker of {self.target.name} was stopped")
+            return self._twins.enter_context(Worker(self.target))
 
     @cached_property
     def info(self) -> TargetInfo:

@@ -1,14 +1,15 @@
 """What changed in which release, told in values and never in a target's own wording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from conformance.render.differences import contrast_values, telling_contrasts
 from conformance.render.matrix import counted, standing_of
 from conformance.results import ClaimInfo, Result, Results, Verdict
-from conformance.results.differences import Difference, Release, compare, timeline
+from conformance.results.differences import Difference, Release, timeline
 from conformance.results.fingerprints import fingerprint
+from conformance.results.operator_changes import Change, changed_operators, names_by_change
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class ReleaseNotes:
     added: Sequence[Result]
     removed: Sequence[Result]
     not_compared: int
+    operators: Mapping[Change, Sequence[str]]
 
     @property
     def summary(self) -> str:
@@ -43,6 +45,8 @@ class ReleaseNotes:
             f"Since {self.previous}: {counted(len(self.changed), 'claim')} changed, "
             f"{counted(len(self.added), 'case')} newly supported, {len(self.removed)} removed."
         )
+        if names := {name for own in self.operators.values() for name in own}:
+            text += f" Besides, {counted(len(names), 'operator')} changed."
         if self.not_compared:
             text += (
                 f" Not compared: {counted(self.not_compared, 'case')} "
@@ -61,14 +65,14 @@ def _notes(release: Release, results: Results) -> ReleaseNotes:
         _changed_claim(id, results.claim(id), list(cases))
         for id, cases in groupby(release.changed, key=lambda each: each.claim)
     ]
-    differences = compare(release.previous, release.run).differences
     return ReleaseNotes(
         release.run.target.title,
         release.previous.target.title,
         changed,
         release.added,
         release.removed,
-        not_compared=sum(not each.counts for each in differences),
+        release.not_compared,
+        names_by_change(changed_operators(release.in_operators)),
     )
 
 

@@ -17,12 +17,22 @@ from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, count_statuses, tally
 from conformance.render import compiled
 from conformance.render.errata import SIDES
-from conformance.render.matrix import MEANINGS, SCORES, arrange, counted, standing_of
+from conformance.render.matrix import (
+    MEANINGS,
+    SCORES,
+    CaseRow,
+    Matrix,
+    arrange,
+    counted,
+    standing_of,
+)
+from conformance.render.operators import SIGNS, grids, laws_in
 from conformance.render.report.history import release_notes
 from conformance.render.report.outcomes import differs, outcomes
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
 from conformance.results import Results, TargetInfo
+from conformance.results.operators import is_operator_law, reproduce_command
 
 _SIGNS = {
     "holds": "✓",
@@ -39,6 +49,7 @@ _SIGNS = {
     Status.UNTESTABLE: "·",
     Status.UNREVIEWED: "?",
 }
+_MOST_CASES = 300  # Of one law.
 _LOADER = PackageLoader("conformance.render.report", "page")
 
 
@@ -73,6 +84,8 @@ def html_report(
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         matrix=matrix,
+        grids=grids(matrix),
+        expanded=_expanded(matrix),
         claim_ids={claim.id for claim in matrix.claims},
         targets=[run.target for run in results.runs],
         releases=release_notes(results),
@@ -81,6 +94,19 @@ def html_report(
         errata_by_claim=errata.by_claim() if errata else {},
         documentation=[(report, _documents(report)) for report in documentation],
     )
+
+
+def _expanded(matrix: Matrix) -> set[tuple[str, str]]:
+    """The cases of the operators' laws that the page spells out: failures, the unknown first."""
+
+    def is_known(case: CaseRow) -> bool:
+        return not any(result and result.unexpected for result in case.results)
+
+    return {
+        (law.id, case.name)
+        for law in laws_in(matrix)
+        for case in sorted((each for each in law.cases if each.failed), key=is_known)[:_MOST_CASES]
+    }
 
 
 @cache
@@ -95,12 +121,21 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.tests["differing"] = differs
-    functions = (counted, outcomes, standing_of, tally, upstream_url)
+    functions = (
+        counted,
+        is_operator_law,
+        outcomes,
+        reproduce_command,
+        standing_of,
+        tally,
+        upstream_url,
+    )
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
         "anchor": _anchor,
         "sides": SIDES,
         "signs": _SIGNS,
+        "grid_standings": list(SIGNS),
         "scores_mean": SCORES,
         "meanings": MEANINGS,
         "survival_meanings": compiled.MEANINGS,

@@ -15,6 +15,7 @@ from conformance.render.matrix import (
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import compared
 from conformance.results import ClaimInfo, Result, Results, TargetInfo, Verdict, case_name, topic_of
+from conformance.results.operators import reproduce_command
 
 _TAGS: dict[str, str] = {Verdict.REFUTED: "failure", Verdict.ERROR: "error"}
 
@@ -67,7 +68,7 @@ def _add_case(
     causes = _causes(result, claim.info) if result else [f"{NOT_RUN} on this target"]
     message = ": ".join([standing, *causes[:1]]) if result else causes[0]
     outcome = _child(element, _TAGS.get(standing, "skipped"), type=standing, message=message)
-    lines = [claim.info.statement, *causes, f"conformance show {claim.id} --repro"]
+    lines = [claim.info.statement, *causes, reproduce_command(claim.id, case.name)]
     outcome.text = "\n".join(one_line(line) for line in lines if line)
 
 

@@ -28,6 +28,7 @@ from conformance.render.report.history import (
     ending,
     release_notes,
 )
+from conformance.render.report.operators import changes_outline, operators_outline
 from conformance.render.report.outline import (
     Block,
     Bullets,
@@ -39,6 +40,7 @@ from conformance.render.report.outline import (
     Table,
 )
 from conformance.results import Result, Results, Run
+from conformance.results.operators import is_operator_law
 from conformance.results.values import shortened, show_apart
 
 _MOST_TARGETS_IN_FULL = 3
@@ -56,6 +58,7 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     yield from _topics(matrix, compact)
     yield from compiled_section(survival_table(results))
     yield from _failures(matrix, results.runs, compact)
+    yield from operators_outline(matrix)
     if with_timeline and (releases := release_notes(results)):
         yield from _timeline(releases, level=2)
 
@@ -106,9 +109,14 @@ def _abbreviated(tally: Tally) -> str:
 
 def _failures(matrix: Matrix, runs: Sequence[Run], compact: bool) -> Iterator[Block]:
     failing = [c for c in matrix.claims if any(t.worst in FAILURES for t in c.tallies)]
+    laws = [each for each in failing if is_operator_law(each.id)]
+    failing = [each for each in failing if not is_operator_law(each.id)]
     yield Heading(2, "Claims that fail")
-    if not failing:
+    if laws:
+        yield Paragraph((f"{counted(len(laws), 'law')} of the operators: see the next section.",))
+    elif not failing:
         yield Paragraph(("No case is refuted or ends in an error.",))
+    if not failing:
         return
     yield Paragraph(
         (
@@ -200,7 +208,7 @@ def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
         yield Paragraph((release.summary,))
         items = [*map(_change, release.changed)]
         items += [Item((Code(each.name), " is no longer supported.")) for each in release.removed]
-        if items:
+        if items := [*changes_outline(release.operators), *items]:
             yield Bullets(items)
 
 

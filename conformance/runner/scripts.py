@@ -1,0 +1,60 @@
+"""Have a target write the reproducer of one case of a law over the operators.
+
+The script needs the shapes of the outputs and the expected number, which only a run can give.
+"""
+
+from contextlib import suppress
+
+from conformance.catalog import Catalog, Claim
+from conformance.errors import UsageError
+from conformance.results import Result, Run
+from conformance.results.operators import RAISES, is_operator_law
+from conformance.results.values import show
+from conformance.runner.suite import case_item
+from conformance.runner.worker import Reply, Worker
+
+
+def telling_case(claim: Claim, catalog: Catalog) -> str:
+    """A case of the law's worst known fault, or else its first."""
+    faults = sorted((f for f in catalog.faults if f.claim == claim.id), key=lambda f: f.rank)
+    cases = (
+        case
+        for fault in faults
+        for case, lines in fault.observed.items()
+        if case in claim.arguments and RAISES not in lines[0]
+    )
+    return next(cases, claim.cases[0])
+
+
+def law_reproducer(worker: Worker, claim: Claim, result: Result) -> str:
+    """Of the first thing that is wrong in `result`, which `worker` gave."""
+    if not result.observations:
+        raise UsageError(f"{result.name} cannot be run on {worker.info.title}: {result.reason}")
+    shown = min(result.observations, key=lambda each: (each.matches, not each.is_checked))
+    finding = {
+        "label": shown.label,
+        "observed": shown.observed,
+        "expected": show(shown.documented) if shown.is_checked else None,
+    }
+    (reply,) = worker.map("cases:write_reproducer", [case_item(claim, result.case) | finding])
+    if not isinstance(reply, Reply):
+        raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")
+    return f"# {result.name}\n# {claim.statement}\n{reply.value}"
+
+
+def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str]:
+    """For each law of the run, that of its most telling case. Empty where none could be run."""
+
+    def interest(result: Result) -> tuple[bool, ...]:
+        raises = any(each.observed == RAISES for each in result.observations)
+        return not result.observations, raises, not result.unexpected, not result.failed
+
+    by_law: dict[str, list[Result]] = {}
+    for result in run.results:
+        if is_operator_law(result.claim) and catalog.claims[result.claim].has_helpers:
+            by_law.setdefault(result.claim, []).append(result)
+    scripts = dict.fromkeys(by_law, "")
+    for id, results in by_law.items():
+        with suppress(UsageError):
+            scripts[id] = law_reproducer(worker, catalog.claims[id], min(results, key=interest))
+    return scripts

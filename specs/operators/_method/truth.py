@@ -1,0 +1,197 @@
+"""The derivatives at a point, as far as slopes decide them.
+
+The first comes from forward values alone. Each higher one is the slope of the target's own
+derivative of the order below, once that has been found right at the point.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable, Iterator, NamedTuple
+
+from .calls import Call, Vector, attempt, flat
+from .points import OPEN, Point, pattern
+from .slopes import (
+    DOUBLE,
+    SECOND_OPINION,
+    SINGLE,
+    STEPS,
+    Estimate,
+    Neighbourhood,
+    axis,
+    combination,
+    dot,
+)
+
+_TINY = 1e-4
+_UNDERFLOW = 1e-290
+# A formula that cancels near 0 is off by about this much, and by other digits on each processor.
+_NEGLIGIBLE = 1e-7
+
+
+class Jacobian(NamedTuple):
+    columns: list[Estimate]
+    """The slopes of all outputs along each input, per unit of that input."""
+    units: Vector
+    step: float
+
+
+_latest: list[Truth] = []
+
+
+def truth_at(torch: Any, point: Point) -> Truth:
+    """The runner sends the cases of one point together, so the laws share one measurement."""
+    if not (_latest and _latest[0].call.torch is torch and _latest[0].call.point is point):
+        _latest[:] = [Truth(Call(torch, point))]
+    return _latest[0]
+
+
+class Truth:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        # The directions of the second and the third differentiation.
+        self.u, self.v = pattern(len(call.x), 0, 2), pattern(len(call.x), 3, 5)
+        self._known: dict[object, Any] = {}
+
+    def once(self, key: object, work: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = work()
+        return self._known[key]
+
+    def around(self) -> Neighbourhood:
+        call = self.call
+        single = any(str(slot.dtype).endswith(("32", "complex64")) for slot in call.outputs)
+        return Neighbourhood(call.values, call.x, call.y, SINGLE if single else DOUBLE)
+
+    def jacobian(self, again: bool = False) -> Jacobian | None:
+        """None unless every output is differentiable here."""
+        found: Jacobian | None = self.once("jacobian", self._first_jacobian)
+        if found is not None and again:
+            units, step = found.units, found.step * SECOND_OPINION
+            found = self.once("again", lambda: self._measure(units, step))
+        return found
+
+    def gradient(self, again: bool = False) -> Estimate | None:
+        jacobian = self.jacobian(again)
+        if jacobian is None:
+            return None
+        sums = [column.weighted(self.call.weights) for column in jacobian.columns]
+        return Estimate(
+            [value / unit for (value, _), unit in zip(sums, jacobian.units)],
+            [bound / unit for (_, bound), unit in zip(sums, jacobian.units)],
+        )
+
+    def tangent(self, direction: Vector, again: bool = False) -> Estimate | None:
+        jacobian = self.jacobian(again)
+        if jacobian is None:
+            return None
+        if not jacobian.columns:
+            return Estimate([0.0] * len(self.call.y), [0.0] * len(self.call.y))
+        return combination(jacobian.columns, [d / u for d, u in zip(direction, jacobian.units)])
+
+    def second(self, again: bool = False) -> Estimate | None:
+        """How the gradient changes along `u`."""
+        below = self.once("gradient", lambda: attempt(lambda: self.call.gradient(None, None, True)))
+        return self._next_order(self.call.gradient, below, self.gradient(), self.u, again)
+
+    def third(self, again: bool = False) -> Estimate | None:
+        """How the second derivative along `u` changes along `v`."""
+        below = self.once("second", lambda: attempt(lambda: self.repeated(3, upto=2)))
+        return self._next_order(lambda x: self.repeated(2, x), below, self.second(), self.v, again)
+
+    def repeated(self, order: int, x: Vector | None = None, upto: int | None = None) -> Vector:
+        """The target's derivative of this order, by that many backward passes."""
+        call = self.call
+        leaves = call.leaves(x)
+        found = call.run(*leaves)
+        seeds = [(call.weights, call.outputs), (self.u, call.inputs), (self.v, call.inputs)]
+        for done, seed in enumerate(seeds[: upto or order], 1):
+            found = call.pull_back(found, call.tensors(*seed), leaves, create_graph=done < order)
+        return flat(found, call.inputs)
+
+    def _first_jacobian(self) -> Jacobian | None:
+        if self.call.point.kind == OPEN or not all(map(math.isfinite, self.call.x + self.call.y)):
+            return None
+        return next(filter(None, (self._measure(*scale) for scale in self._scales())), None)
+
+    def _scales(self) -> Iterator[tuple[Vector, float]]:
+        x = self.call.x
+        usual = [max(1.0, abs(each)) for each in x]
+        if any(0 < abs(each) < _TINY for each in x):  # Steps that stay on one side of 0 come first.
+            yield [abs(each) or 1.0 for each in x], STEPS[0]
+        for step in STEPS:
+            yield usual, step
+
+    def _measure(self, units: Vector, step: float) -> Jacobian | None:
+        around, size = self.around(), len(units)
+        shortest = min([1.0, *units])
+        mixes = [self.u, self.v] if size > 1 else []
+        if shortest < 1:
+            # An output that follows so small a step is no difference of terms near 1.
+            moved = around.at([d * unit for d, unit in zip(self.u, units)], step)
+            around.magnitudes = [
+                abs(y) + (1.0 if y == other else _UNDERFLOW) for y, other in zip(around.y, moved)
+            ]
+        mixed = []
+        for mix in mixes:
+            mixed.append(around.slope([d * unit for d, unit in zip(mix, units)], step))
+            if not mixed[-1].is_sharp(shortest):
+                return None
+        columns = [around.slope(axis(size, index, unit), step) for index, unit in enumerate(units)]
+        whole = Estimate(*([n for each in columns for n in each[part]] for part in (0, 1)))
+        # Equal slopes left and right are not enough: a median at a tie has them, and is not linear.
+        adds_up = (combination(columns, mix).agrees_with(each) for mix, each in zip(mixes, mixed))
+        if not (whole.is_sharp(shortest) and all(adds_up)):
+            return None
+        slack = (_NEGLIGIBLE * min(1.0, unit) for unit in units)
+        return Jacobian(list(map(Estimate.widened, columns, slack)), units, step)
+
+    def _next_order(
+        self,
+        function: Callable[[Vector], Vector],
+        below: Vector | Exception,
+        truth_below: Estimate | None,
+        direction: Vector,
+        again: bool,
+    ) -> Estimate | None:
+        jacobian = self.jacobian()
+        if jacobian is None or truth_below is None or isinstance(below, Exception):
+            return None
+        if not truth_below.admits_all(below):
+            return None
+        around = Neighbourhood(function, self.call.x, below)
+        shortest = min([1.0, *jacobian.units])
+        steps = [*([jacobian.step * shortest] if shortest < 1 else []), *STEPS]
+
+        def first_that_decides() -> tuple[float, Estimate] | None:
+            tries = ((step, _slope_if_linear(around, direction, step)) for step in steps)
+            return next(((step, slope) for step, slope in tries if slope is not None), None)
+
+        decided = self.once((direction is self.u, "slope"), first_that_decides)
+        if decided is None:
+            return None
+        step, slope = decided
+        return _slope_if_linear(around, direction, step * SECOND_OPINION) if again else slope
+
+
+def _slope_if_linear(around: Neighbourhood, direction: Vector, step: float) -> Estimate | None:
+    slope = around.slope(direction, step)
+    if not slope.is_sharp():
+        return None
+    slope = slope.widened(_NEGLIGIBLE)
+    if len(direction) == 1:
+        return slope
+    # Where the function is linear to first order, its slopes along two directions add up.
+    other = pattern(len(direction), 7, 3)
+    both = [a + b for a, b in zip(direction, other)]
+    samples = [around.at(each, sign * step / 2) for each in (both, other) for sign in (1, -1)]
+    rest = [((a - b) - (c - d)) / step for a, b, c, d in zip(*samples)]
+    gaps = [abs(ours - theirs) for ours, theirs in zip(slope.values, rest)]
+    widened = Estimate(slope.values, [bound + gap for bound, gap in zip(slope.bounds, gaps)])
+    return widened if widened.is_sharp() else None
+
+
+def weighted_by(estimate: Estimate | None, weights: Vector) -> Estimate | None:
+    if estimate is None:
+        return None
+    return Estimate([dot(estimate.values, weights)], [estimate.weighted(weights)[1]])

@@ -1,0 +1,412 @@
+"""Elementwise functions of two or three tensors."""
+
+from __future__ import annotations
+
+from math import inf, nan
+
+from .rows import (
+    HUGE,
+    LARGE,
+    MINUTE,
+    NOT_FINITE,
+    ONES,
+    TINY,
+    VAST,
+    ZEROS,
+    at,
+    edge,
+    extreme,
+    far,
+    fixed,
+    kink,
+    only,
+    positive,
+    row,
+    undefined,
+)
+
+PAIR = at(x=[-1.7, 0.6, 2.3, -0.4], y=[0.8, -1.3, 0.7, -2.1])
+BASE = at(x=[0.4, 1.7, 2.3], y=[-1.3, 0.6, 2.5])
+SHAPES = {
+    "broadcast": at(x=(2, 1), y=(3,)),
+    "scalar": at(x=(3,), y=0.7),
+    "empty": at(x=(0, 2), y=(2,)),
+}
+NAN_BESIDE = {
+    "nan": undefined(x=[nan, 2.0, nan], y=[1.0, nan, nan]),
+    "infinite": undefined(x=[inf, 2.0, inf, -inf, -inf], y=[1.0, -inf, inf, -inf, inf]),
+}
+MAGNITUDES = {**LARGE, **TINY, **HUGE, **MINUTE}
+USUAL = {**SHAPES, **MAGNITUDES, **NAN_BESIDE}
+X_ZERO = {"zero-first": at(x=[0.0, 0.0], y=[1.5, -0.5])}
+Y_ZERO = {"zero-second": at(x=[1.5, 0.5], y=[0.0, 0.0])}
+MIXED = {
+    "real-and-complex": at(x=[1.5, 0.4], y=[0.5 - 1j, -1.2 + 0.3j]),
+    "complex-and-real": at(x=[0.5 - 1j, 1.2 + 0.3j], y=[1.5, -0.4]),
+}
+TIE = {
+    "tie": kink(x=[1.0, 2.0], y=[1.0, 0.5]),
+    # The rules are about the function of both tensors, not of the one that needs a gradient.
+    "tie-with-a-constant": undefined(x=[0.0], y=fixed([0.0])),
+}
+TWICE = {"same-tensor": "f(x, x)"}
+NUMBER = {"number": "f(x, 1.5)"}
+TRIPLE = at(x=(3,), y=(3,), z=(3,))
+THREE_SHAPES = {"broadcast": at(x=(2, 1), y=(3,), z=(1,)), **NOT_FINITE}
+BOUNDS = at(x=[-1.7, 0.3, 2.3], low=[-1.0, -0.5, 0.1], high=[0.5, 1.0, 1.5])
+BOTH = "complex in-place"
+
+ROWS = [
+    *row(
+        "add sub",
+        "f(x, y)",
+        PAIR,
+        {**ZEROS, **SHAPES, **MIXED, **NAN_BESIDE},
+        also={"alpha": "f(x, y, alpha=-2.5)", **NUMBER, **TWICE},
+        traits="linear " + BOTH,
+    ),
+    *only(
+        "add sub rsub",
+        {"alpha": "f(x, y, alpha=1 - 2j)"},
+        {"imaginary": at(x=[1 + 1j], y=[0.5 - 2j])},
+        "linear",
+    ),
+    *row(
+        "rsub",
+        "f(x, y)",
+        PAIR,
+        SHAPES,
+        also={"alpha": "f(x, y, alpha=-2.5)", **NUMBER},
+        traits="linear complex",
+    ),
+    *row(
+        "mul",
+        "f(x, y)",
+        PAIR,
+        {**ZEROS, **ONES, **X_ZERO, **USUAL, **MIXED},
+        also={**NUMBER, **TWICE},
+        traits=BOTH,
+    ),
+    *row(
+        "div",
+        "f(x, y)",
+        PAIR,
+        {**ONES, **X_ZERO, **USUAL, **MIXED, "by-zero": undefined(x=[1.0, 0.0], y=[0.0, 0.0])},
+        also={**NUMBER, **TWICE},
+        traits=BOTH,
+    ),
+    *row(
+        "div",
+        {"floor": "f(x, y, rounding_mode='floor')", "trunc": "f(x, y, rounding_mode='trunc')"},
+        PAIR,
+        traits="in-place",
+    ),
+    *row("multiply divide true_divide subtract arctan2", "f(x, y)", PAIR),
+    *row(
+        "fmod remainder",
+        "f(x, y)",
+        PAIR,
+        {
+            **SHAPES,
+            **NAN_BESIDE,
+            "large-quotient": far(x=[100.3, -57.1], y=[7.0, 3.0]),
+            "at-a-multiple": edge(x=3.0, y=fixed(1.5)),
+        },
+        also=NUMBER,
+        traits="in-place",
+    ),
+    *row("remainder", {"of-a-number": "f(2.5, y)"}, PAIR),
+    *row(
+        "pow",
+        "f(x, y)",
+        BASE,
+        {
+            **ONES,
+            **TINY,
+            **NAN_BESIDE,
+            **MIXED,
+            "broadcast": at(x=positive(2, 1), y=(3,)),
+            "large": far(x=[30.0, 0.02], y=[4.0, -3.5]),
+            "exponent-0": at(x=[0.4, 2.0], y=[0.0, 0.0]),
+            "negative-base": at(x=[-1.5, -0.5], y=fixed([3.0, -2.0])),
+            "integer-exponent": at(x=[-1.5, 0.5, 2.0], y=[3, -2, 0]),
+            "zero-to-0": at(x=[0.0], y=fixed([0.0])),
+            "zero-to-1": at(x=[0.0], y=fixed([1.0])),
+            "zero-to-2": at(x=[0.0], y=fixed([2.0])),
+            "zero-to-3": at(x=[0.0], y=fixed([3.0])),
+            "fixed-zero-base": at(x=fixed([0.0, 0.0]), y=[0.5, 2.0]),
+            "zero-to-a-half": edge(x=0.0, y=fixed(0.5)),
+            "both-zero": undefined(x=[0.0], y=[0.0]),
+        },
+        traits=BOTH,
+    ),
+    *row(
+        "float_power",
+        "f(x, y)",
+        BASE,
+        {**TINY, **NAN_BESIDE, "broadcast": at(x=positive(2, 1), y=(3,))},
+        also=NUMBER,
+        traits=BOTH,
+    ),
+    *row(
+        "pow",
+        {f"to-{name}": f"f(x, {name})" for name in ("0", "1", "2", "3")},
+        PAIR,
+        {"zeros": at(x=[0.0])},
+        also={"to-minus-1": "f(x, -1)", "to-minus-2": "f(x, -2)"},
+        traits=BOTH,
+    ),
+    *row(
+        "pow",
+        {"root": "f(x, 0.5)", "to-1.5": "f(x, 1.5)"},
+        BASE,
+        {"at-zero": edge(x=0.0), **HUGE},
+        also={"inverse-root": "f(x, -0.5)", **TWICE},
+        traits=BOTH,
+    ),
+    *row(
+        "pow float_power",
+        {"of-2": "f(2.0, y)", "of-1": "f(1.0, y)"},
+        PAIR,
+        {"zeros": at(y=[0.0])},
+        traits="complex",
+    ),
+    *row("pow", {"of-0": "f(0.0, y)"}, at(y=[0.5, 2.0])),
+    *only(
+        "pow",
+        {"imaginary-exponent": "f(x, 1 + 2j)", "imaginary-base": "f(1 + 2j, x)"},
+        {"real": at(x=[0.5, 2.0]), "complex": at(x=[0.5 - 1j])},
+    ),
+    *row(
+        "atan2",
+        "f(x, y)",
+        PAIR,
+        {
+            **ONES,
+            **USUAL,
+            **Y_ZERO,
+            "zero-first": at(x=[0.0], y=[1.5]),
+            "origin": undefined(x=[0.0], y=[0.0]),
+        },
+        also=TWICE,
+        traits="in-place",
+    ),
+    *row(
+        "hypot",
+        "f(x, y)",
+        PAIR,
+        {**ONES, **USUAL, **X_ZERO, **Y_ZERO, "origin": kink(x=[0.0], y=[0.0])},
+        also=TWICE,
+        traits="in-place",
+    ),
+    *row(
+        "copysign",
+        "f(x, y)",
+        PAIR,
+        {
+            **USUAL,
+            "at-zero": kink(x=[0.0, 0.0], y=[1.0, -1.0]),
+            "sign-of-zero": at(x=[1.5, -0.5], y=fixed([0.0, -0.0])),
+        },
+        also={"number": "f(x, -1.0)"},
+        traits="in-place",
+    ),
+    *row("nextafter", "f(x, y)", PAIR, traits="linear"),
+    *row(
+        "ldexp",
+        "f(x, y)",
+        PAIR,
+        {
+            **ZEROS,
+            **SHAPES,
+            **LARGE,
+            "integer-exponent": at(x=[1.0, -0.5], y=[2, 0]),
+            "negative-integer-exponent": at(x=[1.0], y=[-2]),
+            "large-integer-exponent": far(x=[1.0], y=[70]),
+        },
+        traits=BOTH,
+    ),
+    *row(
+        "logaddexp logaddexp2",
+        "f(x, y)",
+        PAIR,
+        {
+            **ZEROS,
+            **USUAL,
+            **VAST,
+            "equal-and-large": extreme(x=[800.0, -800.0], y=[800.0, -800.0]),
+            "beside-minus-infinity": at(x=[0.5], y=fixed([-inf])),
+        },
+        also=TWICE,
+    ),
+    *only("logaddexp", "f(x, y)", {"complex": at(x=[0.5 - 1j, -1 + 0.2j], y=[1.2 + 0.3j, 0.4j])}),
+    *row(
+        "xlogy special.xlog1py",
+        "f(x, y)",
+        at(x=[-1.3, 0.6, 2.5], y=[0.4, 1.7, 2.3]),
+        {
+            **ONES,
+            **MAGNITUDES,
+            **NAN_BESIDE,
+            "broadcast": at(x=(2, 1), y=positive(3)),
+            "zero-first": at(x=[0.0, 0.0], y=[0.5, 2.0]),
+            "fixed-zero-first": at(x=fixed([0.0, 0.0, 0.0]), y=[0.0, -1.0, 2.0]),
+            "both-zero": undefined(x=[0.0, 0.0], y=[0.0, -1.0]),
+        },
+        also={"number-second": "f(x, 1.5)", "number-first": "f(1.5, y)"},
+    ),
+    *row("special.xlogy", "f(x, y)", at(x=(2,), y=positive(2))),
+    *row("xlogy", {"overwritten": "f(x, y)"}, at(x=(2,), y=positive(2)), traits="in-place"),
+    *row(
+        "special.zeta",
+        "f(x, y)",
+        at(x=fixed([2.0, 3.5]), y=[0.7, 2.2]),
+        also={"number": "f(2.0, y)"},
+    ),
+    *row(
+        "igamma igammac",
+        "f(x, y)",
+        at(x=fixed([0.5, 1.0, 3.0]), y=[0.7, 2.2, 1.4]),
+        {
+            "large": far(y=[20.0, 30.0, 25.0]),
+            "at-zero": edge(x=fixed(1.0), y=0.0),
+            "flat-at-zero": edge(x=fixed(3.0), y=0.0),
+        },
+    ),
+    *row("special.gammainc special.gammaincc", "f(x, y)", at(x=fixed([0.5, 3.0]), y=[0.7, 2.2])),
+    *row(
+        "maximum minimum fmax fmin",
+        "f(x, y)",
+        PAIR,
+        {**TIE, **SHAPES, **LARGE, **TINY, **NAN_BESIDE},
+        also=TWICE,
+        traits="selects",
+    ),
+    *row("max min", {"pair": "f(x, y)"}, PAIR, {**TIE, **NAN_BESIDE}, traits="selects"),
+    *row(
+        "where",
+        "f(mask, x, y)",
+        at(mask=[True, False, True], x=(3,), y=(3,)),
+        {
+            **ZEROS,
+            "broadcast": at(x=(2, 1), y=0.7),
+            "nan": undefined(x=[1.0, nan, 2.0], y=[inf, 1.0, nan]),
+        },
+        also={"number": "f(mask, x, 1.5)"},
+        traits="linear complex selects",
+    ),
+    *row(
+        "clamp clip",
+        "f(x, -1.0, 1.0)",
+        PAIR,
+        {
+            "at-bounds": kink(x=[-1.0, 1.0]),
+            "beside-bounds": at(x=[-1.0002, -0.9998, 0.9998, 1.0002]),
+            **ZEROS,
+            **LARGE,
+            **NOT_FINITE,
+        },
+        traits="in-place selects",
+    ),
+    *row(
+        "clamp",
+        {"min": "f(x, min=0.0)", "max": "f(x, max=0.0)"},
+        PAIR,
+        {"at-bound": kink(x=[0.0])},
+        also={"crossed": "f(x, 1.0, -1.0)"},
+        traits="in-place selects",
+    ),
+    *only("clamp", "f(x, 1.0, 1.0)", {"equal-bounds": at(x=[0.5, 1.0, 1.5])}, "in-place"),
+    *row(
+        "clamp",
+        {"tensors": "f(x, low, high)"},
+        BOUNDS,
+        {
+            "at-lower": kink(x=[1.0], low=[1.0], high=[2.0]),
+            "at-upper": kink(x=[2.0], low=[1.0], high=[2.0]),
+            "crossed": at(x=[-2.0, 0.2, 2.0], low=[1.0], high=[-1.0]),
+            "equal-bounds-below": at(x=[0.0], low=fixed([1.0]), high=fixed([1.0])),
+            "bounds-meet-above": kink(x=[0.0], low=[1.0], high=[1.0]),
+            "bounds-meet-below": at(x=[2.0], low=[1.0], high=[1.0]),
+            "broadcast": at(x=(2, 1), low=[-0.5, 0.1], high=1.0),
+            "nan": undefined(x=[nan, 1.0, 1.0], low=[0.0, nan, 0.0], high=[2.0, 2.0, nan]),
+        },
+        traits="in-place selects",
+    ),
+    *row(
+        "clamp",
+        {"min-tensor": "f(x, min=y)", "max-tensor": "f(x, max=y)"},
+        PAIR,
+        TIE,
+        traits="in-place selects",
+    ),
+    *row(
+        "clamp_min clamp_max",
+        "f(x, 0.0)",
+        PAIR,
+        {"at-bound": kink(x=[0.0]), **NOT_FINITE},
+        traits="in-place selects",
+    ),
+    *row(
+        "clamp_min clamp_max",
+        {"tensor": "f(x, y)"},
+        PAIR,
+        {**TIE, **NAN_BESIDE},
+        traits="in-place selects",
+    ),
+    *row(
+        "lerp",
+        "f(x, y, z)",
+        TRIPLE,
+        {**ZEROS, **ONES, **THREE_SHAPES, "half": at(z=[0.5, 0.0, 1.0])},
+        also={"number": "f(x, y, 0.3)", "far-number": "f(x, y, 1.7)"},
+        traits=BOTH,
+    ),
+    *row(
+        "addcmul",
+        "f(x, y, z)",
+        TRIPLE,
+        {**ZEROS, **THREE_SHAPES},
+        also={
+            "value": "f(x, y, z, value=-2.5)",
+            "value-0": "f(x, y, z, value=0)",
+            "same-tensor": "f(x, x, x)",
+        },
+        traits=BOTH,
+    ),
+    *row(
+        "addcdiv",
+        "f(x, y, z)",
+        TRIPLE,
+        {**ONES, **MAGNITUDES, **THREE_SHAPES},
+        also={"value": "f(x, y, z, value=-2.5)"},
+        traits=BOTH,
+    ),
+    *row("complex", "f(x, y)", PAIR, {**ZEROS, **SHAPES}, traits="linear"),
+    *row(
+        "polar",
+        "f(x, y)",
+        BASE,
+        {
+            **ONES,
+            "zero-angle": at(y=[0.0]),
+            "zero-length": at(x=[0.0], y=[0.5]),
+            "negative-length": undefined(x=[-1.5], y=[0.5]),
+        },
+    ),
+    *row(
+        "Tensor.__radd__ Tensor.__rsub__ Tensor.__rmul__ Tensor.__rdiv__",
+        "f(y)",
+        PAIR,
+        also={"number": "f(1.5)"},
+        traits="complex",
+    ),
+    *row("Tensor.__rpow__", "f(y)", at(x=(3,), y=positive(3)), also={"number": "f(1.5)"}),
+    *row("Tensor.__rmod__", "f(y)", PAIR),
+    *row(
+        "Tensor.__add__ Tensor.__sub__ Tensor.__mul__ Tensor.__truediv__ Tensor.__pow__",
+        "f(y)",
+        BASE,
+        also={"number": "f(3)"},
+    ),
+]
