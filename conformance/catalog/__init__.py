@@ -1,6 +1,7 @@
 """Find every claim and known fault, ours and the user's."""
 
 import difflib
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,14 @@ class Catalog:
         if problem := self.lacks(id):
             raise UsageError(problem)
         return self.claims[id]
+
+    def own_folder(self, claim: Claim) -> str:
+        """What `--specs` needs to find the claim: nothing, if it is a shipped one."""
+        path = claim.file.path
+        if path.is_relative_to(BUILT_IN):
+            return ""
+        given = (each for each in self.folders if path.is_relative_to(each.resolve()))
+        return str(next(given, None) or os.path.relpath(path.parent))
 
     def select(self, texts: Sequence[str]) -> list[Case]:
         """The cases whose name holds any of the texts; all of them where there is no text."""

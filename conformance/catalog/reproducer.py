@@ -2,53 +2,32 @@
 
 import ast
 import re
+import symtable
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from conformance.catalog.claims import Claim
-from conformance.catalog.source import Part, SpecFile
+from conformance.catalog.script_parts import (
+    EACH_CASE,
+    EACH_CASE_APART,
+    ENTER_CASE,
+    HELPERS,
+    READ,
+    Loading,
+)
+from conformance.catalog.source import API, PACKAGE, Part, SpecFile
 from conformance.results import Basis, ClaimInfo
 
-_HELPERS = {
-    "as_lists": '''\
-def as_lists(value):
-    """Tensors as lists: repr() can change what autograd does next."""
-    if isinstance(value, (list, tuple)):
-        return [as_lists(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value''',
-    "observe": """\
-def observe(label, value):
-    print(f"{{label}}: observed", as_lists(value))""",
-    "raises": """\
-@contextlib.contextmanager
-def raises(expected, like=None):
-    observed = "no exception"
-    try:
-        yield
-    except Exception as error:
-        observed = repr(error)
-    print("observed", observed, "{word}", expected)""",
-    "warns": """\
-@contextlib.contextmanager
-def warns(expected, like=None):
-    getattr(torch, "set_warn_always", bool)(True)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-    print("observed", [each.message for each in caught], "{word}", expected)""",
-    "compiled": """\
-def compiled(torch, backend):
-    if backend is None:
-        return lambda region: region
-    torch._dynamo.reset()
-    return lambda region: torch.compile(region, backend=backend, fullgraph=True)""",
-}
-_EACH_CASE = """\
-for case, arguments in cases.items():
-    print("case", case)
-    {name}(torch, **arguments)"""
-_HELPER_IMPORTS = {"raises": ["contextlib"], "warns": ["contextlib", "warnings"]}
 _COMPILING = "conformance.probe.compiling"
+_OURS = (PACKAGE, _COMPILING, "__future__")
+_STANDARD = re.compile(
+    r"\b(contextlib|copy|faulthandler|importlib|os|signal|sys|threading|traceback|types|warnings)"
+    r"\.\w"
+)
+_PYTORCH = Loading()
 
 Position = tuple[int, int]
+Inputs = Mapping[str, Mapping[str, Any]]
 
 
 def describe(claim: Claim, basis: Basis | None, script: str | None = None) -> ClaimInfo:
@@ -57,83 +36,146 @@ def describe(claim: Claim, basis: Basis | None, script: str | None = None) -> Cl
     return ClaimInfo(claim.statement, claim.docs, *place, claim.source, script, basis)
 
 
-def reproducer(claim: Claim, basis: Basis | None) -> str:
+def reproducer(
+    claim: Claim, basis: Basis | None, loading: Loading = _PYTORCH, inputs: Inputs | None = None
+) -> str:
+    """`inputs` are generated ones, to be tried as further cases of a law."""
     word = ClaimInfo(basis=basis).expected
     parts = claim.file.dependencies(claim.part)
     imports = [p for p in parts if isinstance(p.node, ast.Import | ast.ImportFrom)]
     code = [part for part in parts if part not in imports] + [claim.part]
     body = [_rewritten(claim.file, part, word) for part in code]
-    used = {name for part in code for name, _, _ in part.observers}
-    used |= {"compiled" for part in imports if getattr(part.node, "module", None) == _COMPILING}
-    used |= {"observe", "expect"} if any("observe" in part.uses for part in code) else set()
-    helpers = [name for name in _HELPERS if name.replace("as_lists", "expect") in used]
+    is_compiled = any(getattr(part.node, "module", None) == _COMPILING for part in imports)
+    helpers = _helpers(code, body, word, loading.is_foreign, is_compiled)
+    runner, calls = _calls(claim, loading.is_foreign, inputs or {})
+    loader = [loading.code] if loading.is_foreign else []
+    standard = {f"import {name}" for name in _STANDARD.findall("".join(loader + helpers + runner))}
     header = [
         f"# {claim.id}",
+        *([f"# {loading.note}"] if loading.note else []),
         "from __future__ import annotations\n",
-        *sorted(
-            {f"import {module}" for name in helpers for module in _HELPER_IMPORTS.get(name, ())}
-            | {claim.file.text_of(part) for part in imports if not _is_ours(part)}
-        ),
-        "import torch",
-        *(["import torch.utils.checkpoint"] if "torch.utils" in claim.source else []),
+        *sorted(standard | {line for part in imports for line in _foreign_import(claim, part)}),
+        *([] if loading.is_foreign else [_with_checkpoint(loading.code, claim)]),
     ]
     if claim.has_helpers:
         header.insert(1, f"# It imports modules beside {claim.file.name}: run it in that package.")
-    sections = [
-        "\n".join(header),
-        *(_HELPERS[name].format(word=word) for name in helpers),
-        *body,
-        _calls(claim),
+    return "\n\n\n".join(["\n".join(header), *loader, *helpers, *runner, *body, calls]) + "\n"
+
+
+def retargeted(script: str, loading: Loading) -> str:
+    """A flat script that starts with `import torch`, made to load another target."""
+    body = script.removeprefix("import torch\n")
+    code = loading.code
+    if not code.startswith("import torch"):
+        body = re.sub(r"^from (torch[\w.]*) import (\w+)$", r"\2 = \1.\2", body, flags=re.M)
+    if loading.is_foreign:
+        code += "\n" + ENTER_CASE
+        imports = sorted({f"import {name}\n" for name in _STANDARD.findall(code)})
+        code = "".join([*imports, "\n\n", code])
+    elif "torch.utils" in body and not code.startswith("import torch"):
+        code += "\nimport reference_impl.utils.checkpoint"
+    return f"# {loading.note}\n" * bool(loading.note) + f"{code}\n{body}"
+
+
+def _with_checkpoint(imports: str, claim: Claim) -> str:
+    if "torch.utils" not in claim.source:
+        return imports
+    return re.sub(r"^import (\w+).*", r"\g<0>\nimport \1.utils.checkpoint", imports, count=1)
+
+
+def _foreign_import(claim: Claim, part: Part) -> list[str]:
+    if isinstance(part.node, ast.Import):
+        return [f"import {ast.unparse(each)}" for each in part.node.names if each.name != PACKAGE]
+    return [] if getattr(part.node, "module", None) in _OURS else [claim.file.text_of(part)]
+
+
+def _helpers(
+    code: list[Part], body: list[str], word: str, is_foreign: bool, is_compiled: bool
+) -> list[str]:
+    """Stand-ins for the names of ours that are left in the code, under the file's own spelling."""
+    aliases = {name: meant for part in code for name, meant in part.aliases.items()}
+    left = _names("\n".join(body), [*aliases, "as_lists"])
+    used = {aliases.get(name, name) for name in left} | ({"compiled"} if is_compiled else set())
+    offered = [name for name in API if name in HELPERS]
+    used |= {*offered} if PACKAGE in used else set()
+    used |= {"as_lists"} if used & {"expect", "observe"} else set()
+    read = "read_past_modes(value)" if is_foreign else "value.tolist()"
+    helpers = [text.format(word=word, read=read) for name, text in HELPERS.items() if name in used]
+    meanings = {name: name for name in offered} | {
+        PACKAGE: f"types.SimpleNamespace({', '.join(f'{name}={name}' for name in offered)})",
+        "Torch": "object",
+    }
+    bindings = [
+        f"{name} = {meanings[aliases[name]]}"
+        for name in sorted(left & aliases.keys())
+        if meanings.get(aliases[name], name) != name
     ]
-    return "\n\n\n".join(sections) + "\n"
+    reader = [READ] if is_foreign and "as_lists" in used else []
+    return [*reader, *helpers, *(["\n".join(bindings)] if bindings else [])]
 
 
-def _is_ours(part: Part) -> bool:
-    return getattr(part.node, "module", None) in ("conformance", _COMPILING, "__future__")
+def _names(code: str, wanted: list[str]) -> set[str]:
+    """Those of `wanted` that the code uses, outside comments, strings and annotations."""
+    tables = [symtable.symtable("from __future__ import annotations\n" + code, "", "exec")]
+    for table in tables:
+        tables += table.get_children()
+    return {name for table in tables for name in table.get_identifiers()}.intersection(wanted)
 
 
 def _claim_decorator(part: Part) -> ast.Call | None:
     calls = [d for d in getattr(part.node, "decorator_list", []) if isinstance(d, ast.Call)]
-    return next((call for call in calls if ast.unparse(call.func).endswith("claim")), None)
+    return next((call for call in calls if part.meaning(call.func) == "claim"), None)
 
 
-def _calls(claim: Claim) -> str:
+def _calls(claim: Claim, is_foreign: bool, inputs: Inputs) -> tuple[list[str], str]:
+    """The function that runs the cases, if one is needed, and the script's last lines."""
     name = getattr(claim.part.node, "name", "check")
     decorator = _claim_decorator(claim.part)
     keywords = decorator.keywords if decorator else []
     cases = next((each.value for each in keywords if each.arg == "cases"), None)
-    device = ['torch.set_default_device("cuda")'] if claim.needs == "cuda" else []
-    if cases is None:
-        return "\n".join([*device, f"{name}(torch)"])
-    table = _segment(claim.file, cases).replace("\n    ", "\n")
-    loop = _EACH_CASE.format(name=name)
-    return "\n".join(
-        [*device, f"cases = ({table})" if table[0] != "{" else f"cases = {table}", loop]
-    )
+    lines = ['torch.set_default_device("cuda")'] if claim.needs == "cuda" else []
+    if cases is None and not is_foreign:
+        return [], "\n".join([*lines, f"{name}(torch)"])
+    table = _segment(claim.file, cases).replace("\n    ", "\n") if cases else '{"": {}}'
+    lines.append(f"cases = ({table})" if table[0] != "{" else f"cases = {table}")
+    if inputs:
+        rows = "".join(f"    {case!r}: {dict(each)!r},\n" for case, each in inputs.items())
+        lines.append(f"cases = {{\n    **cases,\n{rows}}}")
+    runner = EACH_CASE_APART if is_foreign else EACH_CASE
+    return [runner], "\n".join([*lines, f"each_case({name}, cases)"])
 
 
 def _rewritten(file: SpecFile, part: Part, word: str) -> str:
-    """The part's own text, comments included, with each expect turned into print."""
-    decorator = _claim_decorator(part)
-    position = ((decorator.end_lineno or 0) + 1 if decorator else part.first_line, 0)
-    calls = [(call, seen) for name, call, seen in part.observers if name == "expect"]
-    pieces = []
-    for call, observed in sorted(calls, key=lambda pair: _start(pair[0])):
-        if _start(call) < position or not isinstance(observed, ast.expr):
-            continue
-        documented = [*call.args, *(k.value for k in call.keywords if k.arg == "documented")][-1]
-        label = file.label("expect", call.lineno) + ": observed"
-        values = [_segment(file, value) for value in (observed, documented)]
-        pieces += [
-            _between(file, position, _start(call)),
-            f'print({label!r}, as_lists({values[0]}), "{word}", {values[1]})',
-        ]
-        position = _end(call)
+    """The part's own text, comments included, with each plain expect turned into print."""
+    position, pieces = (part.first_line, 0), []
+    for start, end, text in sorted(_replacements(file, part, word)):
+        if start >= position:
+            pieces += [_between(file, position, start), text]
+            position = end
     pieces.append(_between(file, position, _end(part.node)))
     return re.sub(r"(?<=\w): Torch\b", "", "".join(pieces))
 
 
-def _start(node: ast.expr) -> Position:
+def _replacements(
+    file: SpecFile, part: Part, word: str
+) -> Iterator[tuple[Position, Position, str]]:
+    if decorator := _claim_decorator(part):
+        yield (decorator.lineno, 0), ((decorator.end_lineno or 0) + 1, 0), ""
+    if f"import {PACKAGE}" in (text := file.text_of(part)) or f"from {PACKAGE} " in text:
+        for node in ast.walk(part.node):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [getattr(node, "module", each.name) for each in node.names]
+                if set(modules) == {PACKAGE}:
+                    yield _start(node), _end(node), "pass"
+    for name, call, _ in part.observers:
+        is_plain = len(call.args) == 2 and not call.keywords
+        if name == "expect" and is_plain and not any(type(a) is ast.Starred for a in call.args):
+            label = file.label("expect", call.lineno) + ": observed"
+            seen, due = (_segment(file, value) for value in call.args)
+            yield _start(call), _end(call), f'print({label!r}, as_lists({seen}), "{word}", {due})'
+
+
+def _start(node: ast.expr | ast.stmt) -> Position:
     return node.lineno, node.col_offset
 
 

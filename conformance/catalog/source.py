@@ -6,7 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 OBSERVERS = ("expect", "raises", "warns")
+API = ("claim", "observe", *OBSERVERS)
+PACKAGE = "conformance"
 _MAX_LABEL = 200
+_NAMING = (ast.Import, ast.ImportFrom, ast.Assign)
 
 
 @dataclass
@@ -18,6 +21,16 @@ class Part:
     observers: list[tuple[str, ast.Call, ast.AST]] = field(default_factory=list)
     """Each observer's name, its call, and the code that it observes."""
     asserts: list[int] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """What each name stands for, where it names our package or one of its functions."""
+
+    def meaning(self, node: ast.AST) -> str:
+        """The name in our API that an expression stands for, however it is spelt; or else ""."""
+        if type(node) is ast.Name:
+            return self.aliases.get(node.id, "")
+        if type(node) is ast.Attribute and self.meaning(node.value) == PACKAGE:
+            return node.attr
+        return ""
 
     @property
     def first_line(self) -> int:
@@ -30,7 +43,7 @@ class Part:
     @property
     def is_bare_claim(self) -> bool:
         call = self.node.value if isinstance(self.node, ast.Expr) else None
-        return isinstance(call, ast.Call) and _called(call) == "claim"
+        return isinstance(call, ast.Call) and self.meaning(call.func) == "claim"
 
     @cached_property
     def defines(self) -> set[str]:
@@ -52,7 +65,11 @@ class SpecFile:
         self.path = path
         self.name = name
         self.lines = text.split("\n")
-        self.parts = [_survey(node) for node in ast.parse(text, str(path)).body]
+        statements = ast.parse(text, str(path)).body
+        aliases = {name: name for name in API}
+        for statement in statements:
+            _note_aliases(Part(statement, aliases=aliases), statement)
+        self.parts = [_survey(statement, aliases) for statement in statements]
         self._labels: dict[tuple[str, int], str] = {}
 
     def part_at(self, line: int) -> Part:
@@ -130,23 +147,34 @@ def _walk(root: ast.AST) -> list[ast.AST]:
     return nodes
 
 
-def _survey(statement: ast.stmt) -> Part:
-    part = Part(statement)
-    for node in _walk(statement):
+def _survey(statement: ast.stmt, aliases: dict[str, str]) -> Part:
+    part = Part(statement, aliases=dict(aliases))
+    nodes = _walk(statement)
+    for node in nodes:
+        if type(node) in _NAMING:
+            _note_aliases(part, node)
+    for node in nodes:
         if type(node) is ast.Name:
             part.uses.add(node.id)
-        elif type(node) is ast.Call and _called(node) == "expect":
+        elif type(node) is ast.Call and part.meaning(node.func) == "expect":
             arguments = [*node.args, *(k.value for k in node.keywords if k.arg == "observed")]
             part.observers.append(("expect", node, arguments[0] if arguments else node))
+        elif type(node) is ast.Call and part.meaning(node.func) == "observe":
+            part.uses.add("observe")
         elif type(node) is ast.With:
             calls = [i.context_expr for i in node.items if isinstance(i.context_expr, ast.Call)]
-            part.observers += [
-                (_called(call), call, node.body[-1]) for call in calls if _called(call) in OBSERVERS
-            ]
+            named = ((part.meaning(call.func), call) for call in calls)
+            part.observers += [(n, call, node.body[-1]) for n, call in named if n in OBSERVERS]
         elif type(node) is ast.Assert:
             part.asserts.append(node.lineno)
     return part
 
 
-def _called(call: ast.Call) -> str:
-    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
+def _note_aliases(part: Part, node: ast.AST) -> None:
+    if type(node) is ast.Import:
+        ours = (each for each in node.names if each.name == PACKAGE)
+        part.aliases.update((each.asname or PACKAGE, PACKAGE) for each in ours)
+    elif type(node) is ast.ImportFrom and node.module == PACKAGE:
+        part.aliases.update((each.asname or each.name, each.name) for each in node.names)
+    elif type(node) is ast.Assign and (meant := part.meaning(node.value)):
+        part.aliases.update((each.id, meant) for each in node.targets if type(each) is ast.Name)

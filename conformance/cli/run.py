@@ -12,7 +12,6 @@ from conformance import baseline, files
 from conformance.baseline import Baseline, Deviation
 from conformance.baseline.storage import load_baseline, save_baseline
 from conformance.catalog import Catalog, load_catalog
-from conformance.catalog.reproducer import describe
 from conformance.catalog.shipped import Suite
 from conformance.cli import options
 from conformance.cli.running import run_selected
@@ -27,6 +26,7 @@ from conformance.render.known import print_known
 from conformance.render.matrix import arrange
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
+from conformance.runner.reproducing import described
 from conformance.runner.scripts import law_reproducers
 from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
@@ -77,10 +77,7 @@ def execute(arguments: argparse.Namespace) -> int:
         results, docs_lines = _run(workers, catalog, arguments)
         scripts = law_reproducers(workers[-1], catalog, results.runs[-1]) if arguments.json else {}
     if arguments.json:
-        claims = {
-            id: describe(catalog.claims[id], info.basis, scripts.get(id))
-            for id, info in results.claims.items()
-        }
+        claims = described(results, catalog, [each.target for each in workers], scripts)
         save_results(arguments.json, replace(results, claims=claims))
     if arguments.update_baseline:
         _refuse_empty_runs(results)

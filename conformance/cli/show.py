@@ -3,9 +3,9 @@
 import argparse
 import difflib
 import re
+import shlex
 
 from conformance.catalog import Catalog, Claim, load_catalog
-from conformance.catalog.reproducer import reproducer
 from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.documents.reviews.basis import bases
@@ -13,6 +13,7 @@ from conformance.errors import UsageError
 from conformance.render.terminal import printable
 from conformance.results import Basis
 from conformance.results.operators import is_operator_law, operator_of, reproduce_command
+from conformance.runner.reproducing import reproducer_for
 from conformance.runner.scripts import law_reproducer, telling_case
 from conformance.runner.suite import run_cases, started
 
@@ -23,9 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--case", metavar="NAME", help="of a law over the operators, such as linalg.det/singular"
     )
-    parser.add_argument(
-        "--target", metavar="T", help="the target that measures that case (default: torch)"
-    )
+    parser.add_argument("--target", metavar="T", help="what the script loads (default: torch)")
     options.add_specs(parser)
 
 
@@ -34,8 +33,10 @@ def execute(arguments: argparse.Namespace) -> int:
     if named := re.fullmatch(r"(operator\.\S+) \[(.+)\]", arguments.claim or ""):  # As results say.
         arguments.claim, arguments.case = named.groups()
     is_law = is_operator_law(arguments.claim or "")
-    if (arguments.case or arguments.target) and not (is_law and arguments.repro):
-        raise UsageError("--case and --target go with --repro and a law, such as operator.gradient")
+    if arguments.case and not (is_law and arguments.repro):
+        raise UsageError("--case goes with --repro and a law, such as operator.gradient")
+    if arguments.target and not arguments.repro:
+        raise UsageError("--target goes with --repro")
     suites = {Suite.CORE, suite_of(arguments.claim)} if arguments.claim else set(Suite)
     catalog = load_catalog(arguments.specs, suites)
     listed = [claim for claim in catalog.claims.values() if arguments.claim in (None, claim.topic)]
@@ -51,7 +52,7 @@ def execute(arguments: argparse.Namespace) -> int:
         elif is_law and claim.has_helpers:
             text = _measured_reproducer(claim, catalog, arguments.case, arguments.target)
         else:
-            text = reproducer(claim, basis)
+            text = reproducer_for(claim, basis, arguments.target)
     print(printable(text), end="")
     return 0
 
@@ -85,13 +86,15 @@ def _cases(claim: Claim) -> str:
 
 def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
     faults = [fault for fault in catalog.faults if fault.claim == claim.id]
+    folder = catalog.own_folder(claim)
+    specs = f" --specs {shlex.quote(folder)}" * bool(folder)
     rows = [
         ("basis", basis),
         ("docs", ", ".join(claim.docs)),
         ("cases", _cases(claim)),
         ("source", claim.location),
         *(("known fault", text) for text in dict.fromkeys(fault.summary for fault in faults)),
-        ("reproduce", reproduce_command(claim.id, "CASE")),
+        ("reproduce", reproduce_command(claim.id, "CASE") + specs),
     ]
     table = "".join(f"  {label:12}{text}\n" for label, text in rows if text)
     return f"{claim.id}\n  {claim.statement}\n{table}\n{claim.source}\n"

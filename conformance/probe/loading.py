@@ -16,7 +16,7 @@ from conformance.probe import surrounding, threads
 from conformance.probe.modes import Inheritance
 
 _ADAPTER = "conformance_adapter"
-_SUBMODULES = (
+SUBMODULES = (
     "autograd",
     "autograd.forward_ad",
     "autograd.function",
@@ -40,7 +40,7 @@ def import_target(kind: str, source: str) -> Any:
         if kind == "module":
             sys.path.append(os.getcwd())
         target = importlib.import_module(source)
-    for path in _SUBMODULES:
+    for path in SUBMODULES:
         with suppress(Exception):  # Specs reach it as an attribute, once it has been imported.
             submodule(target, path)
     if _is_pytorch(target):

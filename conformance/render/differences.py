@@ -7,9 +7,10 @@ from typing import Any
 
 from rich.console import Console
 
+from conformance.render.reproducing import repro_options
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented, print_rows
-from conformance.results import ClaimInfo, Observation, Result, case_name, topic_of
+from conformance.results import ClaimInfo, Observation, Result, Run, case_name, topic_of
 from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
 from conformance.results.operator_changes import (
     Change,
@@ -40,13 +41,17 @@ def print_comparison(
     verbose: bool,
 ) -> None:
     console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
-    _print_operators(console, changed_operators(comparison.differences), claims, verbose)
+    _print_operators(
+        console, changed_operators(comparison.differences), claims, comparison.runs[1], verbose
+    )
     others = [each for each in comparison.differences if not change_of(each)]
     behaviour = sorted((d for d in others if d.kind is DifferenceKind.BEHAVIOUR), key=_topic)
     for topic, differences in groupby(behaviour, key=_topic):
         console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
         for claim, cases in groupby(differences, key=lambda each: each.claim):
-            _print_claim(console, claim, list(cases), claims.get(claim, ClaimInfo("")))
+            _print_claim(
+                console, claim, list(cases), claims.get(claim, ClaimInfo()), comparison.runs
+            )
     for kind in (DifferenceKind.SUPPORT, DifferenceKind.CLAIM_CHANGED, DifferenceKind.NOT_COMPARED):
         if listed := [each for each in others if each.kind is kind]:
             console.print(f"{kind}: {len(listed)}", style="bold")
@@ -80,6 +85,7 @@ def _print_operators(
     console: Console,
     operators: Sequence[ChangedOperator],
     claims: Mapping[str, ClaimInfo],
+    newer: Run,
     verbose: bool,
 ) -> None:
     """One case for each kind of change in an operator, or with `verbose` every case."""
@@ -94,7 +100,8 @@ def _print_operators(
                 name = one_line(case_name(each.claim, each.case))
                 console.print(f"{change}  {name}{more}", soft_wrap=True)
                 rows = list(contrast_rows(each, claims.get(each.claim, ClaimInfo())))
-                command = one_line(reproduce_command(each.claim, each.case))
+                options = repro_options(newer, each.claim, ClaimInfo())
+                command = one_line(reproduce_command(each.claim, each.case) + options)
                 print_rows(console, [*(rows if verbose else rows[:1]), ("reproduce", command)])
         console.print()
     for change, names in names_by_change(operators).items():
@@ -120,14 +127,17 @@ def _topic(difference: Difference) -> str:
     return topic_of(difference.claim)
 
 
-def _print_claim(console: Console, id: str, cases: list[Difference], claim: ClaimInfo) -> None:
+def _print_claim(
+    console: Console, id: str, cases: list[Difference], claim: ClaimInfo, runs: Sequence[Run]
+) -> None:
     for difference in cases:
         verdicts = f"A {_verdict(difference.a)}, B {_verdict(difference.b)}"
         console.print(f"{one_line(case_name(id, difference.case))}  {verdicts}", soft_wrap=True)
         if difference is cases[0]:
             print_indented(console, claim.statement)
         print_rows(console, contrast_rows(difference, claim))
-    print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro"))])
+    for options in dict.fromkeys(repro_options(run, id, claim) for run in runs):
+        print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro{options}"))])
     console.print()
 
 

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
+from conformance.render.reproducing import repro_options
 from conformance.render.terminal import one_line
 from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
@@ -40,7 +41,9 @@ def print_failures(
         other = reference.get(result.key)
         print_heading(console, result, titles[column])
         print_indented(console, claim.statement)
-        print_rows(console, _details(result, None if other is result else other, claim, verbose))
+        options = repro_options(results.runs[column], result.claim, claim)
+        other = None if other is result else other
+        print_rows(console, _details(result, other, claim, verbose, options))
         console.print()
     print_briefly(console, results, selected[most:])
 
@@ -91,7 +94,7 @@ def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
 
 
 def _details(
-    result: Result, reference: Result | None, claim: ClaimInfo, verbose: bool
+    result: Result, reference: Result | None, claim: ClaimInfo, verbose: bool, options: str
 ) -> Iterator[tuple[str, str]]:
     if result.inputs:
         yield "inputs", one_line(", ".join(f"{k}={v}" for k, v in result.inputs.items()))
@@ -110,7 +113,7 @@ def _details(
         yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
     if claim.docs:
         yield "docs", one_line(", ".join(claim.docs))
-    yield "reproduce", one_line(reproduce_command(*result.key))
+    yield "reproduce", one_line(reproduce_command(*result.key) + options)
 
 
 def compared(

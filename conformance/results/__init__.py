@@ -129,6 +129,10 @@ class Run:
     results: tuple[Result, ...]
     suite: str = ""
     seed: int = 0
+    typed_target: str = field(default="", compare=False)
+    """The target as the user wrote it. This and the next hold paths, and are never saved."""
+    spec_folders: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """For each of the user's own claims, the folder to give to `--specs`."""
 
     @property
     def checked_nothing(self) -> bool:
@@ -177,6 +181,18 @@ class Results:
         titles = [run.target.title for run in self.runs]
         titles = _distinct(titles, [f"{r.target.name} {r.target.version}" for r in self.runs])
         return _distinct(titles, [f"{title} #{n}" for n, title in enumerate(titles, 1)])
+
+
+def telling_runs(runs: Sequence[Run]) -> dict[str, int]:
+    """For each claim, the index of the run that its one stored reproducer should be for."""
+    best: dict[str, tuple[tuple[bool, ...], int]] = {}
+    for index, run in enumerate(runs):
+        is_real, is_torch = run.target.family != REFERENCE, run.target.family == "torch"
+        for result in run.results:
+            interest = (result.unexpected, result.failed, is_real, is_torch)
+            if result.claim not in best or interest >= best[result.claim][0]:
+                best[result.claim] = (interest, index)
+    return {claim: index for claim, (_, index) in best.items()}
 
 
 def _distinct(titles: list[str], longer: list[str]) -> list[str]:

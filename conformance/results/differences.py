@@ -53,6 +53,7 @@ class Comparison:
     """Cases that both sides decided, with the same observations."""
     undecided: tuple[tuple[Result, Result], ...]
     """Cases that neither side decided."""
+    runs: tuple[Run, Run]
 
     def of_kind(self, kind: DifferenceKind) -> list[Difference]:
         return [each for each in self.differences if each.kind is kind]
@@ -78,7 +79,7 @@ def compare(a: Run, b: Run) -> Comparison:
             alike += 1
         else:
             undecided.append((left[key], right[key]))
-    return Comparison(tuple(differences), alike, tuple(undecided))
+    return Comparison(tuple(differences), alike, tuple(undecided), (a, b))
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:

@@ -8,7 +8,16 @@ from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.results import ClaimInfo, Observation, Result, Results, Run, Verdict, family_of
+from conformance.results import (
+    ClaimInfo,
+    Observation,
+    Result,
+    Results,
+    Run,
+    Verdict,
+    family_of,
+    telling_runs,
+)
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
@@ -77,14 +86,19 @@ def combine(parts: Iterable[Results]) -> Results:
     """One set of results. Runs of one target that share no case are pieces of one column."""
     runs: list[Run] = []
     claims: dict[str, ClaimInfo] = {}
+    sources: list[tuple[Run, Results]] = []
     for part in parts:
         claims |= part.claims
+        sources += ((run, part) for run in part.runs)
         for run in part.runs:
             index = next((i for i, other in enumerate(runs) if _are_pieces(other, run)), None)
             if index is None:
                 runs.append(run)
             else:
                 runs[index] = replace(run, results=runs[index].results + run.results)
+    for id, telling in telling_runs([run for run, _ in sources]).items():
+        if (info := sources[telling][1].claim(id)).reproducer and info.source == claims[id].source:
+            claims[id] = replace(claims[id], reproducer=info.reproducer)
     return Results(tuple(runs), claims)
 
 

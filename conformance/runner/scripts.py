@@ -6,10 +6,12 @@ The script needs the shapes of the outputs and the expected number, which only a
 from contextlib import suppress
 
 from conformance.catalog import Catalog, Claim
+from conformance.catalog.reproducer import retargeted
 from conformance.errors import UsageError
 from conformance.results import Result, Run
 from conformance.results.operators import RAISES, is_operator_law
 from conformance.results.values import show
+from conformance.runner.reproducing import loading_of
 from conformance.runner.suite import case_item
 from conformance.runner.worker import Reply, Worker
 
@@ -26,7 +28,7 @@ def telling_case(claim: Claim, catalog: Catalog) -> str:
     return next(cases, claim.cases[0])
 
 
-def law_reproducer(worker: Worker, claim: Claim, result: Result) -> str:
+def law_reproducer(worker: Worker, claim: Claim, result: Result, portable: bool = False) -> str:
     """Of the first thing that is wrong in `result`, which `worker` gave."""
     if not result.observations:
         raise UsageError(f"{result.name} cannot be run on {worker.info.title}: {result.reason}")
@@ -39,7 +41,8 @@ def law_reproducer(worker: Worker, claim: Claim, result: Result) -> str:
     (reply,) = worker.map("cases:write_reproducer", [case_item(claim, result.case) | finding])
     if not isinstance(reply, Reply):
         raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")
-    return f"# {result.name}\n# {claim.statement}\n{reply.value}"
+    script = retargeted(reply.value, loading_of(worker.target, portable))
+    return f"# {result.name}\n# {claim.statement}\n{script}"
 
 
 def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str]:
@@ -56,5 +59,7 @@ def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str
     scripts = dict.fromkeys(by_law, "")
     for id, results in by_law.items():
         with suppress(UsageError):
-            scripts[id] = law_reproducer(worker, catalog.claims[id], min(results, key=interest))
+            scripts[id] = law_reproducer(
+                worker, catalog.claims[id], min(results, key=interest), True
+            )
     return scripts

@@ -78,7 +78,9 @@ def run_cases(
     others = [case for case in cases if case[0].topic != OPERATOR]
     spread(worker, workers_for(len(many), targets), lambda: run(worker, others), many, run)
     ordered = tuple(results[claim.id, case] for claim, case in cases)
-    return Run(worker.info, ordered, __version__, SEED)
+    claims = dict.fromkeys(claim for claim, _ in cases)
+    folders = {claim.id: folder for claim in claims if (folder := catalog.own_folder(claim))}
+    return Run(worker.info, ordered, __version__, SEED, worker.target.typed, folders)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from conformance.errors import UsageError
@@ -26,6 +26,7 @@ class Target:
     source: str
     python: str
     device: str | None = None
+    typed: str = ""
 
     @property
     def family(self) -> str:
@@ -33,6 +34,10 @@ class Target:
 
 
 def parse_target(text: str) -> Target:
+    return replace(_parsed(text), typed=text)
+
+
+def _parsed(text: str) -> Target:
     what, where = _split(text)
     python = sys.executable if where is None else _interpreter(Path(where).expanduser())
     suffix = "" if where is None else f"@{_environment_name(where)}"
