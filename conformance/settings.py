@@ -13,7 +13,7 @@ from conformance import files, schema
 from conformance.errors import UsageError
 from conformance.runner.targets import anchored
 
-_LISTS = ("targets", "specs", "docs", "suites")
+_LISTS = ("targets", "specs", "docs", "packages", "suites")
 
 
 class Settings(schema.Record, frozen=True):
@@ -21,6 +21,7 @@ class Settings(schema.Record, frozen=True):
     specs: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
     suites: tuple[Literal["core", "operators", "compiled", "all"], ...] = ()
+    packages: tuple[str, ...] = ()
     baseline: str | None = None
     strict: bool = False
     timeout: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None = None

@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from conformance import files
-from conformance.catalog.shipped import BUILT_IN
+from conformance.catalog.shipped import is_shipped
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
 from conformance.schema import Record
@@ -75,7 +75,5 @@ def load_faults(folders: Iterable[Path]) -> KnownFaults:
     shipped: list[KnownFault] = []
     own: list[KnownFault] = []
     for path in (path for folder in folders for path in sorted(folder.glob("faults/[!.]*.toml"))):
-        (shipped if path.is_relative_to(BUILT_IN) else own).extend(
-            files.read_toml(path, _File).fault
-        )
+        (shipped if is_shipped(path) else own).extend(files.read_toml(path, _File).fault)
     return KnownFaults(tuple(shipped), tuple(own))

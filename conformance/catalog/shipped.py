@@ -34,3 +34,7 @@ def suite_of_file(path: Path, built_in: Path) -> Suite:
 
 def suites_named(names: list[str]) -> frozenset[Suite]:
     return frozenset(Suite if ALL_SUITES in names else map(Suite, names))
+
+
+def is_shipped(path: Path) -> bool:
+    return path.is_relative_to(BUILT_IN)

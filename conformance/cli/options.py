@@ -27,7 +27,17 @@ def add_docs(parser: argparse.ArgumentParser) -> None:
         action="append",
         type=Path,
         metavar="PATH",
-        help="add the pages of a checkout, a folder or one file",
+        help="add the pages and docstrings of a checkout, a folder or one file",
+    )
+
+
+def add_package(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--package",
+        action="append",
+        dest="packages",
+        metavar="NAME",
+        help="read every public docstring of this library, in place of PyTorch's",
     )
 
 

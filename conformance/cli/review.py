@@ -26,6 +26,7 @@ Changes = list[tuple[Statement, Review | None]]
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", default="torch", help="whose docstrings (default: torch)")
     options.add_docs(parser)
+    options.add_package(parser)
     options.add_specs(parser)
     parser.add_argument(
         "--document",
@@ -53,6 +54,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--replace", nargs=2, action="append", metavar=("OLD", "NEW"), help="words to change in it"
     )
     review.add_argument("--rewrite", metavar="TEXT", help="the whole statement as it should read")
+    review.add_argument(
+        "--raises", metavar="CLASS", help="the error that its code is meant to show"
+    )
     review.add_argument("--harm", type=int, metavar="N", help="how much it matters, from 1 to 5")
     review.add_argument("--silent", action="store_true", help="it hides a silent wrong gradient")
     review.add_argument("--fixed", action="store_true", help="upstream has already mended it")
@@ -65,7 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
     entry = {key: value for key in keys if (value := getattr(arguments, key, None))}
     _check_usage(arguments, entry)
     folder = arguments.specs[-1] if arguments.specs else None
-    library = Library(load_catalog(arguments.specs, set(Suite), folder), arguments.docs)
+    library = _library(load_catalog(arguments.specs, set(Suite), folder), arguments)
     statements = _read(arguments, library)
     if entry or arguments.batch or arguments.forget:
         changes = _changes(arguments, entry, statements, library)
@@ -86,12 +90,26 @@ def _check_usage(arguments: argparse.Namespace, entry: dict[str, object]) -> Non
         raise UsageError("a review on the command line needs the HASH of its statement")
 
 
+def _library(catalog: Catalog, arguments: argparse.Namespace) -> Library:
+    """A --document that is neither PyTorch's nor a page is taken to be in a library."""
+    library = Library(catalog, arguments.docs, arguments.packages, not arguments.packages)
+    pages = {each.document for each in library.shelf.pages}
+    pages |= {name for name in library.shelf.known if is_page(name)}
+    tops = {name.partition(".")[0] for name in arguments.document if name not in pages}
+    unread = [name for name in sorted(tops - {"torch"}) if name.isidentifier()]
+    return (
+        Library(catalog, arguments.docs, unread) if unread and not arguments.packages else library
+    )
+
+
 def _read(arguments: argparse.Namespace, library: Library) -> dict[str, Statement]:
     """The statements that the options choose, each once, by hash."""
     names = arguments.document
-    if not (arguments.section and library.pages) and not (names and all(map(is_page, names))):
+    pages = {each.document for each in library.shelf.pages}
+    if not (arguments.section and pages) and not (names and pages.issuperset(names)):
         with started([arguments.target]) as (worker,):
-            library.fetch_docstrings(worker)
+            library.shelf.fetch_docstrings(worker)
+        library.refuse_unread_packages()
     statements = recording.in_documents(library.statements, names)
     if arguments.section:
         statements = recording.in_section(statements, arguments.section)

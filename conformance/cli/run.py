@@ -112,7 +112,7 @@ def _run(
     def read_docs(worker: Worker) -> None:
         if _gets_docs_line(worker, workers, arguments):
             library = libraries[workers.index(worker)] = Library(catalog, arguments.docs)
-            library.fetch_docstrings(worker)
+            library.shelf.fetch_docstrings(worker, locate=False)
             pool.submit(lambda: library.statements)
 
     cases = catalog.select(arguments.filters)

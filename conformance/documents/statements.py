@@ -19,6 +19,7 @@ class StatementKind(StrEnum):
     CELL = "cell"
     EXAMPLE = "example"
     SIGNATURE = "signature"
+    EXCLUDED = "excluded"  # a heading, say, which gets no status; its scope says what it is
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Statement:
     file: str | None = None
     line: int | None = None
     place: tuple[str, str] | None = None  # the name of a cell's row, and its column's header
+    on_page: bool = False  # and not in a docstring
     hash: str = ""
 
     def __post_init__(self) -> None:
@@ -41,7 +43,7 @@ class Statement:
 
     @property
     def is_code_of_page(self) -> bool:
-        return self.kind is StatementKind.EXAMPLE and is_page(self.document)
+        return self.kind is StatementKind.EXAMPLE and self.on_page
 
     @property
     def needs_review(self) -> bool:
@@ -77,5 +79,5 @@ def _with_block_ends(code: str) -> str:
 
 
 def is_page(document: str) -> bool:
-    """A page is named by a path, and a docstring by a dotted name."""
+    """Whether the name can only be a page's. A dotted name may be a page's or a docstring's."""
     return "/" in document or "." not in document

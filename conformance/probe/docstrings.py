@@ -1,159 +1,136 @@
-"""Find the target's docstrings, with their real signatures and their places in its source."""
+"""Walk over public names and collect their docstrings, from live objects or from source files."""
 
 from __future__ import annotations
 
-import importlib
-import inspect
-import linecache
-import os
-import sys
-from typing import Any, Iterator
+from enum import Enum
+from typing import Any, Iterable, Iterator, NamedTuple
 
-from conformance.probe.loading import submodule
-
-_MISSING = object()
-# Where PyTorch writes the docstrings of what it implements in C.
-_C_DOCSTRING_FILES = ("_tensor_docs.py", "_tensor.py", "tensor.py", "_torch_docs.py")
+MODULE_DOCSTRING = "__init__"  # A package's own docstring is called PACKAGE.__init__.
+_DOCUMENTED_DUNDERS = ("__init__", "__call__")
+_NOT_PUBLIC = ("conftest", "setup", "test", "tests")
 
 
-def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
-    """The docstrings of the members of `modules` and of `names`, each once, by public name."""
-    public = request["public"]
-    candidates = [
-        (_public_name(name, public), member)
-        for module in request["modules"]
-        for name, member in _module_members(torch, module)
-    ]
-    candidates += [(_public_name(name, public), resolve(torch, name)) for name in request["names"]]
-    first_names: dict[int, str] = {}
-    docstrings: dict[str, dict[str, Any]] = {}
+class Reach(str, Enum):
+    ITSELF = "itself"
+    METHODS = "a class and its methods"
+    FUNCTIONS = "the functions that a module offers"
+    OFFERED = "the functions, classes and methods that a module offers"
+    DEFINED = "the functions, classes and methods that a module defines"
+    PACKAGE = "everything public in a package"
+
+
+class Group(NamedTuple):
+    name: str
+    reach: Reach = Reach.ITSELF
+    whole: bool = True
+
+
+class Reader:
+    """A source of members. A member is whatever `resolve` returns, and None if there is none."""
+
+    def resolve(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def module(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def submodules(self, module: Any) -> Iterable[str]:
+        raise NotImplementedError
+
+    def members(self, owner: Any) -> Iterable[tuple[str, Any]]:
+        """Of a module; or of a class, with those of its private bases."""
+        raise NotImplementedError
+
+    def is_class(self, member: Any) -> bool:
+        raise NotImplementedError
+
+    def home(self, member: Any) -> str:
+        """The name of the module that defines it, or of the module that it is."""
+        raise NotImplementedError
+
+    def identity(self, member: Any) -> int:
+        return id(member)
+
+    def text(self, member: Any) -> str | None:
+        raise NotImplementedError
+
+
+class Found(NamedTuple):
+    member: Any
+    text: str
+    whole: bool
+
+
+def collect(
+    reader: Reader, groups: Iterable[Group], public: dict[str, str]
+) -> tuple[dict[str, Found], dict[str, str]]:
+    """Each docstring once, under the first name that reaches it; and that name for every other."""
+    first_names: dict[int, tuple[str, Any]] = {}  # The member is kept, or its id could recur.
+    found: dict[str, Found] = {}
     aliases = {}
-    for name, member in candidates:
-        text = getattr(member, "__doc__", None)
-        if not isinstance(text, str) or not _has_own_docstring(member):
-            continue
-        aliases[name] = first_names.setdefault(id(getattr(member, "__func__", member)), name)
-        if aliases[name] not in docstrings:
-            file, line = _locate(torch, member, text)
-            place = {"file": file, "line": line, "parameters": _parameters(member)}
-            docstrings[name] = {"name": name, "text": text, **place}
-    return {"docstrings": list(docstrings.values()), "aliases": aliases}
+    for group in groups:
+        for spelling, member in _reached(reader, group):
+            text = None if member is None else reader.text(member)
+            if text is not None:
+                name = public_name(spelling, public)
+                first = first_names.setdefault(reader.identity(member), (name, member))[0]
+                earlier = found.setdefault(first, Found(member, text, group.whole))
+                found[first] = earlier._replace(whole=earlier.whole or group.whole)
+                aliases[name] = first
+    return found, aliases
 
 
-def resolve(torch: Any, name: str) -> Any:
-    """What a dotted name stands for, where `torch` is the target whatever its real name."""
-    parts = name.split(".")
-    found = torch if parts[0] == "torch" else _import(torch, parts[0])
-    for index, part in enumerate(parts[1:], start=1):
-        member = _attribute(found, part)
-        if member is _MISSING:
-            member = _import(torch, ".".join(parts[: index + 1]))
-        if member is _MISSING:
-            # torch.autograd.gradcheck is a function that hides the module of that name.
-            member = _attribute(_import(torch, ".".join(parts[:index])), part)
-        found = member
-    return found
-
-
-def _attribute(owner: Any, name: str) -> Any:
-    """A target may refuse a name with any exception, as the reference does for what it lacks."""
-    try:
-        return getattr(owner, name)
-    except Exception:
-        return _MISSING
-
-
-def _import(torch: Any, name: str) -> Any:
-    root, _, rest = name.partition(".")
-    try:
-        return submodule(torch, rest) if root == "torch" else importlib.import_module(name)
-    except (ImportError, NotImplementedError, TypeError, ValueError):
-        return _MISSING
-
-
-def _public_name(name: str, public: dict[str, str]) -> str:
+def public_name(name: str, public: dict[str, str]) -> str:
     owner, _, last = name.rpartition(".")
     return public.get(name) or (f"{public[owner]}.{last}" if owner in public else name)
 
 
-def _module_members(torch: Any, name: str) -> Iterator[tuple[str, Any]]:
-    module = _import(torch, name)
-    if module is _MISSING:
-        return
-    for attribute, member in list(vars(module).items()):
-        is_public = not attribute.startswith("_") or attribute == "_ContextMethodMixin"
-        is_defined_here = getattr(member, "__module__", None) == vars(module).get("__name__")
-        # The profiler's C++ classes say that they are defined in torch.autograd.
-        if is_public and is_defined_here and type(member).__name__ != "pybind11_type":
-            yield f"{name}.{attribute}", member
-            if inspect.isclass(member):
-                yield from _class_members(f"{name}.{attribute}", member)
-
-
-def _class_members(name: str, owner: type) -> Iterator[tuple[str, Any]]:
-    for base in owner.__mro__:
-        is_private_half = base.__name__.startswith("_") and base.__module__ == owner.__module__
-        if base is owner or is_private_half:
-            for attribute in vars(base):
-                if not attribute.startswith("_"):
-                    yield f"{name}.{attribute}", _attribute(owner, attribute)
-
-
-def _has_own_docstring(member: Any) -> bool:
-    """A constant answers with the docstring of its type, and a tuple's field with a stock one."""
-    text = member.__doc__
-    return bool(text != type(member).__doc__ and not text.startswith("Alias for field number"))
-
-
-def _parameters(member: Any) -> dict[str, str | None] | None:
-    try:
-        # The metaclass or __new__ of a class often takes anything; __init__ says what is meant.
-        own_init = inspect.isclass(member) and inspect.isfunction(member.__init__)
-        signature = inspect.signature(member.__init__ if own_init else member)
-    except (TypeError, ValueError):
-        return None
-    stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
-    return {
-        stars.get(each.kind.name, "") + each.name: (
-            None if each.default is each.empty else repr(each.default)
+def _reached(reader: Reader, group: Group) -> Iterator[tuple[str, Any]]:
+    name, reach = group.name, Reach(group.reach)
+    if reach is Reach.PACKAGE:
+        yield from _package(reader, name)
+    elif name.endswith(f".{MODULE_DOCSTRING}") and reader.module(name.rpartition(".")[0]):
+        yield name, reader.module(name.rpartition(".")[0])
+    elif reach in (Reach.ITSELF, Reach.METHODS):
+        member = reader.resolve(name)
+        yield from (
+            [(name, member)] if reach is Reach.ITSELF else _with_methods(reader, name, member)
         )
-        for each in signature.parameters.values()
-    }
+    else:
+        module = reader.module(name)
+        for attribute, member in _public_members(reader, module, "_ContextMethodMixin"):
+            is_foreign = reach is Reach.DEFINED and reader.home(member) != reader.home(module)
+            if not (is_foreign or (reach is Reach.FUNCTIONS and reader.is_class(member))):
+                yield from _with_methods(reader, f"{name}.{attribute}", member)
 
 
-def _locate(torch: Any, member: Any, text: str) -> tuple[str | None, int | None]:
-    """The file and line of the docstring's first line, found by its text."""
-    wanted = [line.strip() for line in text.split("\n")]
-    lead = next((index for index, line in enumerate(wanted) if line), 0)
-    best: tuple[int, str | None, int | None] = (0, None, None)
-    for file in _source_files(torch, member):
-        lines = linecache.getlines(file)
-        definition = _line_of_definition(lines, member)
-        for start in range(max(definition - lead, 0), len(lines) - lead):
-            if wanted[lead] in lines[start + lead]:
-                pairs = zip(wanted, lines[start : start + len(wanted)])
-                score = sum(1 for line, source in pairs if line and line in source)
-                if score > best[0]:
-                    best = (score, file, start + 1)
-    return best[1], best[2]
+def _package(reader: Reader, package: str) -> Iterator[tuple[str, Any]]:
+    """Outer modules come first, so that a re-exported function gets its shortest name."""
+    names = [package]
+    for name in names:
+        module = reader.module(name)
+        yield (name if "." in name else f"{name}.{MODULE_DOCSTRING}"), module
+        for attribute, member in _public_members(reader, module):
+            if reader.home(member).partition(".")[0] == package.partition(".")[0]:
+                yield from _with_methods(reader, f"{name}.{attribute}", member, _DOCUMENTED_DUNDERS)
+        inner = () if module is None else sorted(reader.submodules(module))
+        names += (f"{name}.{each}" for each in inner if each[0] != "_" and each not in _NOT_PUBLIC)
 
 
-def _source_files(torch: Any, member: Any) -> list[str]:
-    member = inspect.unwrap(getattr(member, "fget", member))
-    if inspect.isfunction(member) or inspect.ismethod(member):
-        return [member.__code__.co_filename]
-    module = sys.modules.get(member.__module__) if inspect.isclass(member) else member
-    file = getattr(module, "__file__", None) or ""
-    if file.endswith(".py"):
-        return [file]
-    folder = os.path.dirname(getattr(torch, "__file__", None) or "")
-    return [os.path.join(folder, name) for name in _C_DOCSTRING_FILES] if folder else []
+def _with_methods(
+    reader: Reader, name: str, member: Any, also: tuple[str, ...] = ()
+) -> Iterator[tuple[str, Any]]:
+    yield name, member
+    if member is not None and reader.is_class(member):
+        for attribute, inner in _public_members(reader, member, *also):
+            is_nested = reader.is_class(inner) and reader.home(inner) == reader.home(member)
+            if not reader.is_class(inner):
+                yield f"{name}.{attribute}", inner
+            elif is_nested and attribute not in name.split("."):
+                yield from _with_methods(reader, f"{name}.{attribute}", inner, also)
 
 
-def _line_of_definition(lines: list[str], member: Any) -> int:
-    """Where to start looking, since several members of one file may share a docstring."""
-    if inspect.isclass(member):
-        openings = (f"class {member.__name__}(", f"class {member.__name__}:")
-        return next((i for i, line in enumerate(lines) if line.lstrip().startswith(openings)), 0)
-    code = getattr(inspect.unwrap(getattr(member, "fget", member)), "__code__", None)
-    return code.co_firstlineno - 1 if code else 0
+def _public_members(reader: Reader, owner: Any, *also: str) -> list[tuple[str, Any]]:
+    members = () if owner is None else reader.members(owner)
+    public = ((name, member) for name, member in members if name[0] != "_" or name in also)
+    return sorted((pair for pair in public if pair[1] is not None), key=lambda pair: pair[0])

@@ -15,7 +15,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any, Iterator
 
 from conformance.probe import failures
-from conformance.probe.docstrings import resolve
+from conformance.probe.inspecting import LiveReader
 from conformance.probe.loading import submodule
 from conformance.probe.surrounding import around_case
 
@@ -37,7 +37,7 @@ def run(torch: Any, request: dict[str, Any]) -> list[list[dict[str, Any]]]:
 
 def _namespace(torch: Any, name: str) -> dict[str, Any]:
     """As xdoctest has it: the names of the docstring's module, and PyTorch's usual imports."""
-    module = sys.modules.get(getattr(resolve(torch, name), "__module__", None) or "")
+    module = sys.modules.get(getattr(LiveReader(torch).resolve(name), "__module__", None) or "")
     namespace = {**(vars(module) if module else {}), "torch": torch, "__name__": "__main__"}
     if hasattr(torch, "nn"):
         namespace.setdefault("nn", torch.nn)

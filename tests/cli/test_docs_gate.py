@@ -22,11 +22,15 @@ def test_a_crash_never_opens_the_gate(project):
     project.write("target.py", "import os\ndef value(): os._exit(0)")
     outcome = project.conformance("docs", "--check", *where)
     assert outcome.code == 1
-    assert "demo.a: crashed" in outcome.out
+    assert "demo.a ends in an error: crashed" in outcome.out
 
 
 def hashes(text, suffix=".md"):
-    return [each.hash for each in split_blocks("guide", parse_page(text, suffix), None)]
+    return [
+        each.hash
+        for each in split_blocks("guide", parse_page(text, suffix), None)
+        if each.kind != "excluded"
+    ]
 
 
 def test_a_line_moved_out_of_its_block_is_a_new_example_and_a_wider_indent_is_not():

@@ -1,6 +1,6 @@
 import pytest
 
-from conformance.documents.sources.pages import read_pages
+from conformance.documents.sources.shelf import Shelf
 from conformance.documents.statements import statement_hash
 from conformance.errors import UsageError
 
@@ -18,7 +18,8 @@ def write(root, files):
 
 
 def read(*paths):
-    return sorted((each.document, each.text) for each in read_pages(paths, KNOWN))
+    found = Shelf(paths, KNOWN, list(KNOWN), [], []).pages
+    return sorted((each.document, each.text) for each in found if each.kind != "excluded")
 
 
 @pytest.mark.parametrize("start", [".", "docs", "docs/source"])

@@ -79,7 +79,11 @@ y = x * x
 
 
 def split(text, suffix=".rst"):
-    return split_blocks("guide", parse_page(text, suffix), "guide" + suffix)
+    return checked(split_blocks("guide", parse_page(text, suffix), "guide" + suffix))
+
+
+def checked(statements):
+    return [each for each in statements if each.kind != "excluded"]
 
 
 def texts(text, suffix=".rst"):
@@ -185,7 +189,7 @@ def test_a_google_docstring_is_split_by_parameter():
 
     Last words.
     """
-    found = split_docstring(Docstring("lib.scale", text, "lib.py", 10))
+    found = checked(split_docstring(Docstring("lib.scale", text, "lib.py", 10)))
     assert [(each.line, each.kind, each.scope, each.text) for each in found] == [
         (10, "signature", "", "scale(x, by=2) -> Tensor"),
         (12, "sentence", "", "Scales it."),
@@ -205,7 +209,9 @@ def test_a_google_docstring_is_split_by_parameter():
     ["Hi.\n\n:param int by: How much.", "Hi.\n\nParameters\n----------\nby : int\n  How much."],
 )
 def test_sphinx_and_numpy_docstrings_name_parameters_too(text):
-    found = [(each.scope, each.text) for each in split_docstring(Docstring("lib.scale", text))]
+    found = [
+        (each.scope, each.text) for each in checked(split_docstring(Docstring("lib.scale", text)))
+    ]
     assert found == [("", "Hi."), ("by", "by"), ("by", "How much.")]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 # The parsers look ahead from each list and each unclosed delimiter, so time stays in proportion
@@ -14,23 +14,9 @@ MAX_PARAGRAPH = 5_000
 MAX_WORD = 1_000
 MAX_NESTING = 30
 
-CODE_DIRECTIVES = frozenset(
-    {"code", "code-block", "code-cell", "doctest", "parsed-literal", "sourcecode", "testcode"}
-)
-# Their first line is already prose; that of any other directive is an argument.
-ADMONITIONS = frozenset(
-    {"attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip"}
-    | {"todo", "warning", "admonition", "dropdown", "rubric", "sidebar", "topic"}
-)
-VERSION_NOTES = frozenset({"deprecated", "versionadded", "versionchanged", "versionremoved"})
-# These hold no prose. Nothing that they point to is ever opened.
-SILENT_DIRECTIVES = frozenset(
-    {"autosummary", "contents", "graphviz", "image", "include", "index", "literalinclude"}
-    | {"mermaid", "meta", "raw", "role", "testcleanup", "testsetup", "toctree"}
-)
+_TAG = re.compile(r"<(?:/?[A-Za-z][\w:-]*(?:[\s/][^<>]*)?|[!?][^<>]*)>")
 # A no-break space indents like any other, and docutils would break lines at the rest.
 _ODD_SPACE = re.compile("[\xa0\v\f\x1c-\x1e\x85\u2028\u2029]")
-DIRECTIVE_OPTION = re.compile(r":[\w-]+:(\s|$)")
 
 
 class TooComplex(Exception):
@@ -68,6 +54,7 @@ class Span:
 class Heading:
     level: int
     title: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -117,7 +104,16 @@ class SignatureLine:
     text: str
 
 
-Block = Heading | Prose | Code | Formula | Table | Parameter | SignatureLine
+@dataclass(frozen=True)
+class Excluded:
+    """Text that a reader may see, and that is no statement. `reason` says what it is."""
+
+    line: int
+    text: str
+    reason: str
+
+
+Block = Heading | Prose | Code | Formula | Table | Parameter | SignatureLine | Excluded
 
 
 def plain(spans: Iterable[Span]) -> str:
@@ -126,11 +122,29 @@ def plain(spans: Iterable[Span]) -> str:
 
 def text_of(blocks: Iterable[Block]) -> str:
     """The words of a table cell, which may hold several blocks."""
-    return " ".join(
-        plain(block.spans) if isinstance(block, Prose) else " ".join(block.text.split())
-        for block in blocks
-        if isinstance(block, Prose | Code | Formula)
-    )
+    return " ".join(" ".join(text.split()) for block in blocks for text in _texts(block))
+
+
+def _texts(block: Block) -> Iterator[str]:
+    match block:
+        case Prose():
+            yield plain(block.spans)
+        case Code() | Formula():
+            yield block.text
+        case Heading():
+            yield block.title
+        case Table():
+            yield from (cell.text for row in block.rows for cell in row)
+
+
+def as_prose(line: int, text: str, scope: str = "") -> Prose:
+    """Text that has no markup."""
+    return Prose(line, (Span(text),), text, scope)
+
+
+def without_tags(html: str) -> str:
+    """Each line stays where it is. A `<` that opens no tag is text."""
+    return _TAG.sub(lambda tag: "\n" * tag[0].count("\n"), html)
 
 
 def render_role(role: str, content: str) -> Span:

@@ -2,6 +2,10 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
+from itertools import groupby
+
+from conformance.documents.markup.blocks import Excluded
 
 _DOCSTRING = re.compile(r"""\A((?:[ \t]*(?:#.*)?\n)*)[rRuU]?(\"\"\"|''')((?s:.*?))\2""")
 _SEPARATOR = re.compile(r"#{20,}|# ?%%")
@@ -30,3 +34,12 @@ def gallery_text(script: str) -> str:
         cell = [] if _SEPARATOR.match(line) else None
         lines.append("")
     return opening + "\n".join(lines)
+
+
+def code_cells(script: str, text: str) -> Iterator[Excluded]:
+    """What `gallery_text` blanked out of the script to make `text`."""
+    lines = zip(script.split("\n"), text.split("\n"), strict=False)
+    for is_text, run in groupby(enumerate(lines, 1), lambda each: bool(each[1][1].strip())):
+        numbers, pairs = zip(*run, strict=True)
+        if not is_text:
+            yield Excluded(numbers[0], "\n".join(code for code, _ in pairs), "code cell")

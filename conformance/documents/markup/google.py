@@ -28,8 +28,13 @@ def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
     lines = [first.strip(), *textwrap.dedent(rest).split("\n")]
     signature = _take_signature(name.rpartition(".")[2], lines)
     examples = _take_examples(lines)
-    text = "\n".join(_rewritten(lines, examples))
-    return [*signature, *read_rst(text), *examples]
+    rewritten = _rewritten(lines, examples)
+    headers = (
+        blocks.Excluded(number, old, "heading")
+        for number, (old, new) in enumerate(zip(lines, rewritten, strict=True), 1)
+        if old != new and _HEADER.fullmatch(old)
+    )
+    return [*signature, *read_rst("\n".join(rewritten)), *examples, *headers]
 
 
 def _take_signature(name: str, lines: list[str]) -> list[blocks.Block]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from typing import Any
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -16,25 +18,48 @@ from mdit_py_plugins.myst_role import myst_role_plugin
 
 from conformance.documents.markup import blocks
 from conformance.documents.markup.blocks import Block, Span
+from conformance.documents.markup.directives import CODE, csv_rows, take_apart, trimmed
 
-_FRONT_MATTER = re.compile(r"\A---\n(?:.+\n)*?---$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---\n((?:.+\n)*?)---$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"\{([\w:-]+)\}\s*(.*)")
-_TAG = re.compile(r"<[^<>]*>")
 # A list and its item are two levels to markdown-it, and one to a reader.
 _MAX_LEVEL = 2 * blocks.MAX_NESTING + 1
 
 
 def read_myst(text: str) -> list[Block]:
-    return list(_read(_FRONT_MATTER.sub(_only_newlines, text, count=1), first_line=1, depth=0))
+    front = _FRONT_MATTER.match(text)
+    rest = "\n" * front[0].count("\n") + text[front.end() :] if front else text
+    return [*_front_matter(front[1] if front else ""), *_read(rest, first_line=1, depth=0)]
 
 
-def _only_newlines(match: re.Match[str]) -> str:
-    return "\n" * match[0].count("\n")
+def _front_matter(text: str) -> Iterator[Block]:
+    """The text of a substitution is shown wherever the page uses it, so it is a statement."""
+    yield blocks.Excluded(2, text, "front matter")
+    if "substitutions" not in text:
+        return
+    import yaml
+
+    def entries(node: Any) -> dict[str, Any]:
+        pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+        return {str(key.value): value for key, value in pairs}
+
+    try:
+        top = entries(yaml.compose(text, yaml.SafeLoader))
+    except (yaml.YAMLError, RecursionError):
+        yield blocks.as_prose(2, text)
+        return
+    for table in (top, entries(top.get("myst"))):
+        for name, node in entries(table.get("substitutions")).items():
+            start, end = node.start_mark, node.end_mark
+            value = node.value if isinstance(node.value, str) else text[start.index : end.index]
+            for block in _read(value, start.line + 2, depth=1):
+                yield replace(block, scope=f"|{name}|") if type(block) is blocks.Prose else block
 
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_LEVEL + 3}).enable("table")
+    options = {"maxNesting": _MAX_LEVEL + 3, "inline_definitions": True}
+    parser = MarkdownIt("commonmark", options).enable("table")
     for plugin in (colon_fence_plugin, deflist_plugin, myst_block_plugin, myst_role_plugin):
         parser.use(plugin)
     parser.core.ruler.after("block", "limits", _refuse_beyond_limits)
@@ -68,9 +93,14 @@ def _blocks(node: SyntaxTreeNode, first_line: int, depth: int) -> Iterator[Block
     line = _line(node, first_line)
     match node.type:
         case "heading":
-            yield blocks.Heading(int(node.tag[1]), blocks.plain(_spans(node)))
+            yield blocks.Heading(int(node.tag[1]), blocks.plain(_spans(node)), line)
+            yield from _images(node, line)
         case "inline":
             yield blocks.Prose(line, tuple(_spans(node)), node.content)
+            yield from _images(node, line)
+        case "definition" if node.meta["label"].startswith("^"):
+            # A short footnote, which looks like the definition of a link.
+            yield blocks.as_prose(line, f"{unquote(node.meta['url'])} {node.meta['title']}")
         case "code_block":
             yield blocks.Code(line, node.content)
         case "math_block" | "math_block_label":
@@ -84,10 +114,15 @@ def _blocks(node: SyntaxTreeNode, first_line: int, depth: int) -> Iterator[Block
                 yield from (_numbered(each, number) for each in _blocks(item, first_line, depth))
         case "table":
             rows = [row for part in node.children for row in part.children]
-            yield _table(rows, first_line, depth)
+            yield from _table(rows, first_line, depth)
         case _:
             for child in node.children:
                 yield from _blocks(child, first_line, depth)
+
+
+def _images(node: SyntaxTreeNode, line: int) -> Iterator[Block]:
+    images = (each for each in node.walk() if each.type == "image")
+    return (blocks.Excluded(line, image.content, "image") for image in images)
 
 
 def _numbered(block: Block, number: int) -> Block:
@@ -101,7 +136,7 @@ def _without_html(html: str) -> str:
     comment, closed, rest = html.partition("-->")
     if closed and html.lstrip().startswith("<!--"):
         html = "\n" * comment.count("\n") + rest
-    text = _TAG.sub(_only_newlines, html).replace("<", "&lt;")
+    text = blocks.without_tags(html).replace("<", "&lt;")
     return "\n".join(line.strip() for line in text.split("\n"))
 
 
@@ -110,14 +145,15 @@ def _fence(node: SyntaxTreeNode, line: int, depth: int) -> Iterator[Block]:
     name, argument = directive.groups() if directive else ("", "")
     if _was_left_open(node):
         yield from _read(node.content, line + 1, depth)
-    elif name == "eval-rst":
+    elif name.lower() == "eval-rst":
         from conformance.documents.markup.rst import read_rst
 
         yield from read_rst(node.content, line + 1)
     elif not directive and node.type == "fence":
         yield blocks.Code(line + 1, node.content)
-    elif name not in blocks.SILENT_DIRECTIVES:
-        yield from _directive(name, argument, node.content.split("\n"), line, depth)
+    else:
+        lines = [argument if directive else "", *node.content.split("\n")]
+        yield from _directive(name.lower(), lines, line, depth)
 
 
 def _was_left_open(fence: SyntaxTreeNode) -> bool:
@@ -128,52 +164,46 @@ def _was_left_open(fence: SyntaxTreeNode) -> bool:
     return end - start < len(lines) + 2 or any(map(reopened.match, lines))
 
 
-def _directive(
-    name: str, argument: str, lines: list[str], line: int, depth: int
-) -> Iterator[Block]:
-    start = _start_of_body(lines)
-    if name in blocks.VERSION_NOTES:
-        argument = argument.partition(" ")[2]
-    elif name != "math" and name not in blocks.ADMONITIONS:
-        argument = ""
-    if argument:
-        body = "\n".join([argument, *[""] * start, *lines[start:]])
-    else:
-        body, line = "\n".join(lines[start:]), line + 1 + start
+def _directive(name: str, lines: list[str], line: int, depth: int) -> Iterator[Block]:
+    parts = take_apart(name, lines, line)
+    yield from parts.excluded
+    for at, caption in parts.captions:
+        yield from _read(caption, at, depth)
+    body, start = trimmed(parts.body, line)
     if name == "math":
-        yield blocks.Formula(line, body)
-    elif name in blocks.CODE_DIRECTIVES:
-        yield blocks.Code(line, body)
+        yield blocks.Formula(start, body)
+    elif name in CODE:
+        yield blocks.Code(start, body)
     elif name == "list-table":
-        yield from _list_table(_parse(body, line, depth), line, depth)
+        yield from _list_table(_parse(body, start, depth), start, depth)
+    elif name == "csv-table":
+        rows = (
+            tuple(blocks.Cell(at, blocks.text_of(_read(cell, at, depth))) for cell in cells)
+            for at, cells in csv_rows(parts, line)
+        )
+        yield blocks.Table(tuple(rows))
     else:
-        yield from _read(body, line, depth)
-
-
-def _start_of_body(lines: list[str]) -> int:
-    start = lines.index("---", 1) + 1 if lines[0] == "---" and "---" in lines[1:] else 0
-    while start < len(lines) and blocks.DIRECTIVE_OPTION.match(lines[start].lstrip()):
-        start += 1
-    while start < len(lines) and not lines[start]:
-        start += 1
-    return start
+        yield from _read(body, start, depth)
 
 
 def _list_table(root: SyntaxTreeNode, first_line: int, depth: int) -> Iterator[Block]:
     items = [item for outer in root.children for item in outer.children]
     shapes = {tuple(child.type for child in item.children) for item in items}
     if shapes == {("bullet_list",)} and len(root.children) == 1:
-        yield _table([item.children[0] for item in items], first_line, depth)
+        yield from _table([item.children[0] for item in items], first_line, depth)
     else:
         yield from _blocks(root, first_line, depth)
 
 
-def _table(rows: list[SyntaxTreeNode], first_line: int, depth: int) -> blocks.Table:
-    def cell(row: SyntaxTreeNode, node: SyntaxTreeNode) -> blocks.Cell:
-        line = _line(node if node.map else row, first_line)
-        return blocks.Cell(line, blocks.text_of(_blocks(node, first_line, depth)))
-
-    return blocks.Table(tuple(tuple(cell(row, node) for node in row.children) for row in rows))
+def _table(rows: list[SyntaxTreeNode], first_line: int, depth: int) -> Iterator[Block]:
+    cells: list[list[blocks.Cell]] = [[] for _ in rows]
+    for row, found in zip(rows, cells, strict=True):
+        for node in row.children:
+            content = list(_blocks(node, first_line, depth))
+            yield from (each for each in content if isinstance(each, blocks.Excluded))
+            line = _line(node if node.map else row, first_line)
+            found.append(blocks.Cell(line, blocks.text_of(content)))
+    yield blocks.Table(tuple(map(tuple, cells)))
 
 
 def _spans(node: SyntaxTreeNode) -> Iterator[Span]:

@@ -1,7 +1,9 @@
 """Reduce reStructuredText to blocks."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from docutils import nodes
 
@@ -10,6 +12,9 @@ from conformance.documents.markup.blocks import Block, Span
 from conformance.documents.markup.rst_parser import parse_rst
 
 _UNRENDERED = (nodes.comment, nodes.target, nodes.substitution_definition, nodes.label)
+_STANDARD_FIELD = re.compile(
+    r"(param(eter)?|arg|keyword|type|[ic]?var|raises?|meta) .*|returns?|rtype|yields?|orphan"
+)
 _NUMPY_PARAMETER_SECTIONS = ("Parameters", "Other Parameters")
 
 
@@ -38,10 +43,14 @@ def _blocks(node: nodes.Element, context: _Context) -> Iterator[Block]:
     match node:
         case nodes.section():
             title = blocks.plain(_spans(node.children[0]))
-            yield blocks.Heading(context.level + 1, title)
+            yield blocks.Heading(context.level + 1, title, line - 1)
             yield from _children(node, replace(context, level=context.level + 1, section=title))
-        case nodes.title():
+        case nodes.title() if isinstance(node.parent, nodes.section):
             pass
+        case nodes.container() if "blocks" in node:
+            yield from (replace(each, line=each.line + context.offset) for each in node["blocks"])
+        case nodes.field_name() if _STANDARD_FIELD.fullmatch(node.astext()):
+            yield blocks.Excluded(line, node.astext(), "field name")
         case nodes.system_message():
             yield from _rescued(node, context)
         case nodes.literal_block() | nodes.doctest_block():
@@ -49,7 +58,7 @@ def _blocks(node: nodes.Element, context: _Context) -> Iterator[Block]:
         case nodes.math_block():
             yield blocks.Formula(line, node.astext())
         case nodes.table():
-            yield blocks.Table(tuple(_row(row, context) for row in _rows(node)))
+            yield from _table(node, context)
         case nodes.TextElement():
             yield blocks.Prose(line, tuple(_spans(node)), node.rawsource, context.scope)
         case _:
@@ -63,12 +72,22 @@ def _container(node: nodes.Element, context: _Context) -> Iterator[Block]:
     names, body = _parameters(node, context)
     for name in filter(None, names.split(",")):
         yield blocks.Parameter(context.line + context.offset, name.strip())
+    if body is not node:
+        for label in node.children[:-1]:
+            yield from _label(label, context, bool(names))
     inside = replace(context, depth=depth, scope=names or node.get("scope") or context.scope)
     if isinstance(node, nodes.enumerated_list):
         for number, item in enumerate(node.children, node.get("start", 1)):
             yield from _children(item, replace(inside, scope=blocks.in_item(inside.scope, number)))
     else:
         yield from _children(body, inside)
+
+
+def _label(node: nodes.Node, context: _Context, names_parameter: bool) -> Iterator[Block]:
+    if names_parameter:
+        yield blocks.Excluded(context.line + context.offset, node.astext(), "parameter type")
+    elif isinstance(node, nodes.Element):
+        yield from _blocks(node, context)
 
 
 def _parameters(node: nodes.Element, context: _Context) -> tuple[str, nodes.Element]:
@@ -94,22 +113,38 @@ def _rescued(message: nodes.system_message, context: _Context) -> Iterator[Block
         yield blocks.Prose(line, (Span(text, verbatim=True),), text, context.scope)
 
 
-def _rows(table: nodes.table) -> Iterator[nodes.row]:
-    for group in table.children:
-        for part in group.children:
-            yield from (row for row in part.children if isinstance(row, nodes.row))
-
-
-def _row(row: nodes.row, context: _Context) -> tuple[blocks.Cell, ...]:
+def _table(table: nodes.table, context: _Context) -> Iterator[Block]:
+    """A cell that spans several rows or columns stands in each of them."""
     inside = replace(context, depth=context.depth + 1)
-    contents = [list(_children(entry, inside)) for entry in row if isinstance(entry, nodes.entry)]
-    lines = [next((b.line for b in cell if isinstance(b, blocks.Prose)), 0) for cell in contents]
-    # An empty cell has no line of its own.
-    row_line = next(filter(None, lines), context.line + context.offset)
-    return tuple(
-        blocks.Cell(line or row_line, blocks.text_of(cell))
-        for line, cell in zip(lines, contents, strict=True)
-    )
+    for title in (each for each in table.children if isinstance(each, nodes.title)):
+        yield from _blocks(title, context)
+    parts = [part for group in table.children for part in group.children]
+    rows = [row for part in parts for row in part.children if isinstance(row, nodes.row)]
+    grid: list[dict[int, blocks.Cell]] = [{} for _ in rows]
+    for number, row in enumerate(rows):
+        entries = [each for each in row.children if isinstance(each, nodes.entry)]
+        contents = [list(_children(entry, inside)) for entry in entries]
+        lines = [
+            next((b.line for b in cell if isinstance(b, blocks.Prose)), 0) for cell in contents
+        ]
+        # An empty cell has no line of its own.
+        row_line = next(filter(None, lines), context.line + context.offset)
+        for entry, content, line in zip(entries, contents, lines, strict=True):
+            yield from (each for each in content if isinstance(each, blocks.Excluded))
+            cell = blocks.Cell(line or row_line, blocks.text_of(content))
+            first = next(column for column in count() if column not in grid[number])
+            for spanned in grid[number : number + 1 + entry.get("morerows", 0)]:
+                spanned |= dict.fromkeys(range(first, first + 1 + entry.get("morecols", 0)), cell)
+    cells = [tuple(cell for _, cell in sorted(row.items())) for row in grid]
+    header_rows = max(sum(isinstance(row.parent, nodes.thead) for row in rows), 1)
+    header = tuple(map(_joined, zip(*cells[:header_rows], strict=False)))
+    yield blocks.Table((header, *cells[header_rows:]))
+
+
+def _joined(cells: Sequence[blocks.Cell]) -> blocks.Cell:
+    """A column's header, where the table has several rows of them."""
+    texts = dict.fromkeys(cell.text for cell in cells if cell.text)
+    return blocks.Cell(cells[0].line, ", ".join(texts))
 
 
 def _spans(node: nodes.Node) -> Iterator[Span]:

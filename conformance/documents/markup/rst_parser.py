@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from docutils.parsers.rst.directives.tables import ListTable
 from docutils.statemachine import StringList
 
 from conformance.documents.markup import blocks
+from conformance.documents.markup.directives import CODE, csv_rows, take_apart, trimmed
 
 # The directives into which a docstring's "Args:" and "Returns:" are rewritten.
 PARAMETERS = "docstring-parameters"
@@ -90,38 +91,49 @@ def _find_directive(name: str, *_: object) -> tuple[type[rst.Directive], list[st
     return special.get(name.lower(), _AnyDirective), []
 
 
+def carrying(*found: blocks.Block) -> nodes.container:
+    """A node for blocks that are ready, and need no more parsing."""
+    return nodes.container(blocks=found)
+
+
 class _AnyDirective(rst.Directive):
     has_content = True
 
     def run(self) -> list[nodes.Node]:
-        name = self.name.lower()
-        if name in blocks.SILENT_DIRECTIVES:
-            return []
-        start = self._start_of_body(name)
-        body = self.content[start:]
-        offset = self.content_offset + start
-        if name == "math" or name in blocks.CODE_DIRECTIVES:
-            text = "\n".join(body)
-            leaf = (nodes.math_block if name == "math" else nodes.literal_block)(text, text)
-            leaf.line = offset + 1
-            return [leaf]
-        container = nodes.container(scope="returns" if name == RETURNS else "")
-        self.state.nested_parse(body, offset, container)
-        return [container]
+        name, line = self.name.lower(), self.lineno
+        skipped = max(self.content_offset + 1 - line, 0) if self.content else 1
+        parts = take_apart(name, [*[""] * skipped, *self.content], line)
+        text, start = trimmed(parts.body, line)
+        found: list[nodes.Node] = [carrying(*parts.excluded)]
+        found += (self._parsed(caption, at) for at, caption in parts.captions)
+        if name == "math" or name in CODE:
+            found.append(carrying((blocks.Formula if name == "math" else blocks.Code)(start, text)))
+        elif name == "raw":
+            found.append(carrying(blocks.as_prose(start, blocks.without_tags(text))))
+        elif name == "csv-table":
+            found.append(self._table(csv_rows(parts, line)))
+        else:
+            found.append(self._parsed(text, start, self._scope(name)))
+        return found
 
-    def _start_of_body(self, name: str) -> int:
-        lines = self.content
-        start = 0
-        if lines and self.content_offset < self.lineno:
-            if name in blocks.VERSION_NOTES:
-                lines[0] = lines[0].partition(" ")[2].lstrip()
-            elif name != "math" and name not in blocks.ADMONITIONS:
-                start = 1
-        while start < len(lines) and blocks.DIRECTIVE_OPTION.match(lines[start]):
-            start += 1
-        while start < len(lines) and not lines[start]:
-            start += 1
-        return start
+    def _scope(self, name: str) -> str:
+        if isinstance(self.state.parent, nodes.substitution_definition):
+            return f"|{self.state.parent['names'][0]}|"
+        return "returns" if name == RETURNS else ""
+
+    def _parsed(self, text: str, line: int, scope: str = "") -> nodes.Element:
+        lines = text.split("\n")
+        items = [("<document>", line - 1 + n) for n in range(len(lines))]
+        container = nodes.container(scope=scope)
+        if text.strip():
+            self.state.nested_parse(StringList(lines, items=items), line - 1, container)
+        return container
+
+    def _table(self, rows: Iterable[tuple[int, list[str]]]) -> nodes.table:
+        body = nodes.tbody()
+        for line, cells in rows:
+            body += nodes.row("", *(nodes.entry("", self._parsed(cell, line)) for cell in cells))
+        return nodes.table("", nodes.tgroup("", body))
 
 
 class _Parameters(rst.Directive):
@@ -144,5 +156,7 @@ class _Parameters(rst.Directive):
         container = nodes.container(scope=names, parameters=names)
         container.line = self.content_offset + start + 1
         body = StringList(description, items=self.content.items[start:end])
+        if entry and (kind := first[entry.end(1) : entry.end()].strip(" :")):
+            container += carrying(blocks.Excluded(container.line, kind, "parameter type"))
         self.state.nested_parse(body, self.content_offset + start, container)
         return container

@@ -2,12 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from conformance.documents.markup import blocks
 from conformance.documents.markup.sentences import split_sentences
 from conformance.documents.statements import HEADER_SCOPE, Statement, StatementKind
+
+_Maker = Callable[..., Statement]
 
 _EQUATION_LABEL = re.compile(r"^[ \t]*:label:.*", re.MULTILINE)
 _DEFAULT = re.compile(
@@ -19,47 +21,47 @@ _DEFAULT = re.compile(
 
 
 def split_blocks(
-    document: str, parsed: Sequence[blocks.Block], file: str | None, first_line: int | None = 1
+    document: str, parsed: Sequence[blocks.Block], file: str | None, on_page: bool = True
 ) -> list[Statement]:
-    """The statements of a document whose text starts at `first_line` of `file`."""
+    """The statements of a document, and those of the kind `EXCLUDED` for all its other text."""
     defaults = _documented_defaults(parsed)
     headings: list[blocks.Heading] = []
-    statements = []
+    statements: list[Statement] = []
     for block in parsed:
         if isinstance(block, blocks.Heading):
             headings = [*(outer for outer in headings if outer.level < block.level), block]
-            continue
         sections = tuple(heading.title for heading in headings)
         section = sections[-1] if sections else ""
-        for found in _split_block(document, block, defaults):
-            line = first_line and found.line and first_line + found.line - 1
-            statements.append(
-                replace(found, section=section, sections=sections, file=file, line=line)
-            )
+        make = partial(
+            Statement, document, section=section, sections=sections, file=file, on_page=on_page
+        )
+        statements += _split_block(make, block, defaults)
     return statements
 
 
 def _split_block(
-    document: str, block: blocks.Block, defaults: dict[str, str]
+    make: _Maker, block: blocks.Block, defaults: dict[str, str]
 ) -> Iterator[Statement]:
     match block:
         case blocks.Prose():
             for line, text in split_sentences(block):
-                yield Statement(document, StatementKind.SENTENCE, text, block.scope, line=line)
+                yield make(StatementKind.SENTENCE, text, block.scope, line=line)
         case blocks.Formula(line, text) if text.strip():
             formula = " ".join(_EQUATION_LABEL.sub("", text).split())
-            yield Statement(document, StatementKind.SENTENCE, formula, line=line)
+            yield make(StatementKind.SENTENCE, formula, line=line)
         case blocks.Code(line, text) if text.strip():
-            yield Statement(
-                document, StatementKind.EXAMPLE, textwrap.dedent(text).strip("\n"), line=line
-            )
+            yield make(StatementKind.EXAMPLE, textwrap.dedent(text).strip("\n"), line=line)
         case blocks.SignatureLine(line, text):
-            yield Statement(document, StatementKind.SIGNATURE, text, line=line)
+            yield make(StatementKind.SIGNATURE, text, line=line)
         case blocks.Parameter(line, name):
             text = f"{name}={defaults[name]}" if name in defaults else name
-            yield Statement(document, StatementKind.SIGNATURE, text, name, line=line)
+            yield make(StatementKind.SIGNATURE, text, name, line=line)
+        case blocks.Heading(_, title, line):
+            yield make(StatementKind.EXCLUDED, title, "heading", line=line)
+        case blocks.Excluded(line, text, reason) if any(map(str.isalnum, text)):
+            yield make(StatementKind.EXCLUDED, text.strip(), reason, line=line)
         case blocks.Table(rows) if rows:
-            yield from _split_table(document, rows[0], rows[1:])
+            yield from _split_table(make, rows[0], rows[1:])
 
 
 def _documented_defaults(parsed: Sequence[blocks.Block]) -> dict[str, str]:
@@ -74,20 +76,20 @@ def _documented_defaults(parsed: Sequence[blocks.Block]) -> dict[str, str]:
 
 
 def _split_table(
-    document: str, header: Sequence[blocks.Cell], body: Sequence[Sequence[blocks.Cell]]
+    make: _Maker, header: Sequence[blocks.Cell], body: Sequence[Sequence[blocks.Cell]]
 ) -> Iterator[Statement]:
     for cell in header:
         if cell.text:
-            yield Statement(document, StatementKind.CELL, cell.text, HEADER_SCOPE, line=cell.line)
+            yield make(StatementKind.CELL, cell.text, HEADER_SCOPE, line=cell.line)
     naming = _naming_columns(len(header), body)
     for row in body:
         name = ", ".join(cell.text for cell in row[:naming])
+        if name and not row[naming:]:
+            yield make(StatementKind.CELL, name, line=row[0].line)
         for index, cell in enumerate(row[naming:], start=naming):
             place = (name, header[index].text if index < len(header) else "")
             scope = " / ".join(place)
-            yield Statement(
-                document, StatementKind.CELL, cell.text, scope, line=cell.line, place=place
-            )
+            yield make(StatementKind.CELL, cell.text, scope, line=cell.line, place=place)
 
 
 def _naming_columns(width: int, body: Sequence[Sequence[blocks.Cell]]) -> int:

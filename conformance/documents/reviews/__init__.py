@@ -46,6 +46,8 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
     harm: Harm = 1
     rewrite: str = ""
     replace: dict[str, str] = {}
+    mended: list[str] = []  # the hashes of the replacement, which then needs no review of its own
+    raises: str = ""  # the exception with which a page's code is meant to end
 
     def __post_init__(self) -> None:
         for key in ("untestable", "unchecked", "correction", "where", "rewrite"):
@@ -88,7 +90,7 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
 
     def _problems(self) -> Iterator[str]:
         marks = [key for key in ("untestable", "unchecked") if getattr(self, key)]
-        if not (self.citations or marks or self.correction):
+        if not (self.citations or marks or self.correction or self.raises):
             yield "a review needs supports, overstates, contradicts, unchecked or untestable"
         if marks and (self.citations or self.correction or marks[1:]):
             yield f"a statement cannot be {marks[0]} and also have another review"

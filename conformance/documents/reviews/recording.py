@@ -1,21 +1,27 @@
 """Choose the statements that a review is about, and check it before it is recorded."""
 
+import dataclasses
 import difflib
 from collections.abc import Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from conformance.catalog import Catalog
+from conformance.documents.markup.blocks import Prose, Span
+from conformance.documents.markup.sentences import split_sentences
 from conformance.documents.reviews import Review
 from conformance.documents.statements import HEADER_SCOPE, Statement, StatementKind
 from conformance.errors import UsageError
+
+Kept = TypeVar("Kept", bound=Statement)
 
 SHORTEST_PREFIX = 6
 # A pointer to the place, too short to be a quotation.
 _WORDS_OF_HEADING = 8
 
 
-def in_documents(statements: Sequence[Statement], names: Sequence[str]) -> list[Statement]:
+def in_documents(statements: Sequence[Kept], names: Sequence[str]) -> list[Kept]:
     """A name stands for its document and for every docstring beneath it."""
 
     def is_under(document: str, name: str) -> bool:
@@ -52,7 +58,9 @@ def with_hash(by_hash: dict[str, Statement], prefix: str) -> Statement:
         raise UsageError(f"{prefix!r} is not a hash: give at least {SHORTEST_PREFIX} of its digits")
     found = [statement for hash, statement in by_hash.items() if hash.startswith(prefix)]
     if not found:
-        raise UsageError(f"no statement that was read has the hash {prefix}; a page needs --docs")
+        raise UsageError(
+            f"no statement that was read has the hash {prefix}; add --docs or --package"
+        )
     if len(found) > 1:
         raise UsageError(f"several hashes start with {prefix}; give more digits")
     return found[0]
@@ -67,9 +75,22 @@ def checked(review: Review, statement: Statement, catalog: Catalog) -> Review:
         raise UsageError(f"{statement.hash}: name the claim that it contradicts or overstates")
     if review.replace and review.replacement(statement.text) is None:
         raise UsageError(f"{statement.hash}: each text to replace must occur in it exactly once")
-    if not review.correction or review.where:
+    if not review.correction:
         return review
-    return replace(review, where=_place(statement))
+    mended = [each.hash for each in replacing(statement, review) if each.needs_review]
+    return replace(review, where=review.where or _place(statement), mended=mended)
+
+
+def replacing(statement: Statement, review: Review) -> list[Statement]:
+    """The statements that would stand in its place, were it mended as the review says."""
+    text = review.replacement(statement.text)
+    if text is None:
+        return []
+    texts = [text if statement.kind is StatementKind.EXAMPLE else text.replace("`", "")]
+    if statement.kind is StatementKind.SENTENCE:
+        spans = (Span(piece, verbatim=bool(n % 2)) for n, piece in enumerate(text.split("`")))
+        texts = [sentence for _, sentence in split_sentences(Prose(1, tuple(spans), text))]
+    return [dataclasses.replace(statement, text=each, hash="") for each in texts]
 
 
 def _place(statement: Statement) -> str:

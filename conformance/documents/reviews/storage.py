@@ -32,6 +32,16 @@ def load_reviews(folders: Iterable[Path]) -> Reviews:
     return reviews
 
 
+def with_replacements(reviews: Reviews) -> Reviews:
+    """The replacement of a statement is supported by the claims that faulted the old one."""
+
+    def implied(own: Mapping[str, Review]) -> dict[str, Review]:
+        cited = ((each, [citation.name for citation in each.citations]) for each in own.values())
+        return {hash: Review(names) for each, names in cited if names for hash in each.mended}
+
+    return {document: {**implied(own), **own} for document, own in reviews.items()}
+
+
 def parse_review(entry: object, name: str) -> Review:
     """The review in a table of TOML, whose key is `name`."""
     try:

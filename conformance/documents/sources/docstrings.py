@@ -1,69 +1,15 @@
-"""Which docstrings are read from a target, and under which names."""
+"""A docstring, wherever it was read, and its statements."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
-from conformance.documents.markup.blocks import TooComplex
+from conformance.documents.markup import blocks
 from conformance.documents.markup.splitting import split_blocks
-from conformance.documents.statements import Statement, is_page
+from conformance.documents.sources import scope
+from conformance.documents.statements import Statement
 from conformance.errors import UsageError
-from conformance.runner.worker import Lost, Worker
-
-# It may have to import a user's whole library.
-_DEADLINE = 120.0
-
-_MODULES = (
-    "torch.autograd.grad_mode",
-    "torch.autograd",
-    "torch.autograd.variable",
-    "torch.autograd.function",
-    "torch.autograd.graph",
-    "torch.autograd.forward_ad",
-    "torch.autograd.functional",
-    "torch.autograd.gradcheck",
-    "torch.autograd.anomaly_mode",
-    "torch.utils.checkpoint",
-)
-_NAMES = (
-    "torch.autograd",
-    "torch.is_grad_enabled",
-    "torch.is_inference_mode_enabled",
-    "torch.Tensor.backward",
-    "torch.Tensor.detach",
-    "torch.Tensor.detach_",
-    "torch.Tensor.grad",
-    "torch.Tensor.grad_dtype",
-    "torch.Tensor.is_inference",
-    "torch.Tensor.is_leaf",
-    "torch.Tensor.register_hook",
-    "torch.Tensor.register_post_accumulate_grad_hook",
-    "torch.Tensor.requires_grad",
-    "torch.Tensor.requires_grad_",
-    "torch.Tensor.retain_grad",
-    "torch.Tensor.retains_grad",
-)
-# Where something is defined, or what it used to be called -> the name that users write today.
-_PUBLIC_NAMES = {
-    **{
-        f"torch.autograd.{module}{name}": f"torch.{name}"
-        for name in ("no_grad", "enable_grad", "set_grad_enabled", "inference_mode")
-        for module in ("grad_mode.", "")
-    },
-    **{
-        f"torch.autograd.{module}.{name}": f"torch.autograd.{name}"
-        for module, name in (
-            ("anomaly_mode", "detect_anomaly"),
-            ("anomaly_mode", "set_detect_anomaly"),
-            ("function", "Function"),
-            ("grad_mode", "enforce_grad_layout_policy"),
-            ("grad_mode", "set_multithreading_enabled"),
-            ("gradcheck", "gradcheck"),
-            ("gradcheck", "gradgradcheck"),
-            ("variable", "Variable"),
-        )
-    },
-    "torch.autograd.function._ContextMethodMixin": "torch.autograd.function.FunctionCtx",
-}
+from conformance.probe.docstrings import public_name
 
 
 @dataclass(frozen=True)
@@ -72,40 +18,52 @@ class Docstring:
     text: str
     file: str | None = None
     line: int | None = None
-    # Name (with its stars) -> repr of its default. None where there is no signature to inspect.
     parameters: Mapping[str, str | None] | None = None
+    """Name (with its stars) -> repr of its default. None where there is no signature."""
+    whole: bool = True
+    """Otherwise only its paragraphs about gradients are read."""
+    places: Sequence[tuple[str, int]] = ()
+    """The file and line of each of its lines, where it is put together from several strings."""
 
 
 @dataclass(frozen=True)
 class Docstrings:
     by_name: Mapping[str, Docstring] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
+    failed_imports: Mapping[str, str] = field(default_factory=dict)
 
     def name_of(self, document: str) -> str:
         """The one name under which a document is listed, of the several that it may go by."""
-        owner, _, last = document.rpartition(".")
-        public = f"{_PUBLIC_NAMES[owner]}.{last}" if owner in _PUBLIC_NAMES else document
-        public = _PUBLIC_NAMES.get(document, public)
+        public = public_name(document, scope.PUBLIC_NAMES)
         return self.aliases.get(public, public)
 
 
-def fetch_docstrings(worker: Worker, documents: Iterable[str]) -> Docstrings:
-    """The docstrings of the autograd manual, and any others among `documents`."""
-    named = [name for name in documents if not is_page(name)]
-    request = {"modules": _MODULES, "names": [*_NAMES, *named], "public": _PUBLIC_NAMES}
-    (reply,) = worker.map("docstrings:read", [request], _DEADLINE)
-    if isinstance(reply, Lost):
-        raise UsageError(f"could not read the target's docstrings: {reply.cause}")
-    found = {each["name"]: Docstring(**each) for each in reply.value["docstrings"]}
-    return Docstrings(dict(sorted(found.items())), reply.value["aliases"])
-
-
 def split_docstring(docstring: Docstring) -> list[Statement]:
+    found = _split(docstring.name, docstring.text, docstring.whole)
+    return [_placed(statement, docstring) for statement in found]
+
+
+@cache
+def _split(name: str, text: str, whole: bool) -> list[Statement]:
     from conformance.documents.markup.google import read_docstring
 
     try:
-        parsed = read_docstring(docstring.name, docstring.text)
-    except TooComplex as cause:
-        raise UsageError(f"cannot read the docstring of {docstring.name}: {cause}") from None
-    statements = split_blocks(docstring.name, parsed, docstring.file, docstring.line)
+        parsed = read_docstring(name, text)
+    except blocks.TooComplex as cause:
+        raise UsageError(f"cannot read the docstring of {name}: {cause}") from None
+    statements = split_blocks(name, parsed if whole else _about_gradients(parsed), None, False)
     return sorted(statements, key=lambda statement: statement.line or 0)
+
+
+def _about_gradients(parsed: Sequence[blocks.Block]) -> list[blocks.Block]:
+    """Each paragraph that speaks of them, or that describes a parameter such as requires_grad."""
+    paragraphs = (each for each in parsed if isinstance(each, blocks.Prose))
+    return [p for p in paragraphs if scope.is_about_gradients(f"{p.scope} {blocks.plain(p.spans)}")]
+
+
+def _placed(statement: Statement, docstring: Docstring) -> Statement:
+    offset = (statement.line or 1) - 1
+    if docstring.places:
+        file, line = docstring.places[min(offset, len(docstring.places) - 1)]
+        return replace(statement, file=file, line=line)
+    return replace(statement, file=docstring.file, line=docstring.line and docstring.line + offset)

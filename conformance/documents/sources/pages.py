@@ -1,40 +1,50 @@
 """Find the known pages in a checkout, a folder or a file, and split them into statements."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from conformance.documents.markup.blocks import Block, TooComplex, normalised
-from conformance.documents.markup.gallery import gallery_text, is_gallery
+from conformance.documents.markup.gallery import code_cells, gallery_text, is_gallery
 from conformance.documents.markup.splitting import split_blocks
-from conformance.documents.statements import Statement
+from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.errors import UsageError
 from conformance.files import read_text
 
 SUFFIXES = (".md", ".rst", ".py")
 
 _SOURCE_FOLDERS = ("source", "docs", "doc")
+# Parsing every page of a manual would take a minute.
+_ABOUT_AUTOGRAD, _FEWEST_MENTIONS = re.compile("grad|backward", re.IGNORECASE), 5
 _NEVER_SEARCHED = ("node_modules", "site-packages", "third_party")
 
 # The name of each page that can be read -> the hashes of its reviewed statements.
 KnownPages = Mapping[str, Collection[str]]
 
 
-def read_pages(paths: Iterable[Path], known: KnownPages) -> list[Statement]:
-    """The statements of every known page under `paths`. A file that is named twice is read once."""
-    pages: dict[Path, list[Statement]] = {}
-    for path in paths:
-        if path.is_dir():
-            found = dict(_pages_in(path, known))
-            if not found:
-                raise UsageError(f"{path} holds no known page; {_listing(known)}")
-        else:
-            found = {path: _lone_page(path, known)}
-        for file, statements in found.items():
-            if not statements:
-                raise UsageError(f"{file} holds no statement")
-            pages.setdefault(file.resolve(), statements)
-    return [statement for statements in pages.values() for statement in statements]
+def read_pages(
+    path: Path, known: KnownPages, edited: Mapping[Path, str]
+) -> dict[Path, list[Statement]]:
+    """Those of a folder that are known, or one file. `edited` stands in for the text of files."""
+    found = dict(_pages_in(path, known)) if path.is_dir() else {path: _lone_page(path, known)}
+    for file, statements in found.items():
+        if not any(each.kind is not StatementKind.EXCLUDED for each in statements):
+            raise UsageError(f"{file} holds no statement")
+    if path.is_dir():
+        found |= _renamed(path, known, found)
+    for file in found.keys() & edited.keys():
+        parsed = parse_page(edited[file], file.suffix.lower())
+        found[file] = split_blocks(found[file][0].document, parsed, str(file))
+    return found
+
+
+def absent_from(folder: Path, found: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The pages that were not found, although the folder in which they would stand is there."""
+    root = _source_folder(folder)
+    return sorted(name for name in set(names) - set(found) if (root / name).parent.is_dir())
 
 
 def parse_page(text: str, suffix: str) -> list[Block]:
@@ -45,11 +55,15 @@ def parse_page(text: str, suffix: str) -> list[Block]:
         return read_myst(text)
     from conformance.documents.markup.rst import read_rst
 
-    return read_rst(gallery_text(text) if suffix == ".py" else text)
+    if suffix == ".py":
+        prose = gallery_text(text)
+        return [*read_rst(prose), *code_cells(text, prose)]
+    return read_rst(text)
 
 
-def _listing(known: KnownPages) -> str:
-    return f"the known pages are {', '.join(sorted(known))} (as {', '.join(SUFFIXES)})"
+def listing(known: KnownPages) -> str:
+    names = (name for name in sorted(known) if is_page(name))
+    return f"the known pages include {', '.join(names)} (as {', '.join(SUFFIXES)})"
 
 
 def _parse_file(file: Path) -> list[Block]:
@@ -65,9 +79,9 @@ def _lone_page(file: Path, known: KnownPages) -> list[Statement]:
     if file.suffix.lower() not in SUFFIXES:
         raise UsageError(f"{file} is not a page: its name must end in {', '.join(SUFFIXES)}")
     names = _names_for(file, known)
-    statements = _best_reading(file, names or list(known), known)
-    if not names and 2 * _reviewed(statements, known) <= len(statements):
-        raise UsageError(f"{file} is no known page, by its name or its text; {_listing(known)}")
+    statements = _best_reading(file, names or [name for name in known if known[name]], known)
+    if not names and not _is_mostly_reviewed(statements, known):
+        raise UsageError(f"{file} is no known page, by its name or its text; {listing(known)}")
     return statements
 
 
@@ -76,6 +90,35 @@ def _pages_in(folder: Path, known: KnownPages) -> Iterator[tuple[Path, list[Stat
         names = _names_for(file, known)
         if names and (file.suffix != ".py" or _is_gallery_page(file, names)):
             yield file, _best_reading(file, names, known)
+
+
+def _renamed(
+    folder: Path, known: KnownPages, found: Mapping[Path, list[Statement]]
+) -> dict[Path, list[Statement]]:
+    """A reviewed page that is gone from its place is looked for by its text."""
+    documents = (statements[0].document for statements in found.values())
+    absent = absent_from(folder, documents, (name for name in known if known[name]))
+    renamed = {}
+    for parent, names in groupby(sorted(absent, key=os.path.dirname), os.path.dirname):
+        wanted = list(names)
+        for file in sorted((_source_folder(folder) / parent).iterdir()):
+            if file.suffix in (".md", ".rst") and file not in found:
+                with suppress(UsageError):  # An unrelated page may be anything.
+                    is_near = len(_ABOUT_AUTOGRAD.findall(read_text(file))) >= _FEWEST_MENTIONS
+                    statements = _best_reading(file, wanted, known) if is_near else []
+                    if _is_mostly_reviewed(statements, known):
+                        renamed[file] = statements
+    return renamed
+
+
+def _source_folder(folder: Path) -> Path:
+    return next(
+        (each for each in (folder / "docs/source", folder / "source") if each.is_dir()), folder
+    )
+
+
+def _is_mostly_reviewed(statements: list[Statement], known: KnownPages) -> bool:
+    return 2 * _reviewed(statements, known) > sum(each.needs_review for each in statements)
 
 
 def _is_gallery_page(file: Path, names: list[str]) -> bool:

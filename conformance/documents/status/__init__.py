@@ -33,6 +33,14 @@ class Evidence:
     observed: tuple[str, ...] = ()
     blames_target: bool = False  # the docs are right and the target is not
     fault: KnownFault | None = None  # the one that makes the target wrong
+    is_broken: bool = False  # the claim is missing or in error
+    lacks_feature: bool = False  # the claim is unsupported, as it would be after a typo too
+
+    @property
+    def cause(self) -> str:
+        if not self.blames_target:
+            return ""
+        return self.fault.cause if self.fault and self.fault.cause else self.claim
 
     @property
     def blame(self) -> Blame | None:
@@ -54,12 +62,25 @@ class Judged(Statement):
     claims: tuple[str, ...] = ()  # the one that decides comes first
     observed: tuple[str, ...] = ()
     correction: str = ""
+    cause: str = ""  # of the bug, where the implementation is to blame
     replacement: str | None = None
     reproduce: str = ""
+    not_run: tuple[str, ...] = ()  # why a cited claim that ought to have run did not
+    asked_for: bool = False  # it is from --docs or --package, or the user has a claim on it
     gated: bool = True  # whether --check is about this statement
     reread: tuple[str, ...] = ()  # with --since: the claims of the sentence that it replaces
+    reread_states: tuple[str, ...] = ()  # what each of those claims states
+    was: str = ""  # and that sentence
+    likely_fix: bool = False  # and whether it was known to be wrong
 
     @property
     def fails_check(self) -> bool:
         is_new_mistake = self.status is Status.WRONG and not self.known
-        return self.gated and (is_new_mistake or self.status is Status.UNREVIEWED)
+        is_open = self.status is Status.UNREVIEWED or bool(self.not_run)
+        return self.gated and (is_new_mistake or is_open)
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """What is most worth fixing sorts first: new, then silent, false and misleading."""
+        is_false = self.status is Status.WRONG
+        return self.known, not self.asked_for, not self.silent, not is_false, -self.harm

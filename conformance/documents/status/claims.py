@@ -7,10 +7,11 @@ from conformance.catalog.shipped import suite_of
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.tables import CellRule
 from conformance.documents.status import Evidence, Status
-from conformance.results import Observation, Result, Verdict
+from conformance.results import Observation, Result, Run, Verdict
 from conformance.results.values import agrees, shortened, show, show_apart
 
 _MOST_OBSERVATIONS = 4
+_WORST_FIRST = (Verdict.ERROR, Verdict.UNSUPPORTED, Verdict.REFUTED, Verdict.SKIPPED)
 _WHEN_IT_HOLDS = {
     Relation.SUPPORTS: Status.CONFIRMED,
     Relation.OVERSTATES: Status.IMPRECISE,
@@ -19,9 +20,10 @@ _WHEN_IT_HOLDS = {
 
 
 class ClaimResults:
-    def __init__(self, catalog: Catalog, results: Iterable[Result]) -> None:
+    def __init__(self, catalog: Catalog, run: Run) -> None:
+        self.on_pytorch = run.target.pytorch
         self._catalog = catalog
-        self._results = {result.key: result for result in results}
+        self._results = {result.key: result for result in run.results}
 
     def holds(self, claim: str) -> bool:
         return self.of_citation(Citation(Relation.SUPPORTS, claim)).status is Status.CONFIRMED
@@ -31,15 +33,20 @@ class ClaimResults:
         if self._catalog.is_in_other_suite(claim):
             return Evidence(Status.UNCHECKED, f"{claim} runs with --suite {suite_of(claim)}", claim)
         if problem := self._catalog.lacks(claim, citation.case):
-            return Evidence(Status.UNCHECKED, problem, claim)
+            return Evidence(Status.UNCHECKED, problem, claim, is_broken=True)
         cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]
         results = [self._results[claim, case] for case in cases if (claim, case) in self._results]
         refuted = [result for result in results if _shows_a_fault(result)]
         if refuted and relation is Relation.SUPPORTS:
             return self._refutation(refuted)
-        for result in results:
-            if result.verdict is not Verdict.HOLDS:
-                return _undecided(result)
+        has_checks = not all(result.only_observes for result in results)
+        open_cases = [
+            r
+            for r in results
+            if not (r.verdict is Verdict.HOLDS or (has_checks and r.only_observes))
+        ]
+        if open_cases:
+            return _undecided(min(open_cases, key=lambda each: _WORST_FIRST.index(each.verdict)))
         if len(results) < len(cases):
             return Evidence(Status.UNCHECKED, f"{citation.name} was not run", claim)
         if relation is Relation.SUPPORTS:
@@ -109,4 +116,10 @@ def _outcome(result: Result) -> str:
 
 def _undecided(result: Result) -> Evidence:
     cause = f": {result.reason}" if result.reason else ""
-    return Evidence(Status.UNCHECKED, f"{result.name} {_outcome(result)}{cause}", result.claim)
+    return Evidence(
+        Status.UNCHECKED,
+        f"{result.name} {_outcome(result)}{cause}",
+        result.claim,
+        is_broken=result.verdict is Verdict.ERROR and not result.known,
+        lacks_feature=result.verdict is Verdict.UNSUPPORTED and not result.left_out,
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 from conformance.documents.library import Library
 from conformance.documents.reviews import Citation, Relation, Review
+from conformance.documents.reviews.recording import replacing
 from conformance.documents.statements import Statement, StatementKind
 from conformance.documents.status import Blame, Evidence, Judged, Status
 from conformance.documents.status.claims import ClaimResults
@@ -22,7 +23,12 @@ def judge(
     review = library.review_of(statement)
     direct = _direct_evidence(statement, library, results, examples)
     citations = review.citations if review else ()
+    if direct and statement.is_code_of_page:
+        direct = _of_page_code(direct, review)
     weighed = weigh(citations, results, direct, bool(review and review.is_erratum))
+    # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
+    may_lack = results.on_pytorch and not library.has_own_review(statement)
+    not_run = (each for each in weighed if each.is_broken or (each.lacks_feature and not may_lack))
     decisive = weighed[0] if weighed else _without_evidence(statement, review)
     claims = [each.claim for each in weighed if each.claim] + [each.claim for each in citations]
     is_example = statement.kind is StatementKind.EXAMPLE
@@ -34,6 +40,9 @@ def judge(
         claims=tuple(dict.fromkeys(claims)),
         observed=decisive.observed,
         reproduce=reproduce_command(decisive.claim, is_example) if decisive.blame else "",
+        cause=decisive.cause,
+        not_run=tuple(each.reason for each in not_run),
+        asked_for=library.shelf.was_asked_for(statement) or statement.document in library.shelf.own,
         **_on_record(statement, decisive, review),
     )
 
@@ -77,13 +86,12 @@ def _on_record(statement: Statement, decisive: Evidence, review: Review | None) 
         }
     if not (review and decisive.blame is Blame.DOCS):
         return {}
-    replacement = review.replacement(statement.text)
     return {
         "known": review.is_erratum,
         "correction": review.correction,
         "silent": review.silent,
         "harm": review.harm,
-        "replacement": replacement and replacement.replace("`", ""),
+        "replacement": " ".join(each.text for each in replacing(statement, review)) or None,
     }
 
 
@@ -91,13 +99,19 @@ def _direct_evidence(
     statement: Statement, library: Library, results: ClaimResults, examples: Mapping[str, Evidence]
 ) -> Evidence | None:
     """What can be told with no review."""
-    docstring = library.docstrings.by_name.get(statement.document)
+    docstring = library.shelf.docstrings.by_name.get(statement.document)
     if statement.kind is StatementKind.SIGNATURE and docstring:
         return check_signature(statement, docstring.parameters)
     if statement.kind is StatementKind.EXAMPLE:
         return examples.get(statement.hash)
     rule = library.rule_for(statement)
     return results.of_cell(rule) if rule else None
+
+
+def _of_page_code(ran: Evidence, review: Review | None) -> Evidence | None:
+    """Running it adds to its review, and takes the place of one only where it decides."""
+    is_overruled = review and (review.untestable or review.objections)
+    return None if is_overruled or ran.status is Status.UNCHECKED else ran
 
 
 def _without_evidence(statement: Statement, review: Review | None) -> Evidence:

@@ -27,7 +27,7 @@ class Erratum:
 
 def list_errata(catalog: Catalog, reviews: Reviews, run: Run) -> list[Erratum]:
     """Silent wrong gradients first, then PyTorch's other faults, false and overbroad statements."""
-    errata = [*_of_pytorch(catalog, run), *_of_docs(reviews, ClaimResults(catalog, run.results))]
+    errata = [*_of_pytorch(catalog, run), *_of_docs(reviews, ClaimResults(catalog, run))]
     return sorted(
         errata,
         key=lambda each: (

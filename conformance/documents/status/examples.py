@@ -1,16 +1,20 @@
-"""Run the examples of docstrings in the worker, and compare what they show with what they print.
+"""Run the examples of documents in the worker, and compare what they show with what they print.
 
 PyTorch writes them for xdoctest, where `>>>` may also continue a statement; the standard
 library's doctest cannot read that. xdoctest's own directives, such as SKIP, are ignored.
 """
 
+import ast
 import re
 import textwrap
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.documents.statements import Statement, StatementKind, is_page
+from conformance.documents.library import Library
+from conformance.documents.reviews import Review
+from conformance.documents.statements import Statement, StatementKind
 from conformance.documents.status import Evidence, Status
 from conformance.results.values import shortened
 from conformance.runner.worker import Loss, Lost, Reply, Worker
@@ -20,6 +24,7 @@ _JOB = "examples:run"
 _SEEDS = (0, 1, 2)
 
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.)( |$)")
+_PROMPTED = re.compile(r"^\s*>>> ", re.MULTILINE)
 _EXCEPTION = re.compile(r"^\s*(?:\w+\.)*(\w*(?:Error|Exception))\b", re.MULTILINE)
 _ELIDED_CODE = re.compile(r"[(,=] ?\.\.\. ?[,)]|= ?\.\.\.\s*$|^\s*\.\.\.\s*$", re.MULTILINE)
 _NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|no CUDA|CUDA.*(avail|driver)", re.I)
@@ -42,28 +47,61 @@ class Step:
 
 
 def is_runnable(statement: Statement) -> bool:
-    in_docstring = statement.kind is StatementKind.EXAMPLE and not is_page(statement.document)
-    return in_docstring and statement.text.startswith(">>>")
+    """A session with prompts, or on a page any block of Python."""
+    if statement.kind is not StatementKind.EXAMPLE:
+        return False
+    return statement.text.startswith(">>>") or (statement.on_page and _is_python(statement.text))
 
 
-def run_examples(
-    worker: Worker, statements: Sequence[Statement], timeout: float
-) -> dict[str, Evidence]:
+def _is_python(code: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return bool(_PROMPTED.search(code))
+    return True
+
+
+def run_examples(worker: Worker, library: Library, timeout: float) -> dict[str, Evidence]:
     """The evidence for the hash of each example that can be run."""
-    by_document: dict[str, list[Statement]] = {}
-    for statement in filter(is_runnable, statements):
-        by_document.setdefault(statement.document, []).append(statement)
-    evidence = {}
-    for name, examples in by_document.items():
-        steps = [split_steps(example.text) for example in examples]
-        code = [[{"source": s.source, "raises": bool(s.exception)} for s in each] for each in steps]
-        requests = [{"name": name, "examples": code, "seed": seed} for seed in _SEEDS]
-        replies = list(worker.map(_JOB, requests[:1], timeout))
-        if isinstance(replies[0], Reply):  # One time-out is enough.
-            replies += worker.map(_JOB, requests[1:], timeout)
-        for index, example in enumerate(examples):
-            evidence[example.hash] = _judge_replies(steps[index], replies, index)
+    by_source: dict[tuple[str, str | None], list[Statement]] = {}
+    for statement in filter(is_runnable, library.statements):
+        by_source.setdefault((statement.document, statement.file), []).append(statement)
+    evidence: dict[str, Evidence] = {}
+    for (name, _), examples in by_source.items():
+        steps = [_steps(each, library.review_of(each)) for each in examples]
+        found = _run_together(worker, "torch" if examples[0].on_page else name, steps, timeout)
+        evidence |= {example.hash: each for example, each in zip(examples, found, strict=True)}
     return evidence
+
+
+def _steps(example: Statement, review: Review | None) -> list[Step]:
+    *steps, last = split_steps(example.text) or [Step(example.text, "")]
+    return [*steps, Step(last.source, review.raises) if review and review.raises else last]
+
+
+def _run_together(
+    worker: Worker, name: str, examples: list[list[Step]], timeout: float
+) -> list[Evidence]:
+    """They share their names. One that loses the worker is found, and left out for the others."""
+
+    def replies(chosen: list[list[Step]], seeds: Sequence[int]) -> list[Reply | Lost]:
+        code = [[{"source": s.source, "raises": bool(s.exception)} for s in e] for e in chosen]
+        requests = [{"name": name, "examples": code, "seed": seed} for seed in seeds]
+        return list(worker.map(_JOB, requests, timeout))
+
+    found = replies(examples, _SEEDS[:1])
+    if isinstance(found[0], Reply):
+        found += replies(examples, _SEEDS[1:])
+    elif len(examples) > 1:
+        for count in range(1, len(examples) + 1):
+            if isinstance((found := replies(examples[:count], _SEEDS[:1]))[0], Lost):
+                others = _run_together(
+                    worker, name, examples[: count - 1] + examples[count:], timeout
+                )
+                others.insert(count - 1, _judge_replies([], found, 0))
+                return others
+    return [_judge_replies(steps, found, index) for index, steps in enumerate(examples)]
 
 
 def split_steps(example: str) -> list[Step]:

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from conformance import files
-from conformance.documents.status import Judged, Status
+from conformance.documents.statements import Statement
+from conformance.documents.status import Blame, Judged, Status
 from conformance.results import TargetInfo
 from conformance.results.storage import read_saved
 
@@ -18,6 +19,7 @@ class Undocumented:
     claim: str
     statement: str = ""
     documents: tuple[str, ...] = ()
+    worth_documenting: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,16 @@ class DocsReport:
     undocumented: tuple[Undocumented, ...] = ()
     undocumented_parameters: tuple[UndocumentedParameter, ...] = ()
     notices: tuple[str, ...] = ()
+    excluded: tuple[Statement, ...] = ()
+    """Text that is no statement. With --since, only what is new."""
+    unread: tuple[str, ...] = ()
+    """What else was not read, and may well not be there."""
+    missing: tuple[str, ...] = ()
+    """Why a document that ought to have been read was not."""
+
+    @property
+    def fails_check(self) -> bool:
+        return bool(self.missing) or any(each.fails_check for each in self.statements)
 
 
 def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:
@@ -40,17 +52,17 @@ def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:
 
 
 def tally(statements: Sequence[Judged]) -> str:
-    """As in "12 statements: 9 confirmed, 3 wrong (2 known)"."""
-    counts = count_statuses(statements)
-    known = sum(each.known for each in statements if each.status is Status.WRONG)
-    order = sorted(
-        counts, key=lambda each: (each is not Status.CONFIRMED, list(Status).index(each))
-    )
+    """As in "12 statements: 9 confirmed, 2 wrong in the docs, 1 wrong by a bug"."""
+    sides = {Blame.DOCS: " in the docs", Blame.IMPLEMENTATION: " by a bug", None: ""}
+    order = sorted(Status, key=lambda each: each is not Status.CONFIRMED)
+    counts = Counter((s.status, s.blame if s.status is Status.WRONG else None) for s in statements)
     parts = [
-        f"{counts[status]} {status}" + (f" ({known} known)" if status is Status.WRONG else "")
+        f"{counts[status, blame]:,} {status}{side}"
         for status in order
+        for blame, side in sides.items()
+        if counts[status, blame]
     ]
-    total = f"{len(statements)} statement{'' if len(statements) == 1 else 's'}"
+    total = f"{len(statements):,} statement{'' if len(statements) == 1 else 's'}"
     return f"{total}: {', '.join(parts)}" if parts else total
 
 

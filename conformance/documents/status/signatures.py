@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Mapping
 
+from conformance.documents.sources.checkout import parameters_of
 from conformance.documents.sources.docstrings import Docstring
 from conformance.documents.statements import Statement, StatementKind
 from conformance.documents.status import Evidence, Status
@@ -51,13 +52,8 @@ def _documented(statement: Statement) -> Parameters | None:
         return None
     if not isinstance(function, ast.FunctionDef):
         return None
-    arguments = function.args
-    positional = [*arguments.posonlyargs, *arguments.args]
-    padding = [None] * (len(positional) - len(arguments.defaults))
-    defaults = [*padding, *arguments.defaults, *arguments.kw_defaults]
     return {
-        argument.arg: ast.unparse(default) if default else None
-        for argument, default in zip([*positional, *arguments.kwonlyargs], defaults, strict=True)
+        name: default for name, default in parameters_of(function.args).items() if name[0] != "*"
     }
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from conformance.catalog.shipped import is_shipped
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation
-from conformance.documents.statements import is_page
+from conformance.documents.reviews.basis import listed_claims
+from conformance.documents.statements import StatementKind, is_page
 from conformance.documents.status import Evidence, Judged, Status
 from conformance.documents.status.claims import ClaimResults
 from conformance.documents.status.derive import judge
@@ -14,20 +16,25 @@ from conformance.results import Run, Verdict
 
 
 def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> DocsReport:
-    results = ClaimResults(library.catalog, run.results)
+    results = ClaimResults(library.catalog, run)
     judged = tuple(judge(each, library, results, examples) for each in library.statements)
     parameters = (
         UndocumentedParameter(name, parameter)
-        for name, docstring in library.docstrings.by_name.items()
+        for name, docstring in library.shelf.docstrings.by_name.items()
+        if docstring.whole
         for parameter in undocumented_parameters(docstring, library.by_document.get(name, ()))
     )
-    notices = [*_mended_statements(library, judged, run), *_mended_faults(library, run)]
+    missing = _missing_docstrings(library)
+    notices = [*missing, *_mended_statements(library, judged, run), *_mended_faults(library, run)]
     return DocsReport(
         target=run.target,
         statements=judged,
         undocumented=tuple(_undocumented(library, results, judged)),
         undocumented_parameters=tuple(parameters),
-        notices=(*notices, *_missing_docstrings(library)),
+        notices=tuple(notices),
+        unread=tuple(_unread_docstrings(library)),
+        excluded=tuple(each for each in library.shelf.text if each.kind is StatementKind.EXCLUDED),
+        missing=tuple(missing),
     )
 
 
@@ -39,27 +46,53 @@ def _undocumented(
     supported = {each.claim for each in citations if each.relation is Relation.SUPPORTS}
     confirmed = (each for each in judged if each.status is Status.CONFIRMED)
     supported |= {rule.claim for rule in filter(None, map(library.rule_for, confirmed))}
-    for claim in library.catalog.claims.values():
-        documents = library.documents_of(claim)
-        if (documents or not claim.docs) and claim.id not in supported and results.holds(claim.id):
-            yield Undocumented(claim.id, claim.statement, tuple(documents))
+    notable = listed_claims(library.catalog.folders, "undocumented.toml")
+    order = {id: position for position, id in enumerate(notable)}
+    for claim in sorted(library.catalog.claims.values(), key=lambda c: order.get(c.id, len(order))):
+        is_open = library.might_be_undocumented(claim) and claim.id not in supported
+        if is_open and results.holds(claim.id):
+            is_notable = claim.id in notable or not is_shipped(claim.file.path)
+            yield Undocumented(
+                claim.id, claim.statement, tuple(library.documents_of(claim)), is_notable
+            )
 
 
 def _missing_docstrings(library: Library) -> list[str]:
     """PyTorch's come and go between releases; one of the user's is a typo or a failed import."""
+    shelf = library.shelf
+    failed = shelf.docstrings.failed_imports
+    named = (name for name in shelf.own if shelf.looked_for(name) and not is_page(name))
+    absent = [
+        name
+        for name in named
+        if shelf.docstrings.name_of(name) not in {*library.by_document, *shelf.docstrings.by_name}
+        and not any(name.startswith(f"{each}.") for each in ("torch", *failed))
+    ]
     return [
-        f"{name} cannot be imported in the target's interpreter, or has no docstring"
-        for name in library.names
-        if not is_page(name)
-        and not name.startswith("torch.")
-        and library.docstrings.name_of(name) not in library.docstrings.by_name
+        *(
+            f"{name} cannot be imported in the target's interpreter: {failed[name]}"
+            for name in failed
+        ),
+        *(f"{name} was not found, as a docstring on the target or as a page" for name in absent),
+    ]
+
+
+def _unread_docstrings(library: Library) -> list[str]:
+    shelf = library.shelf
+    read = {name.partition(".")[0] for name in shelf.docstrings.by_name}
+    return [
+        f"only the docstrings of {package} that a claim or a review names were read; "
+        f"--package {package} reads them all"
+        for package in sorted(
+            read - {"torch", *(each.partition(".")[0] for each in shelf.packages)}
+        )
     ]
 
 
 def _mended_statements(library: Library, judged: Sequence[Judged], run: Run) -> Iterator[str]:
     statuses = {each.hash: each.status for each in judged}
     for document in library.by_document:
-        if not (is_page(document) or run.target.pytorch or not document.startswith("torch.")):
+        if document.startswith("torch.") and not run.target.pytorch:
             continue
         for hash, review in library.reviews.get(document, {}).items():
             if review.is_erratum and hash not in statuses:

@@ -1,0 +1,136 @@
+"""Turn the replacements of a report into a diff, of which every edit is known to take."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance import files
+from conformance.documents.library import Library
+from conformance.documents.patch.edits import Edit, edits_for
+from conformance.documents.statements import Statement
+from conformance.documents.status import Blame, Judged
+from conformance.documents.status.report import DocsReport
+from conformance.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Patch:
+    diff: str
+    mended: list[Judged]
+    left: list[tuple[Judged, str]]
+    """Each statement that is the docs' fault and is not in the diff, with the reason."""
+
+
+@dataclass
+class _Attempt:
+    statement: Judged
+    ways: list[list[Edit]]
+    """Ways of making the change, the neatest first."""
+
+
+def make_patch(report: DocsReport, library: Library) -> Patch:
+    shelf = library.shelf
+    faulted = [s for s in report.statements if s.blame is Blame.DOCS and shelf.was_asked_for(s)]
+    (folder,) = shelf.paths
+    inside = [
+        s for s in faulted if s.file and Path(s.file).resolve().is_relative_to(folder.resolve())
+    ]
+    texts = {Path(each.file): files.read_text(Path(each.file)) for each in inside if each.file}
+    attempts = [
+        _Attempt(each, edits_for(each, review, texts[Path(each.file)]))
+        for each in inside
+        if each.file and each.replacement and (review := library.review_of(each))
+    ]
+    edited = _settle(attempts, texts, library)
+    taken = {id(each.statement) for each in attempts if each.ways}
+    root = folder if folder.is_dir() else folder.parent
+    return Patch(
+        "".join(line for file in sorted(edited) for line in _diff(file, edited[file], root)),
+        [each for each in faulted if id(each) in taken],
+        [(each, _why_left(each)) for each in faulted if id(each) not in taken],
+    )
+
+
+def _why_left(statement: Judged) -> str:
+    if statement.replacement is None:
+        return "its review gives no replacement"
+    return "the replacement does not fit its markup"
+
+
+def _settle(attempts: list[_Attempt], texts: dict[Path, str], library: Library) -> dict[Path, str]:
+    """Read the edited files again, and give up each way that leaves anything open."""
+    before = {each.hash for each in library.shelf.text}
+    while True:
+        live = [each for each in attempts if each.ways]
+        edited = {file: _applied(text, _edits_in(file, live)) for file, text in texts.items()}
+        try:
+            after = library.shelf.read(library.shelf.paths, edited)
+        except UsageError:
+            broken = [each for each in live if _breaks_python(each, texts)]
+            if not broken:
+                raise
+        else:
+            opened = [s for s in after if s.hash not in before and library.is_unreviewed(s)]
+            remaining = {(each.hash, each.file) for each in after}
+            broken = [
+                each for each in live if (each.statement.hash, each.statement.file) in remaining
+            ]
+            broken += [_nearest(each, live, texts) for each in opened]
+        if not broken:
+            return {file: text for file, text in edited.items() if text != texts[file]}
+        for attempt in {id(each): each for each in broken}.values():
+            del attempt.ways[0]
+
+
+def _edits_in(file: Path, attempts: Sequence[_Attempt]) -> set[Edit]:
+    """Docstrings that share a description make the same edit, which counts once."""
+    own = (each for each in attempts if Path(each.statement.file or "") == file)
+    return {edit for each in own for edit in each.ways[0]}
+
+
+def _applied(text: str, edits: set[Edit]) -> str:
+    end = len(text)
+    for edit in sorted(edits, reverse=True):
+        if edit.end <= end:
+            text, end = text[: edit.start] + edit.text + text[edit.end :], edit.start
+    return text
+
+
+def _breaks_python(attempt: _Attempt, texts: dict[Path, str]) -> bool:
+    file = Path(attempt.statement.file or "")
+    try:
+        if file.suffix == ".py":
+            ast.parse(_applied(texts[file], set(attempt.ways[0])))
+    except SyntaxError:
+        return True
+    return False
+
+
+def _nearest(opened: Statement, attempts: Sequence[_Attempt], texts: dict[Path, str]) -> _Attempt:
+    """The attempt that made a statement which no review covers."""
+
+    def distance(attempt: _Attempt) -> tuple[bool, int]:
+        statement, file = attempt.statement, Path(attempt.statement.file or "")
+        earlier = {e for e in _edits_in(file, attempts) if e.end <= min(attempt.ways[0]).start}
+        shift = _applied(texts[file], earlier).count("\n") - texts[file].count("\n")
+        gap = abs((statement.line or 0) + shift - (opened.line or 0))
+        return statement.file != opened.file, gap
+
+    return min(attempts, key=distance)
+
+
+def _diff(file: Path, edited: str, root: Path) -> Iterator[str]:
+    """Of the file as it is on disk, with its own line endings and byte-order mark."""
+    name = file.resolve().relative_to(root.resolve()).as_posix()
+    try:
+        stored = file.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise UsageError(f"{file}: git cannot patch UTF-16; save it as UTF-8") from None
+    ending = "\r\n" if "\r\n" in stored else "\n"
+    new = "\ufeff" * stored.startswith("\ufeff") + edited.replace("\n", ending)
+    old_lines, new_lines = (re.findall(r".*\n|.+", text) for text in (stored, new))
+    for line in difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}"):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

@@ -1,0 +1,1 @@
+"""What `conformance docs` prints."""
