@@ -89,9 +89,9 @@ def _stop(error: Exception) -> NoReturn:
 
 
 def _prepare_inductor() -> None:
-    # A pool of compile workers would outlive the case, and count as a leak.
     config: Any = importlib.import_module("torch._inductor.config")
-    config.compile_threads = 1
+    config.compile_threads = 1  # A pool of workers would outlive the case, and count as a leak.
+    config.cpp.vec_isa_ok = False  # Probing the CPU's vector instructions takes most of the time.
     try:
         builder = importlib.import_module("torch._inductor.cpp_builder")
     except ImportError:

@@ -21,7 +21,7 @@ from conformance.runner.worker import DEFAULT_TIMEOUT, Lost, Reply, Worker
 
 SEED = 0
 _JOB = "cases:run_case"
-_INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which can take a minute.
+_INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which is slow on a busy machine.
 
 Answer = TypeVar("Answer")
 

@@ -155,13 +155,13 @@ def _overview(table: SurvivalTable, causes: Sequence[Cause]) -> Iterator[Block]:
     yield Paragraph(
         (
             "The silent ones come first, and then the most harmful. The causes, their order and "
-            "the column on the docs are model-labelled. A cause is inferred from the behaviour, "
+            "the last column are model-labelled. A cause is inferred from the behaviour, "
             "and was not confirmed by a fix. These pages of PyTorch's compile docs were read:",
         )
     )
     yield Bullets([Item((Link(page),)) for page in (_SEMANTICS, _FAQ, _MODULES)])
     yield Table(
-        ["No.", "Cause", "At worst", "Behaviours", "Shows on", "In the docs"],
+        ["No.", "Cause", "At worst", "Behaviours", "Shows on", "Declared on those pages"],
         [
             [
                 *(str(number), cause.text, cause.survival, str(len(cause.behaviours))),

@@ -21,17 +21,17 @@ def __getattr__(name):
     return getattr(torch, name)
 
 """
-# Runs each script in one process, and fails to import anything of ours.
+# A thread for each script, because a compiler that fails can leave a grad mode switched on.
 RUN_SCRIPTS = """
-import contextlib, io, json, sys
+import contextlib, io, json, sys, threading
 sys.modules["conformance"] = None
+threading.excepthook = lambda failure: print(failure.exc_type)
 printed = {}
 for name, script in json.load(sys.stdin).items():
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        try:
-            exec(script, {"__name__": "__main__"})
-        except (RuntimeError, AssertionError):
-            print("stopped")
+        thread = threading.Thread(target=exec, args=(script, {"__name__": "__main__"}))
+        thread.start()
+        thread.join()
     printed[name] = output.getvalue()
 print(json.dumps(printed))
 """
@@ -102,7 +102,7 @@ def test_pytorch_differs_from_eager_in_just_the_recorded_ways(run, faults):
         # The backend is really called, but what it makes is thrown away.
         """
 def compile(region, backend, **options):
-    backend(torch.fx.symbolic_trace(lambda x: x + 1), [torch.ones(1)])
+    backend(torch.fx.symbolic_trace(lambda x: (x + 1,)), [torch.ones(1)])
     return region
 """,
     ],
@@ -151,7 +151,9 @@ def test_a_reproducer_of_each_cause_shows_it_with_plain_torch_compile(catalog, f
     differing = {fault.cause: fault.claim for fault in faults if "aot_eager" in fault.observed}
     same = "compiled.gradients-accumulate"
     scripts = {
-        id: reproducer(catalog.claims[id], None).replace("= WITH_INDUCTOR", "= BACKENDS")
+        id: reproducer(catalog.claims[id], None).replace(
+            ', "inductor": {"backend": "inductor"}', ""
+        )
         for id in [same, *differing.values()]
     }
     command = [sys.executable, "-c", RUN_SCRIPTS]
@@ -161,4 +163,5 @@ def test_a_reproducer_of_each_cause_shows_it_with_plain_torch_compile(catalog, f
     assert done.returncode == 0, done.stderr
     for id, printed in json.loads(done.stdout).items():
         _, eager, compiled = re.split(r"case \w+\n", printed)
+        assert " expected " in eager and "NameError" not in printed, printed
         assert (eager == compiled) == (id == same), printed
