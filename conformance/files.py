@@ -19,7 +19,7 @@ from conformance.probe.text import decode
 FORMAT = 1
 MEGABYTE = 1_000_000
 MAX_TEXT_BYTES = 20 * MEGABYTE
-MAX_JSON_BYTES = 200 * MEGABYTE
+MAX_JSON_BYTES = 500 * MEGABYTE
 _LOCK_SECONDS = 30
 
 
@@ -157,7 +157,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, allow_nan=False) + "\n")
+    text = json.dumps(data, allow_nan=False) + "\n"
+    if len(text) > MAX_JSON_BYTES:
+        raise UsageError(
+            f"{path}: would take {len(text) / MEGABYTE:,.0f} MB, and no file of more than "
+            f"{MAX_JSON_BYTES / MEGABYTE:g} MB can be opened; save fewer cases or targets in each"
+        )
+    write_text(path, text)
 
 
 @contextmanager

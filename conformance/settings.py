@@ -25,6 +25,7 @@ class Settings(schema.Record, frozen=True):
     baseline: str | None = None
     strict: bool = False
     timeout: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None = None
+    tolerance: Annotated[float, Meta(ge=0, le=sys.float_info.max)] | None = None
 
 
 def load_settings(start: Path | None = None) -> dict[str, Any]:

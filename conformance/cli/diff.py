@@ -25,6 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_suite(parser, "core and operators, or those that a results file holds")
     options.add_filter(parser)
     options.add_specs(parser)
+    parser.add_argument(
+        "--tolerance",
+        type=options.fraction,
+        metavar="FRACTION",
+        help="how far an element given to observe() may move, as a fraction of the largest "
+        "magnitude in its tensor (default: rounding in the tensor's dtype)",
+    )
     options.add_timeout(parser)
     options.add_json(parser)
     options.add_verbose(parser, "name every case that one side does not support")
@@ -33,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     a, b = _sides(arguments)
-    compared = [(compare(*pair), Results(pair).titles) for pair in _pairs(a, b)]
+    compared = [
+        (compare(*pair, arguments.tolerance), Results(pair).titles) for pair in _pairs(a, b)
+    ]
     for comparison, titles in compared:
         if comparison.compared_nothing:
             why = _why_nothing(comparison)
@@ -127,4 +136,5 @@ def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
         for kind, key in differences.JSON_KEYS.items()
     }
     errors = [differences.difference_data(e, titles) for c, titles in compared for e in c.errors]
+    lists["noise"] = [each for pair in compared for each in differences.noise_data(*pair)]
     files.write_json(path, {"format": files.FORMAT, **lists, "errors": errors})

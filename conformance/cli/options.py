@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from contextlib import suppress
 from pathlib import Path
 
 from conformance import files
@@ -95,6 +96,13 @@ def apply_settings(arguments: argparse.Namespace) -> None:
 def output_file(text: str) -> Path:
     files.check_writable(Path(text))
     return Path(text)
+
+
+def fraction(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of at least 0, such as 1e-3")
 
 
 def seconds(text: str) -> float:

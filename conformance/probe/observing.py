@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Any, ContextManager, Iterator
 
-from conformance.probe import failures
-from conformance.probe.values import Snapshot, UnrecordableError
+from conformance.probe import failures, modes, packing
+from conformance.probe.values import Snapshot, UnrecordableError, dtype_of
 
 MAX_OBSERVATIONS = 1000
+MAX_OBSERVED_VALUES = 10_000
 
 
 class Recording:
@@ -27,13 +28,28 @@ class Recording:
         self.observations: list[dict[str, Any]] = []
         self.failure: dict[str, Any] | None = None
         self.unentered: dict[object, tuple[str, int | None]] = {}
+        self._values = self._elements = 0
+
+    def make_room(self, values: int, elements: int) -> None:
+        """For what `observe` is given, before any of it is read."""
+        self._values += values
+        self._elements += elements
+        for count, limit, what in (
+            (self._values, MAX_OBSERVED_VALUES, "values"),
+            (self._elements, packing.MAX_ELEMENTS, "tensor elements"),
+        ):
+            if count > limit:
+                raise UnrecordableError(
+                    f"with it the case observes {count:,} {what}, and the limit is {limit:,}; "
+                    "divide them among several cases"
+                )
 
     def finish(self) -> None:
         for name, line in self.unentered.values():
             self.refuse(f"{name}() checks nothing unless it opens a with block", line)
 
     def add(self, **observation: Any) -> None:
-        if len(self.observations) >= MAX_OBSERVATIONS:
+        if len(self.observations) >= MAX_OBSERVATIONS + self._values:
             raise self.refuse(f"the case has more than {MAX_OBSERVATIONS:,} observations")
         if self.failure is None:  # What other threads see after one has failed proves nothing.
             self.observations.append(observation)
@@ -89,13 +105,28 @@ def observe(label: str, value: object) -> None:
     recording = _recording()
     if not isinstance(label, str) or not label.strip():
         raise recording.refuse("observe takes a label, and then the value")
+    name = label
     try:
-        seen = Snapshot(value)
+        with modes.suspended():
+            named = list(packing.named_values(label, value))
+            recording.make_room(len(named), sum(packing.size_of(each) for _, each in named))
+            for name, each in named:
+                recording.add(kind="observe", label=name, **_observed(packing.dense(each)))
     except UnrecordableError as error:
-        raise recording.refuse(f"{label}: {error}") from error
+        raise recording.refuse(f"{name}: {error}") from error
+    except Exception as error:
+        problem = f"reading it raised {type(error).__name__}: {failures.message_of(error)}"
+        raise recording.refuse(f"{name}: {problem}") from error
+
+
+def _observed(value: Any) -> dict[str, Any]:
+    if packing.size_of(value) > packing.MOST_LISTED:
+        packed = packing.pack(value)
+        return {"observed": {"packed": packed}, "tensors": [f"{dtype_of(value)}{packed['shape']}"]}
+    seen = Snapshot(value)
     if seen.opaque:
-        raise recording.refuse(f"{label} is neither a tensor nor plain data")
-    recording.add(kind="observe", label=label, observed=seen.value, tensors=seen.tensors)
+        raise UnrecordableError("it is neither a tensor nor plain data")
+    return {"observed": seen.value, "tensors": seen.tensors}
 
 
 def _check_pattern(like: object) -> None:

@@ -50,7 +50,7 @@ class Snapshot:
             return {"set": sorted(self._encode(list(value), depth), key=str)}
         if isinstance(value, dict):
             return {"dict": sorted(self._encode(list(value.items()), depth), key=_key_text)}
-        if not isinstance(value, type) and hasattr(value, "tolist"):
+        if is_tensor(value):
             return self._encode_tensor(value, depth)
         self.opaque = True
         return {"object": type(value).__name__}
@@ -61,8 +61,7 @@ class Snapshot:
         for length in shape:
             size *= max(length, 1)
         self._check_room(size, depth)  # Before tolist(), which would build all of it.
-        dtype = str(tensor.dtype).rpartition(".")[2].lower()
-        self.tensors.append(f"{dtype}{shape}")
+        self.tensors.append(f"{dtype_of(tensor)}{shape}")
         return self._encode(as_lists(tensor), depth + 1)
 
     def _check_room(self, items: int, depth: int) -> None:
@@ -70,6 +69,14 @@ class Snapshot:
             raise UnrecordableError(f"it has more than {MAX_ITEMS:,} items")
         if depth > MAX_DEPTH:
             raise UnrecordableError(f"it is nested more than {MAX_DEPTH} deep")
+
+
+def is_tensor(value: object) -> bool:
+    return not isinstance(value, type) and hasattr(value, "tolist")
+
+
+def dtype_of(tensor: Any) -> str:
+    return str(tensor.dtype).rpartition(".")[2].lower()
 
 
 def as_lists(tensor: Any) -> Any:

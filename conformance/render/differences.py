@@ -7,10 +7,11 @@ from typing import Any
 
 from rich.console import Console
 
+from conformance.render.gaps import gap_data, gap_text, kind_text, worst_values
 from conformance.render.reproducing import repro_options
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented, print_rows
-from conformance.results import ClaimInfo, Observation, Result, Run, case_name, topic_of
+from conformance.results import UNSTATED, ClaimInfo, Observation, Result, Run, case_name, topic_of
 from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
 from conformance.results.operator_changes import (
     Change,
@@ -19,9 +20,10 @@ from conformance.results.operator_changes import (
     changed_operators,
     names_by_change,
 )
-from conformance.results.operators import operator_of, reproduce_command
+from conformance.results.operators import is_operator_law, operator_of, reproduce_command
+from conformance.results.packed import without_pieces
 from conformance.results.storage import observation_data
-from conformance.results.values import shortened, show_apart
+from conformance.results.values import shortened, show, show_apart
 
 JSON_KEYS = {
     DifferenceKind.BEHAVIOUR: "differences",
@@ -30,6 +32,7 @@ JSON_KEYS = {
     DifferenceKind.NOT_COMPARED: "not_compared",
 }
 _MOST_NAMED = 12
+_MOST_ROWS = 20
 _MOST_OPERATORS = 60
 
 
@@ -50,7 +53,12 @@ def print_comparison(
         console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
         for claim, cases in groupby(differences, key=lambda each: each.claim):
             _print_claim(
-                console, claim, list(cases), claims.get(claim, ClaimInfo()), comparison.runs
+                console,
+                claim,
+                list(cases),
+                claims.get(claim, ClaimInfo()),
+                comparison.runs,
+                verbose,
             )
     for kind in (DifferenceKind.SUPPORT, DifferenceKind.CLAIM_CHANGED, DifferenceKind.NOT_COMPARED):
         if listed := [each for each in others if each.kind is kind]:
@@ -59,7 +67,26 @@ def print_comparison(
                 print_indented(console, line)
             console.print()
     _print_undecided(console, comparison, verbose)
+    _print_noise(console, comparison, verbose)
     console.print(summary(comparison))
+
+
+def _print_noise(console: Console, comparison: Comparison, verbose: bool) -> None:
+    if not comparison.noise:
+        return
+    count = sum(map(len, comparison.noise.values()))
+    console.print(f"taken for rounding noise beside larger values: {count:,}", style="bold")
+    for key, gaps in comparison.noise.items():
+        if verbose:
+            print_indented(console, case_name(*key))
+            print_rows(console, [(label, gap_text(gap)) for label, gap in gaps.items()])
+        else:
+            more = f" and {len(gaps) - 1:,} more" * (len(gaps) > 1)
+            print_indented(console, f"{case_name(*key)}: {next(iter(gaps))}{more}")
+    print_indented(
+        console, "" if verbose else "-v shows their values, and --tolerance 0 counts them."
+    )
+    console.print()
 
 
 def _print_undecided(console: Console, comparison: Comparison, verbose: bool) -> None:
@@ -128,14 +155,24 @@ def _topic(difference: Difference) -> str:
 
 
 def _print_claim(
-    console: Console, id: str, cases: list[Difference], claim: ClaimInfo, runs: Sequence[Run]
+    console: Console,
+    id: str,
+    cases: list[Difference],
+    claim: ClaimInfo,
+    runs: Sequence[Run],
+    verbose: bool,
 ) -> None:
     for difference in cases:
         verdicts = f"A {_verdict(difference.a)}, B {_verdict(difference.b)}"
+        if all(each and each.only_observes for each in (difference.a, difference.b)):
+            verdicts = f"observed values that differ: {len(difference.contrasts):,}"
         console.print(f"{one_line(case_name(id, difference.case))}  {verdicts}", soft_wrap=True)
         if difference is cases[0]:
             print_indented(console, claim.statement)
-        print_rows(console, contrast_rows(difference, claim))
+        rows = list(contrast_rows(difference, claim))
+        print_rows(console, rows if verbose else rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS and not verbose:
+            print_indented(console, f"and {len(rows) - _MOST_ROWS:,} more, which -v shows")
     for options in dict.fromkeys(repro_options(run, id, claim) for run in runs):
         print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro{options}"))])
     console.print()
@@ -148,9 +185,15 @@ def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[st
         if result and result.inputs:
             yield f"{side} inputs", one_line(str(result.inputs))
     for contrast in telling_contrasts(difference):
-        a, b, documented = contrast_values(contrast)
         is_checked = any(each and each.is_checked for each in (contrast.a, contrast.b))
-        yield contrast.label, f"A {a}   B {b}" + (f"   {claim.expected} {documented}" * is_checked)
+        if contrast.gap:
+            yield contrast.label, gap_text(contrast.gap)
+        elif is_checked or is_operator_law(difference.claim):
+            a, b, documented = contrast_values(contrast)
+            expected = f"   {claim.expected} {documented}" * is_checked
+            yield contrast.label, f"A {a}   B {b}{expected}"
+        else:
+            yield contrast.label, f"A {kind_text(contrast.a)}   B {kind_text(contrast.b)}"
 
 
 def telling_contrasts(difference: Difference) -> list[Contrast]:
@@ -165,6 +208,10 @@ def telling_contrasts(difference: Difference) -> list[Contrast]:
 
 def contrast_values(contrast: Contrast) -> tuple[str, str, str]:
     """A's, B's and the documented value."""
+    if gap := contrast.gap:
+        place = f" at {list(gap.index)}" * bool(gap.index)
+        a, b = (value + place for value in worst_values(gap))
+        return a, b, show(UNSTATED)
     either = next(seen for seen in (contrast.a, contrast.b) if seen)
     sides = (contrast.a or either, contrast.b or either)
     *texts, documented = show_apart(*(seen.observed for seen in sides), either.documented)
@@ -205,10 +252,21 @@ def difference_data(difference: Difference, titles: Sequence[str]) -> dict[str, 
         "verdicts": [result and result.verdict for result in (difference.a, difference.b)],
         "observations": [
             {"label": each.label, "a": _data(each.a), "b": _data(each.b)}
+            | (gap_data(each.gap) if each.gap else {})
             for each in difference.contrasts
         ],
     }
 
 
 def _data(observation: Observation | None) -> dict[str, Any] | None:
-    return None if observation is None else observation_data(observation)
+    if observation is None:
+        return None
+    return observation_data(observation) | {"observed": without_pieces(observation.observed)}
+
+
+def noise_data(comparison: Comparison, titles: Sequence[str]) -> list[dict[str, Any]]:
+    return [
+        {"claim": claim, "case": case, "targets": list(titles), "label": label, **gap_data(gap)}
+        for (claim, case), gaps in comparison.noise.items()
+        for label, gap in gaps.items()
+    ]

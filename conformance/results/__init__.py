@@ -50,6 +50,24 @@ class Observation:
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """How the numbers that two targets observed under one label differ."""
+
+    elements: int
+    differing: int
+    not_finite: int
+    """Those of the differing elements that are NaN or infinite on either side."""
+    index: tuple[int, ...]
+    """Of the worst element, whose values are `a` and `b`."""
+    a: Any
+    b: Any
+    scale: float
+    """The largest finite magnitude on either side."""
+    is_noise: bool
+    """The differences are like what rounding leaves when the case's larger values cancel."""
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     claim: str
     case: str

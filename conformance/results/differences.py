@@ -1,12 +1,12 @@
 """Compare two runs by what they observed, not by their verdicts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from conformance.results import NO_EXCEPTION, Observation, Result, Run, Verdict
+from conformance.results import NO_EXCEPTION, Gap, Observation, Result, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
 from conformance.results.operators import is_operator_law
 from conformance.results.values import Tolerance, agrees, tolerance_for
@@ -29,6 +29,7 @@ class Contrast:
     label: str
     a: Observation | None
     b: Observation | None
+    gap: Gap | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Comparison:
     undecided: tuple[tuple[Result, Result], ...]
     """Cases that neither side decided."""
     runs: tuple[Run, Run]
+    noise: Mapping[tuple[str, str], Mapping[str, Gap]]
+    """By case and label, the observed values whose differences were taken for rounding noise."""
 
     def of_kind(self, kind: DifferenceKind) -> list[Difference]:
         return [each for each in self.differences if each.kind is kind]
@@ -69,25 +72,50 @@ class Comparison:
         return not (self.alike or any(each.counts for each in self.differences))
 
 
-def compare(a: Run, b: Run) -> Comparison:
+def compare(a: Run, b: Run, tolerance: float | None = None) -> Comparison:
+    """`tolerance` is for values given to `observe`, as a fraction of each one's scale."""
     left, right = ({result.key: result for result in run.results} for run in (a, b))
-    differences, alike, undecided = [], 0, []
+    differences, alike, undecided, noise = [], 0, [], {}
     for key in sorted(left.keys() | right.keys()):
-        if found := difference(key, left.get(key), right.get(key)):
+        gaps = _gaps(left.get(key), right.get(key), tolerance)
+        if excused := {label: gap for label, gap in gaps.items() if gap.is_noise}:
+            noise[key] = excused
+        if found := _difference(key, left.get(key), right.get(key), gaps):
             differences.append(found)
         elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED) or left[key].only_observes:
             alike += 1
         else:
             undecided.append((left[key], right[key]))
-    return Comparison(tuple(differences), alike, tuple(undecided), (a, b))
+    return Comparison(tuple(differences), alike, tuple(undecided), (a, b), noise)
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
+    return _difference(key, a, b, _gaps(a, b, None))
+
+
+def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[str, Gap]:
+    """By label, for the numbers that both sides gave to `observe`."""
+    if not (a and b) or is_operator_law(a.claim) or all(o.is_checked for o in a.observations):
+        return {}
+    from conformance.results.gaps import Gauge  # Importing NumPy takes a while.
+
+    gauge, theirs = Gauge(a, b, tolerance), by_label(b.observations)
+    found = {
+        label: gauge.gap(ours, theirs[label])
+        for label, ours in by_label(a.observations).items()
+        if not ours.is_checked and label in theirs
+    }
+    return {label: gap for label, gap in found.items() if gap}
+
+
+def _difference(
+    key: tuple[str, str], a: Result | None, b: Result | None, gaps: Mapping[str, Gap]
+) -> Difference | None:
     if a is None or b is None or _was_skipped(a) != _was_skipped(b):
         return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)
     if a.source and b.source and a.source != b.source:
         return Difference(DifferenceKind.CLAIM_CHANGED, *key, a, b)
-    contrasts = tuple(_contrasts(a, b))
+    contrasts = tuple(_contrasts(a, b, gaps))
     on_both = tuple(each for each in contrasts if each.a and each.b)
     if _stopped_short(a) or _stopped_short(b):
         if on_both:
@@ -115,7 +143,7 @@ def _ending(result: Result) -> object:
     return None if result.observations else result.verdict
 
 
-def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
+def _contrasts(a: Result, b: Result, gaps: Mapping[str, Gap]) -> Iterator[Contrast]:
     left, right = by_label(a.observations), by_label(b.observations)
     for ours, theirs, result in ((left, right, a), (right, left, b)):
         is_whole = result.only_observes or not result.reason
@@ -125,7 +153,10 @@ def _contrasts(a: Result, b: Result) -> Iterator[Contrast]:
                 if observation.is_stray and label not in ours:
                     ours[label] = Observation(label, NO_EXCEPTION, NO_EXCEPTION, matches=True)
     for label in left | right:
-        if not (label in left and label in right and _alike(left[label], right[label], a.claim)):
+        if gap := gaps.get(label):
+            if gap.differing and not gap.is_noise:
+                yield Contrast(label, left[label], right[label], gap)
+        elif not (label in left and label in right and _alike(left[label], right[label], a.claim)):
             yield Contrast(label, left.get(label), right.get(label))
 
 

@@ -18,6 +18,7 @@ from conformance.results import (
     family_of,
     telling_runs,
 )
+from conformance.results.packed import check_packed
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
@@ -79,6 +80,8 @@ def parse_results(data: object, path: Path) -> Results:
     for run in results.runs:
         if len({result.key for result in run.results}) < len(run.results):
             raise UsageError(f"{path}: the run of {run.target.name} lists a case twice")
+        for observation in (each for result in run.results for each in result.observations):
+            check_packed(observation.observed, path)
     return results
 
 

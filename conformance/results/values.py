@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from conformance.results.packed import preview
+
 
 class Tolerance(NamedTuple):
     relative: float
@@ -78,6 +80,8 @@ def _show_tagged(value: dict[str, Any], digits: int) -> str:
             return f"set({show(items, digits)})"
         case {"dict": list(pairs)}:
             return f"dict({show(pairs, digits)})"
+        case {"packed": {"pieces": _} as packed}:
+            return preview(packed)
         case {"object": str(name)}:
             return f"<{name}>"
         case {"unstated": True}:

@@ -7,6 +7,7 @@ from typing import Any
 from conformance.catalog import Claim
 from conformance.probe import failures
 from conformance.results import NO_EXCEPTION, UNSTATED, Observation, Result, Verdict
+from conformance.results.packed import collected
 from conformance.results.values import agrees, tolerance_for
 from conformance.runner.worker import Lost, Reply
 
@@ -68,7 +69,9 @@ def _verdict(
 
 def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Observation:
     if raw["kind"] == "observe":
-        return Observation(raw["label"], raw["observed"], UNSTATED, True, tuple(raw["tensors"]))
+        return Observation(
+            raw["label"], collected(raw["observed"]), UNSTATED, True, tuple(raw["tensors"])
+        )
     label = raw.get("label") or claim.file.label(raw["kind"], raw["line"])
     observed, documented = raw["observed"], raw["documented"]
     if raw["kind"] == "expect":
