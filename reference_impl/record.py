@@ -67,17 +67,19 @@ def tangent_rule(step: Step, overwrites: bool = False) -> Callable[[Tensor], Non
     if not moving:
         return lambda result: None
 
-    def held(value: Any) -> Any:
-        copied = isinstance(value, Tensor) and (overwrites or value.is_inference())
-        return value.clone() if copied else value
-
     recorded = modes.grad or modes.linearizing
+
+    def held(value: Any) -> Any:
+        if isinstance(value, Tensor) and (overwrites or value.is_inference()):
+            return value.clone()
+        return value.detach() if getattr(value, "requires_grad", False) and not recorded else value
+
     with override(forward=False, grad=recorded):
         values = {key: held(value) for key, value in step.values.items()}
         moving = [(each, held(dot)) for each, dot in moving]
 
     def finish(result: Tensor) -> None:
-        values["result"] = result
+        values["result"] = result if recorded else result.detach()
         with override(grad=recorded):
             first, *others = (
                 transposed(functools.partial(_apply, each.rule, values), result.form, dot)

@@ -83,7 +83,7 @@ TABLE: list[tuple[Trait, Table]] = [
     (FUNCTION, _take(complex_numbers, "view_as_real view_as_complex") | complex_numbers.PARTS),
     (FUNCTION, _take(shapes, "cat stack broadcast_tensors") | complex_numbers.FROM_PARTS),
     (FUNCTION, _take(factories, "tensor as_tensor get_rng_state set_rng_state")),
-    (FUNCTION, factories.SIZED | factories.OTHERS | _take(choice, "where") | definitions.JOINS),
+    (FUNCTION, factories.SIZED | factories.OTHERS | _take(choice, "where")),
     (FUNCTION, _take(Tensor, "detach is_inference")),
     (METHOD, _take(shapes, "view unfold") | _take(reductions, "sum_to_size") | factories.NEW),
     (METHOD, _take(copies, "contiguous to copy_ fill_ zero_") | definitions.RANDOM_FILLS),

@@ -145,3 +145,7 @@ def suspended() -> Iterator[None]:
         for module, _ in reversed(_active_modes()):
             stack.callback(module._push_mode, module._pop_mode())
         yield
+
+
+# For tools that run jobs in their own process. A worker replaces it once it has its target.
+Inheritance.current = Inheritance(is_foreign=False)

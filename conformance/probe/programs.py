@@ -26,6 +26,7 @@ TENSOR_READINGS = {
     "{0}.is_inference()": "{0}.is_inference()",
     "{0}.grad": "plain({0}.grad)",
     "{0}.grad.requires_grad": "getattr({0}.grad, 'requires_grad', None)",
+    "tangent of {0}": "tangent({0})",
 }
 MISSING = "missing"
 RAISES = "raises"
@@ -94,7 +95,15 @@ def _in_default_mode(torch: Any) -> bool:
 
 def run_program(torch: Any, program: dict[str, Any]) -> list[Any]:
     """The ending, the line and message of an exception, and the final state as JSON text."""
-    names = {"torch": torch, "__name__": "program"}
+    names: dict[str, Any] = {"torch": torch, "__name__": "program"}
+    try:
+        return _outcome(names, program)
+    finally:
+        if names.get("levels"):  # It belongs to the whole process.
+            torch.autograd.forward_ad.exit_dual_level()
+
+
+def _outcome(names: dict[str, Any], program: dict[str, Any]) -> list[Any]:
     try:
         for definition in program["definitions"]:
             exec(_compiled(definition), names)

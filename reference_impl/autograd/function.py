@@ -123,8 +123,7 @@ class BackwardCFunction(FunctionCtx, Node):
         return tuple(result for result, is_tensor in pairs if is_tensor)
 
 
-class FunctionMeta(Incomplete, type):
-    pass
+class FunctionMeta(Incomplete, type): ...
 
 
 class Function(metaclass=FunctionMeta):

@@ -9,7 +9,7 @@ from .arithmetic import div, sub
 from .choice import where
 from .indexing import getitem
 from .operands import Table
-from .shapes import broadcast_tensors, cat
+from .shapes import broadcast_tensors
 
 
 def _plus_product(x: Tensor, product: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
@@ -69,10 +69,6 @@ OTHERS: Table = {
     "view_as": lambda x, other: x.view(other.shape),
     "reshape_as": lambda x, other: x.reshape(other.shape),
     "expand_as": lambda x, other: x.expand(other.shape),
-}
-JOINS: Table = {
-    "hstack": lambda xs: cat([x.view(x.shape or 1) for x in xs], int(xs[0].ndim > 1)),
-    "vstack": lambda xs: cat([x if x.ndim > 1 else x.view(1, -1) for x in xs]),
 }
 RANDOM_FILLS: Table = {
     "uniform_": lambda x, a=0, b=1: x.copy_(x.rand_like() * (b - a) + a),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..record import Step, operation
 from ..tensors import Tensor
-from .operands import Operand, Table, as_operand, axes, promoted
+from .operands import Operand, Table, as_operand, promoted
 
 
 def _elementwise(ufunc: np.ufunc) -> Callable[..., Tensor]:
@@ -28,20 +28,14 @@ ORDER = {name: _elementwise(ufunc) for name, ufunc in _ORDER.items()}
 TESTS: Table = {name: _elementwise(ufunc) for name, ufunc in _OTHERS.items()}
 
 
-def _truth(function: Callable[..., Any]) -> Callable[..., Tensor]:
-    return lambda x, dim=None, keepdim=False: Tensor(
-        function(x.array, axes(dim, x.ndim), keepdims=keepdim)
-    )
-
-
 def _nonzero(x: Tensor, *, as_tuple: bool = False) -> Any:
     found = Tensor(np.argwhere(x.array))
     return found.unbind(1) if as_tuple else found
 
 
 TESTS |= {
-    "any": _truth(np.any),
-    "all": _truth(np.all),
+    "any": lambda x, dim=None, keepdim=False: (x != 0).sum(dim, keepdim) > 0,
+    "all": lambda x, dim=None, keepdim=False: (x == 0).sum(dim, keepdim) == 0,
     "nonzero": _nonzero,
     "equal": lambda a, other: np.array_equal(a.array, other.array),
     "isclose": lambda a, b, *args, **named: Tensor(np.isclose(a.array, b.array, *args, **named)),

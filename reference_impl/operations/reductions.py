@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dtypes import Array, Shape
 from ..lacks import refuse, refuse_keywords
-from ..positions import positions, take
+from ..positions import positions, spread, take
 from ..record import Rule, Step, operation, wrt
 from ..tensors import Tensor
 from .arithmetic import scaled
@@ -191,8 +191,9 @@ def _shared_extreme(name: str, pick: Callable[..., Array], nan_wins: bool = Fals
             # Equal shares among the winners are the subgradient of least norm.
             winners = self.eq(over.restore(result)).logical_or(self.isnan().logical_and(nan_wins))
             count = sum(winners, over.axes, keepdim=True)
-            # A loser gets zero even from an infinite gradient. With no winner, all get 0 / 0.
-            return where(winners.logical_or(count.eq(0)), over.restore(grad) / count * winners, 0)
+            # A loser gets zero even from an infinite gradient. If a NaN cannot win, all get 0 / 0.
+            sharing = winners if nan_wins else winners.logical_or(count.eq(0))
+            return where(sharing, over.restore(grad) / count * winners, 0)
 
         over = _over(x, dim, keepdim)
         return Step(name, over.apply(pick, x.array), self=wrt(x, rule))
@@ -214,7 +215,8 @@ def _pick(name: str, x: Tensor, dim: int, picks: Tensor, keepdim: bool = True) -
     if not keepdim or x.ndim == 0:
         index, indices = index.squeeze(dim), indices.squeeze(dim)
     chosen = Tensor(indices)
-    return Picked(take(name, x, index, indices=chosen), chosen)
+    saved = None if x.is_inference() else chosen  # the indices are a result, not a normal operand
+    return Picked(take(name, x, index, indices=saved), chosen)
 
 
 def _arg_extreme(find: Callable[..., Array]) -> Callable[..., Tensor]:
@@ -252,10 +254,23 @@ def argsort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = T
     return Tensor(np.lexsort(keys, axis(dim, x.ndim)).reshape(x.shape))
 
 
+@operation
+def _sharing_ties(x: Tensor, dim: int) -> Step:
+    """The identity, except that equal elements along `dim` share their gradients evenly."""
+    lanes = positions(x.form).min(axes(dim, x.ndim), keepdims=True, initial=math.inf)
+    keys = np.stack(np.broadcast_arrays(lanes, x.array), -1).reshape(-1, 2)
+    ties = np.unique(keys, axis=0, return_inverse=True)[1].reshape(x.shape)
+
+    def total(grad: Tensor) -> Tensor:
+        return take("TakeBackward0", spread(grad, ties, grad.form), ties)
+
+    return Step("TiesBackward0", x.array, self=wrt(x, lambda g: total(g) / total(g.ones_like())))
+
+
 def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool = True) -> Picked:
-    return _pick("SortBackward0", x, dim, argsort(x, dim, descending))
+    return _pick("SortBackward0", _sharing_ties(x, dim), dim, argsort(x, dim, descending))
 
 
 def topk(x: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Picked:
-    order = argsort(x, dim, descending=largest)
+    x, order = _sharing_ties(x, dim), argsort(x, dim, descending=largest)
     return _pick("TopkBackward0", x, dim, order.narrow(dim, 0, k) if x.ndim else order)

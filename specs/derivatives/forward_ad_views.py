@@ -268,3 +268,14 @@ def forward_over_reverse_is_checked_on_request(torch: Torch) -> None:
     check = torch.autograd.gradgradcheck
     expect(check(Triple.apply, (x,), raise_exception=False), True)
     expect(check(Triple.apply, (x,), raise_exception=False, check_fwd_over_rev=True), False)
+
+
+@claim("forward-ad.accumulated-gradient", docs=(MAKE_DUAL, "torch.Tensor.backward"))
+def each_pass_adds_its_tangent_to_the_grad(torch: Torch) -> None:
+    """After two backward passes inside the level, the tangent of .grad is the sum of both."""
+    forward_ad = torch.autograd.forward_ad
+    x = torch.tensor([2.0], requires_grad=True)
+    with forward_ad.dual_level():
+        for _ in range(2):
+            (forward_ad.make_dual(x, torch.tensor([5.0])) ** 3).sum().backward()
+        expect(tuple(forward_ad.unpack_dual(x.grad)), ([24.0], [120.0]))

@@ -58,7 +58,7 @@ def test_the_script_of_an_exception_prints_the_line(fuzzing):
 
 
 def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
-    faulty = fuzzing.target("Tensor.sin = lambda x: os._exit(7)")
+    faulty = fuzzing.target("Tensor.exp = lambda x: os._exit(7)")
     outcome = fuzzing.run("reference", faulty, programs=150)
     (finding,) = outcome.data["findings"]
     assert (outcome.code, outcome.data["programs"]) == (1, 150)
@@ -73,12 +73,12 @@ def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
 
 def test_a_crash_that_no_program_repeats_still_fails_the_run(fuzzing):
     faulty = fuzzing.target("""
-        def sin(x, sin=Tensor.sin):
+        def exp(x, exp=Tensor.exp):
             if not os.path.exists("crashed"):
                 open("crashed", "w").close()
                 os._exit(7)
-            return sin(x)
-        Tensor.sin = sin
+            return exp(x)
+        Tensor.exp = sin
     """)
     outcome = fuzzing.run("reference", faulty, programs=150)
     assert (outcome.code, outcome.data["unrepeated_crashes"]) == (1, 1)

@@ -269,6 +269,7 @@ def test_the_comparison_notices_a_wrong_rule():
         (lambda x: x[0].hypot(x[1]), [0.0, 0.0], [0.0, 0.0]),
         (torch.norm, [0.0, 0.0], [0.0, 0.0]),
         (torch.std, [3.0, 3.0], [0.0, 0.0]),
+        (lambda x: x.topk(1).values, [3.0, 1.0, 3.0], [0.5, 0.0, 0.5]),
         (torch.max, [3.0, 1.0, 3.0], [0.5, 0.0, 0.5]),
         (lambda x: x.amax() / 0, [1.0, 3.0], [0.0, float("inf")]),
         (lambda x: x[0] ** x[1], [0.0, 0.0], [0.0, 0.0]),

@@ -2,6 +2,9 @@
 
 They are text because the same text runs in the worker and heads a finding's script. Each one
 writes what it is given into `calls`, so that order and arguments are compared.
+
+The first dual opens the forward-mode level, which stays open until the tangents have been read. A
+missing tangent reads as zeros, since an implementation may give either.
 """
 
 import re
@@ -10,12 +13,23 @@ from conformance.fuzz.language.program import Program
 
 PRELUDE = """\
 calls = []
+levels = []
 
 def plain(tensor):
     return None if tensor is None else tensor.tolist()
+
+def tangent(tensor):
+    if levels:
+        found = torch.autograd.forward_ad.unpack_dual(tensor)[1]
+        return plain(torch.zeros_like(tensor) if found is None else found)
 """
 
 _SOURCE = """\
+def dual(primal, direction):
+    if not levels:
+        levels.append(torch.autograd.forward_ad.enter_dual_level())
+    return torch.autograd.forward_ad.make_dual(primal, direction.detach().clone())
+
 def watch(number):
     return lambda grad: calls.append(["hook %d" % number, plain(grad)])
 
@@ -50,6 +64,9 @@ class Square(torch.autograd.Function):
     def backward(ctx, grad):
         calls.append(["Square.backward", plain(grad), torch.is_grad_enabled()])
         return grad * ctx.saved_tensors[0] * 2
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * 5
 
 class Product(torch.autograd.Function):
     @staticmethod
@@ -61,6 +78,9 @@ class Product(torch.autograd.Function):
         calls.append(["Product.backward", plain(grad), list(ctx.needs_input_grad)])
         x, y = ctx.saved_tensors
         return grad * y, grad * x
+    @staticmethod
+    def jvp(ctx, first, second):
+        return first * 2 + second * 3
 
 class SavesResult(torch.autograd.Function):
     @staticmethod
@@ -71,6 +91,9 @@ class SavesResult(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad):
         return grad * ctx.saved_tensors[0]
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * 2
 
 class Blocked(torch.autograd.Function):
     @staticmethod
@@ -79,6 +102,9 @@ class Blocked(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad):
         return None
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent.clone()
 
 class Twins(torch.autograd.Function):
     @staticmethod
@@ -88,6 +114,9 @@ class Twins(torch.autograd.Function):
     def backward(ctx, first, second):
         calls.append(["Twins.backward", plain(first), plain(second)])
         return first * 2 + second * 3
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * 2, tangent * 3
 
 class LazyTwins(torch.autograd.Function):
     @staticmethod
@@ -98,6 +127,9 @@ class LazyTwins(torch.autograd.Function):
     def backward(ctx, first, second):
         calls.append(["LazyTwins.backward", plain(first), plain(second)])
         return None if first is None else first * 2
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * 2, tangent * 3
 
 class HalfMarked(torch.autograd.Function):
     @staticmethod
@@ -109,6 +141,9 @@ class HalfMarked(torch.autograd.Function):
     def backward(ctx, first, second):
         calls.append(["HalfMarked.backward", plain(first), plain(second)])
         return first * 2
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent * 2, None
 
 class Identity(torch.autograd.Function):
     @staticmethod
@@ -117,6 +152,9 @@ class Identity(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad):
         return grad * 2
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent.view_as(tangent)
 
 class Dirty(torch.autograd.Function):
     @staticmethod
@@ -126,6 +164,9 @@ class Dirty(torch.autograd.Function):
     @staticmethod
     def backward(ctx, grad):
         return grad * 2
+    @staticmethod
+    def jvp(ctx, tangent):
+        return tangent.mul_(2)
 """
 
 _BY_NAME = {re.split(r"[ (]", block)[1]: block.strip() + "\n" for block in _SOURCE.split("\n\n")}

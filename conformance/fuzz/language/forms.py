@@ -49,6 +49,7 @@ class Trait(Flag):
     CUTS_HISTORY = auto()
     CLEARS_GRAD = auto()
     CUSTOM = auto()  # applies a custom Function
+    DIVIDES_BY_LITERAL = auto()  # which may be zero
 
 
 class Precision(IntEnum):
@@ -97,6 +98,13 @@ class Form:
     def results(self) -> int:
         return sum(slot in self.template for slot in ("{r}", "{s}", "{h}"))
 
+    @cached_property
+    def excludes_duals(self) -> bool:
+        """At a pole, each formula for a tangent has NaNs of its own. Whether a .grad keeps its
+        tangent depends on how it was stored."""
+        reads_grad = self.action is Action.GRAD_FIELD and self.results > 0
+        return PLAIN in self.needs or Trait.DIVIDES_BY_LITERAL in self.traits or reads_grad
+
     def shares_operation_with(self, other: "Form") -> bool:
         return bool(self.operation) and self.operation == other.operation
 
@@ -110,12 +118,13 @@ VALUES = (0.0, 1.0, 2.0, -1.0, 3.0, -2.0, 0.5, -0.5, 1.5)
 _FACTORS = (2.0, 3.0, 0.0, -1.0, 0.5)
 _BOUNDS = (0.0, 1.0, -1.0, 0.25, 1.25)
 
+INFERENCE = "torch.inference_mode()"
 MODES = {
     "torch.no_grad()": 8,
     "torch.enable_grad()": 3,
     "torch.set_grad_enabled(False)": 1,
     "torch.set_grad_enabled(True)": 1,
-    "torch.inference_mode()": 3,
+    INFERENCE: 3,
     "torch.inference_mode(False)": 1,
 }
 
@@ -130,6 +139,7 @@ SCALAR_BACKWARD = Form("{x}.backward()", _A.BACKWARD, weight=1.5, operation="bac
 CLONE = Form("{r} = {x}.clone()", _A.COMPUTE, weight=2)
 SCALE = Form("{r} = {x} * {k}", _A.COMPUTE, k=_FACTORS, gives=EXACT, weight=3)
 VIEW = Form("{r} = {x}.view_as({x})", _A.VIEW, layout=Layout.NEEDS_DENSE)
+DUAL = Form("{r} = dual({x}, {y})", _A.VIEW, shapes.equal, weight=1.5, definition="dual")
 REMOVE = Form("{x}.remove()", _A.REMOVE, weight=2)
 
 # Without these nothing is left to compare, so they are never left out.
@@ -166,7 +176,8 @@ FORMS = (
     Form("{r} = {x}.exp()", _A.COMPUTE, needs=(EXACT,), gives=ROUNDED, curved=True,
          operation="exp"),
     Form("{r} = {x}.sin()", _A.COMPUTE, needs=(EXACT,), gives=ROUNDED, weight=0.5, curved=True),
-    Form("{r} = {x} / {k}", _A.COMPUTE, k=(2.0, 0.0, 3.0), gives=ROUNDED, weight=0.7),
+    Form("{r} = {x} / {k}", _A.COMPUTE, k=(2.0, 0.0, 3.0), gives=ROUNDED, weight=0.7,
+         traits=_T.DIVIDES_BY_LITERAL),
     Form("{r} = {x} / {y}", _A.COMPUTE, shapes.broadcast, needs=(ROUNDED, PLAIN), gives=ROUNDED,
          weight=2, curved=True),
     Form("{r} = {k} / {x}", _A.COMPUTE, k=(1.0, 2.0), needs=(PLAIN,), gives=ROUNDED, weight=0.5,
@@ -290,6 +301,8 @@ FORMS = (
          definition="HalfMarked", traits=_T.CUSTOM),
     Form("{r} = Identity.apply({x})", _A.VIEW, weight=0.5, definition="Identity", traits=_T.CUSTOM),
     Form("Dirty.apply({x})", _A.WRITE, gives=EXACT, definition="Dirty", traits=_T.CUSTOM),
+    # Forward mode
+    DUAL,
 )
 # fmt: on
 

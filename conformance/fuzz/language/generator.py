@@ -9,8 +9,10 @@ from typing import Generic, TypeVar
 
 from conformance.fuzz.language.forms import (
     BACKWARD,
+    DUAL,
     FORMS,
     HOOKS,
+    INFERENCE,
     LEAVES,
     MODES,
     PARAMETER,
@@ -29,6 +31,8 @@ T = TypeVar("T")
 _SHAPES = ((), (), (1,), (2,), (2,), (2,), (2,), (3,), (2, 1), (2, 2), (2, 2), (2, 3))
 _ATTEMPTS = 6
 _ANOTHER_HOOK = 0.35
+_INFERENCE_PARAMETER = 0.04  # How often a program starts with one.
+_FORWARD_MODE = 0.15  # How often a program starts with a dual, which its later results inherit.
 # How often a program keeps an instruction that will probably raise, and so end it.
 _RISKS = (0.0, 0.0, 0.03, 0.1, 0.3)
 # A hook on a stale view crashes PyTorch 2.13, and a crash costs as much as hundreds of programs.
@@ -86,6 +90,12 @@ class Generator:
         draft.add(PARAMETER)
         if random.random() < 0.4:
             draft.add(PARAMETER)
+        if INFERENCE not in self._left_out and random.random() < _INFERENCE_PARAMETER:
+            draft.modes = (INFERENCE,)
+            draft.add(PARAMETER)
+            draft.modes = ()
+        if DUAL not in self._left_out and random.random() < _FORWARD_MODE:
+            draft.add(DUAL)
         for _ in range(_pick(range(2, 10), random)):
             draft.modes = self._next_modes(draft.modes, entering, random)
             draft.add_one_of(theme)

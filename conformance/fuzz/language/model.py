@@ -10,7 +10,9 @@ from math import prod
 
 from conformance.fuzz.language import shapes
 from conformance.fuzz.language.forms import (
+    DUAL,
     HOOKS,
+    INFERENCE,
     LEAVES,
     PASSES,
     SCALAR_BACKWARD,
@@ -23,7 +25,6 @@ from conformance.fuzz.language.program import Instruction, Program, shape_of
 from conformance.fuzz.language.shapes import Shape
 
 _WRITES = (Action.WRITE, Action.HIDDEN_WRITE)
-_INFERENCE = "torch.inference_mode()"
 _RECORDING_MODES = (
     "torch.enable_grad()",
     "torch.set_grad_enabled(True)",
@@ -70,10 +71,12 @@ class Model:
     freed: set[int] = field(default_factory=set)
     tracks_gradients: bool = False  # whether those of the last backward pass have a graph
     recording: bool = True
+    has_duals: bool = False
+    excludes_duals: bool = False
 
     def admits(self, instruction: Instruction) -> bool:
         form = instruction.form
-        if _INFERENCE in instruction.modes and _may_track_an_inference_tensor(instruction):
+        if (form is DUAL and self.excludes_duals) or (form.excludes_duals and self.has_duals):
             return False
         if form.action in LEAVES:
             return True
@@ -89,6 +92,8 @@ class Model:
             return False
         if form.action in (Action.TRACK, Action.UNTRACK) and not operands[0].storage.writable:
             return False  # These treat a view differently, and a gradient may or may not be one.
+        if form is DUAL and not _can_be_dual(operands[0]):
+            return False
         if form.action in _WRITES and not _safe_to_write(*operands):
             return False
         return form.shape(*[facts.shape for facts in operands]) is not None
@@ -112,7 +117,7 @@ class Model:
         if action in PASSES:
             return self._pass_likely_raises(instruction)
         if action in _WRITES and x.storage.inference:
-            return _INFERENCE not in instruction.modes
+            return INFERENCE not in instruction.modes
         if action is Action.WRITE:
             base = x.base or x
             return self._records(instruction) and (
@@ -149,6 +154,8 @@ class Model:
     def apply(self, instruction: Instruction) -> None:
         """Take in an instruction that `admits` has accepted."""
         action = instruction.form.action
+        self.has_duals |= instruction.form is DUAL
+        self.excludes_duals |= instruction.form.excludes_duals
         if action in HOOKS:
             self.handles.extend(instruction.results)
         elif action in PASSES:
@@ -169,7 +176,7 @@ class Model:
                 self.tensors[result] = self._result(instruction, position)
 
     def _result(self, instruction: Instruction, position: int) -> Facts:
-        form, inference = instruction.form, _INFERENCE in instruction.modes
+        form, inference = instruction.form, INFERENCE in instruction.modes
         if form.action in LEAVES:
             storage = Storage(Precision.PLAIN, inference=inference)
             return Facts(
@@ -232,11 +239,9 @@ class Model:
             self.with_grad.update(v for v in reached if self.tensors[v].leaf or v in self.retained)
 
 
-def _may_track_an_inference_tensor(instruction: Instruction) -> bool:
-    """On such a tensor, each of PyTorch's kernels records, raises or does neither as it happens."""
-    if instruction.form.action in (Action.PARAMETER, Action.TRACK, Action.SET_MODE):
-        return True
-    return Trait.CUSTOM in instruction.form.traits and instruction.modes[-1] != _INFERENCE
+def _can_be_dual(x: Facts) -> bool:
+    """The tangent is written into memory laid out like x. Inference mode has no forward mode."""
+    return _safe_to_write(x) and not x.storage.inference
 
 
 def _safe_to_write(x: Facts, *others: Facts) -> bool:

@@ -1,3 +1,4 @@
+import json
 from random import Random
 
 from hypothesis import HealthCheck, given, settings
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 
 import reference_impl
 from conformance.fuzz.campaign import programs_of, rounds
-from conformance.fuzz.language.forms import CLONE, FORMS, MODES, PARAMETER, Action
+from conformance.fuzz.language.forms import CLONE, DUAL, FORMS, MODES, PARAMETER, Action
 from conformance.fuzz.language.generator import Generator
 from conformance.fuzz.language.model import Model, is_sound
 from conformance.fuzz.language.parsing import parse
@@ -106,3 +107,20 @@ def test_no_write_reads_memory_that_overlaps_its_own(line):
     start = (line(PARAMETER, 0, k=(1.0, 2.0)), line(CLONE, 1, 0), line("{r} = {x}[:1]", 2, 1))
     assert is_sound((*start, line("{x}.add_({y})", 1, 0)))
     assert not is_sound((*start, line("{x}.add_({y})", 1, 2)))
+
+
+def test_a_program_has_duals_or_poles_but_never_both(line):
+    leaf, dual, pole = line(PARAMETER, 0), line(DUAL, 1, 0, 0), line("{r} = {x}.log()", 2, 0)
+    assert is_sound((leaf, dual))
+    assert is_sound((leaf, pole))
+    assert not is_sound((leaf, dual, pole))
+    assert not is_sound((leaf, pole, dual))
+
+
+def test_tangents_are_read_and_the_level_is_closed_however_a_program_ends():
+    start = "a = torch.tensor(3.0, dtype=torch.float64)\nb = dual(a, a)\n"
+    failing, square = (request(parse(start + end)) for end in ("b.backward()", "c = b * b"))
+    first, second = run_programs(reference_impl, [failing, square])
+    assert (first[0], second[0]) == ("raised", "finished")
+    assert [row[-1] for row in json.loads(second[3])[1:]] == [0.0, 3.0, 18.0]
+    assert reference_impl.autograd.forward_ad._current_level == -1
