@@ -16,14 +16,18 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
     """A decorator: `torch.compile` as one whole graph, or nothing at all if `backend` is None."""
     if backend is None:
         return lambda region: region
-    compile_region = torch.compile  # A target that lacks it stops here, as unsupported.
-    dynamo = torch._dynamo
+    try:
+        compile_region, dynamo = torch.compile, torch._dynamo
+        real_backend, graph_break = dynamo.lookup_backend(backend), dynamo.exc.Unsupported
+        if backend == "inductor":
+            _prepare_inductor()
+    except (AttributeError, ImportError) as error:
+        lack = failures.message_of(error)
+        raise NotImplementedError(f"no torch.compile that the suite can watch: {lack}") from error
     dynamo.reset()
-    if backend == "inductor":
-        _prepare_inductor()
 
     def decorate(region: Region) -> Region:
-        witness = _Witness(backend, dynamo.lookup_backend(backend))
+        witness = _Witness(backend, real_backend)
         try:
             optimized = compile_region(region, backend=witness, fullgraph=True)
         except RuntimeError as error:  # Each release refuses the Pythons that came after it.
@@ -35,7 +39,7 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
                 result = optimized(*arguments)
             except Exception as error:
                 if witness.runs == runs:
-                    _stop(_why_nothing_ran(region, error, dynamo.exc.Unsupported))
+                    _stop(_why_nothing_ran(region, error, graph_break))
                 raise
             if witness.runs == runs:
                 _stop(_not_compiled())
@@ -92,10 +96,7 @@ def _prepare_inductor() -> None:
     config: Any = importlib.import_module("torch._inductor.config")
     config.compile_threads = 1  # A pool of workers would outlive the case, and count as a leak.
     config.cpp.vec_isa_ok = False  # Probing the CPU's vector instructions takes most of the time.
-    try:
-        builder = importlib.import_module("torch._inductor.cpp_builder")
-    except ImportError:
-        raise NotImplementedError("this release's inductor is too old for the suite") from None
+    builder = importlib.import_module("torch._inductor.cpp_builder")
     try:
         builder.get_cpp_compiler()
     except RuntimeError:

@@ -320,12 +320,12 @@ def grad_has_the_leafs_strides(torch: Torch, backend: str | None) -> None:
 @claim("compiled.complex-gradient", docs="notes/autograd", cases=BACKENDS)
 def complex_gradient(torch: Torch, backend: str | None) -> None:
     """A complex input of a real loss gets the conjugate Wirtinger derivative."""
-    z = torch.tensor([1 + 2j], requires_grad=True)
 
     @compiled(torch, backend)
     def region(z: Any) -> Any:
         return (z * z.conj()).real.sum()
 
+    z = torch.tensor([1 + 2j], requires_grad=True)
     region(z).backward()
     expect(z.grad, [2 + 4j])
 

@@ -81,6 +81,13 @@ def test_the_reference_agrees_in_eager_and_supports_no_compiled_case(run):
     assert sum(result.verdict == "holds" for result in results) > 150
 
 
+@pytest.mark.parametrize("names", ["", "compile = lambda region, **options: region"])
+def test_a_target_without_pytorchs_compiler_is_unsupported(run, tmp_path, names):
+    (tmp_path / "plain.py").write_text(f"from reference_impl import tensor\n{names}")
+    results = run(tmp_path / "plain.py", ["aot_eager", "inductor"], ["gradients-accumulate"])
+    assert [result.verdict for result in results] == ["unsupported"] * 2
+
+
 @pytest.mark.slow
 def test_pytorch_differs_from_eager_in_just_the_recorded_ways(run, faults):
     results = run("torch", ["eager", "aot_eager"])
