@@ -78,7 +78,7 @@ def test_a_crash_that_no_program_repeats_still_fails_the_run(fuzzing):
                 open("crashed", "w").close()
                 os._exit(7)
             return exp(x)
-        Tensor.exp = sin
+        Tensor.exp = exp
     """)
     outcome = fuzzing.run("reference", faulty, programs=150)
     assert (outcome.code, outcome.data["unrepeated_crashes"]) == (1, 1)
