@@ -8,10 +8,10 @@ run: $(INSTALLED)
 	@$(BIN)/conformance run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m slow
+	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

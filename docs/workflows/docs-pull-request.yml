@@ -1,22 +1,23 @@
 name: Autograd docs
 on:
   pull_request:
-    paths: ["docs/source/**"]
+    paths: ["docs/source/**", "torch/**.py", "reviews/**"]
 permissions:
   contents: read
 jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
+      # This checks out the pull request's merge commit, whose first parent is the base.
+      - uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: .base
-      - uses: actions/setup-python@v5
+          fetch-depth: 2
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install "$SOURCE"
         env:
           SOURCE: ${{ vars.CONFORMANCE_SOURCE }}
-      - run: conformance docs --check --docs . --since .base
+      - run: git worktree add --detach "$RUNNER_TEMP/base" HEAD^1
+      - run: mkdir -p reviews/citations
+      - run: conformance docs --check --docs . --since "$RUNNER_TEMP/base" --specs reviews

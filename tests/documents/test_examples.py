@@ -54,3 +54,22 @@ def test_a_stale_example_with_a_recorded_correction_is_known(manual):
     manual.record({">>> 1\n2": {"correction": "It prints 1."}}, "torch.stale")
     outcome = manual.docs("--examples", "--check")
     assert (outcome.statuses, outcome.code) == ({">>> 1\n2": "wrong"}, 0)
+
+
+def test_the_code_of_a_page_runs_in_order_and_adds_to_its_review(manual):
+    blocks = {
+        "x = torch.double(2)": "unreviewed",
+        ">>> x\n4": "confirmed",
+        ">>> x + 1\n4": "wrong",
+        "assert x == 5": "wrong",
+        "import os; os._exit(1)": "wrong",
+        "x / 0": "confirmed",
+        "x / 1": "wrong",
+        "pip install it": "unreviewed",
+    }
+    manual.page("\n\n".join(f"```\n{code}\n```" for code in blocks), "docs/notes/guide.md")
+    meant = {"raises": "ZeroDivisionError"}
+    manual.record({"assert x == 5": {"supports": "demo.double"}, "x / 0": meant, "x / 1": meant})
+    assert manual.docs("--docs", "docs").statuses["assert x == 5"] == "confirmed"
+    statuses = manual.docs("--docs", "docs", "--examples").statuses
+    assert {code: statuses[code] for code in blocks} == blocks

@@ -1,21 +1,39 @@
 """The built-in citations against PyTorch's docstrings and, where they are at hand, its pages."""
 
+import importlib.util
 import json
 import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+import yaml
 
 from conformance.catalog import load_catalog
 from conformance.catalog.shipped import Suite
 from conformance.cli import main
+from conformance.documents.library import Library
 from conformance.documents.reviews import Citation, Relation
+from conformance.documents.reviews.recording import checked
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.reviews.tables import load_columns
 
-PAGES = Path(__file__).resolve().parents[3] / "shared" / "pages"
+_BESIDE = Path(__file__).resolve().parents[3] / "shared" / "pages"
+PAGES = Path(os.environ.get("PYTORCH_PAGES") or _BESIDE)
 ENVIRONMENTS = Path(os.path.expanduser("~/.cache/autograd-conformance/envs"))
-needs_pages = pytest.mark.skipif(not PAGES.is_dir(), reason="PyTorch's pages are not at hand")
+CHECKOUT = Path(os.environ.get("PYTORCH_CHECKOUT") or PAGES / "main")
+needs_checkout = pytest.mark.skipif(
+    not (CHECKOUT.is_dir() or "PYTORCH_CHECKOUT" in os.environ),
+    reason="real pages were not tested; set PYTORCH_CHECKOUT to a clone of pytorch/pytorch",
+)
+needs_pages = pytest.mark.skipif(
+    not PAGES.is_dir(),
+    reason="the past versions of PyTorch's pages were not tested; see docs/architecture.rst",
+)
 
 
 @pytest.fixture
@@ -29,7 +47,7 @@ def docs(tmp_path):
 
 def old_release(version):
     if not (ENVIRONMENTS / f"torch-{version}").is_dir():
-        pytest.skip(f"PyTorch {version} is not installed")
+        pytest.skip(f"PyTorch {version} is not installed; `make matrix` installs it")
     return f"torch@{ENVIRONMENTS}/torch-{version}"
 
 
@@ -125,3 +143,89 @@ def test_the_docs_of_1_1_0_are_mended_but_silent_on_threads(docs):
     assert sentence_on_ignored_outputs(data) == "confirmed"
     undocumented = [e["claim"] for e in data["undocumented"] if "torch.no_grad" in e["documents"]]
     assert any(claim.startswith("threads.") for claim in undocumented)
+
+
+@needs_checkout
+def test_the_pages_of_a_checkout_are_reviewed_and_their_replacements_are_current():
+    catalog = load_catalog(suites=set(Suite))
+    library = Library(catalog, [CHECKOUT / "docs" / "source"])
+    reviewed = [(each, library.review_of(each)) for each in library.statements]
+    reviewed = [(each, review) for each, review in reviewed if review]
+    assert len(reviewed) > 0.8 * len(library.statements) > 200
+    assert [s.hash for s, review in reviewed if checked(review, s, catalog) != review] == []
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """The Python files of the installed torch, and the pages if they are at hand."""
+    root = tmp_path_factory.mktemp("checkout")
+    torch = Path(importlib.util.find_spec("torch").origin).parent
+    for file in torch.rglob("*.py"):
+        copy = root / "torch" / file.relative_to(torch)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    if (PAGES / "main").is_dir():
+        shutil.copytree(PAGES / "main/docs", root / "docs", copy_function=shutil.copyfile)
+    return root
+
+
+@pytest.mark.slow
+def test_a_docstring_has_the_same_statements_in_source_as_when_it_is_installed(docs, checkout):
+    installed, source = (
+        [s for s in docs(*options)[1]["statements"] if not s["on_page"]]
+        for options in ((), ("--docs", checkout))
+    )
+    assert {s["hash"]: s["status"] for s in source} == {s["hash"]: s["status"] for s in installed}
+    assert all(each["file"].startswith(str(checkout)) for each in source)
+    library = Library(load_catalog(), [])
+    mended = [s for s in source if s["replacement"] and s["kind"] == "sentence"]
+    assert mended and all(library.reviews[s["document"]][s["hash"]].mended for s in mended)
+
+
+@pytest.mark.slow
+def test_the_patch_mends_most_errata_and_the_patched_tree_passes(docs, checkout, tmp_path):
+    tree = shutil.copytree(checkout, tmp_path / "tree", copy_function=shutil.copyfile)
+    _, before = docs("--docs", tree, "--patch", tmp_path / "errata.diff")
+    subprocess.run(["git", "apply", tmp_path / "errata.diff"], cwd=tree, check=True)
+    code, after = docs("--docs", tree, "--check")
+    assert (code, failing(after)) == (0, [])
+    was, left = (sum(s["blame"] == "docs" for s in each["statements"]) for each in (before, after))
+    assert left <= was / 4
+
+
+@pytest.mark.slow
+def test_the_default_output_fits_in_eighty_lines_and_has_ten_replacements(docs, capsys):
+    docs()
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 80
+    assert sum(line.startswith("  replacement ") for line in lines) == 10
+
+
+@pytest.mark.slow
+def test_the_sample_workflow_stops_a_negated_docstring_until_it_is_reviewed(checkout, tmp_path):
+    workflow = Path(__file__).parents[2] / "docs/workflows/docs-pull-request.yml"
+    steps = yaml.safe_load(workflow.read_text())["jobs"]["check"]["steps"]
+    job = "\n".join(step["run"] for step in steps if "run" in step and "env" not in step)
+    tree = shutil.copytree(checkout, tmp_path / "tree", copy_function=shutil.copyfile)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def shell(script):
+        variables = os.environ | {"PATH": path, "RUNNER_TEMP": tempfile.mkdtemp(dir=tmp_path)}
+        command = ["bash", "-ec", script]
+        return subprocess.run(command, cwd=tree, env=variables, capture_output=True, text=True)
+
+    commit = "git add -A; git -c user.name=t -c user.email=t@example.org commit -q"
+    assert shell(f"git init -q; {commit} -m base").returncode == 0
+    table = tree / "torch/_tensor_docs.py"
+    table.write_text(
+        table.read_text().replace("will accumulate (add)", "will not accumulate (add)")
+    )
+    with open(tree / "torch/autograd/grad_mode.py", "a") as code:
+        code.write("_UNUSED = 1\n")
+    failed = shell(f"{commit} -m change\n{job}")
+    assert (failed.returncode, "{+not+}" in failed.stdout) == (1, True), failed
+    assert failed.stdout.startswith("torch/_tensor_docs.py:")
+    (hash,) = re.findall(r"hash +(\w+)", failed.stdout)
+    review = f"conformance review {hash} --docs . --specs reviews --unchecked 'To be decided.'"
+    passed = shell(f"{review}; {commit} --amend -m change\n{job}")
+    assert (passed.returncode, "To be decided." in passed.stdout) == (0, True), passed

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conformance import files
 from conformance.documents.library import Library
-from conformance.documents.patch.edits import Edit, edits_for
+from conformance.documents.patch.edits import Edit, applied, edits_for
 from conformance.documents.statements import Statement
 from conformance.documents.status import Blame, Judged
 from conformance.documents.status.report import DocsReport
@@ -65,7 +65,7 @@ def _settle(attempts: list[_Attempt], texts: dict[Path, str], library: Library) 
     before = {each.hash for each in library.shelf.text}
     while True:
         live = [each for each in attempts if each.ways]
-        edited = {file: _applied(text, _edits_in(file, live)) for file, text in texts.items()}
+        edited = {file: applied(text, _edits_in(file, live)) for file, text in texts.items()}
         try:
             after = library.shelf.read(library.shelf.paths, edited)
         except UsageError:
@@ -91,19 +91,11 @@ def _edits_in(file: Path, attempts: Sequence[_Attempt]) -> set[Edit]:
     return {edit for each in own for edit in each.ways[0]}
 
 
-def _applied(text: str, edits: set[Edit]) -> str:
-    end = len(text)
-    for edit in sorted(edits, reverse=True):
-        if edit.end <= end:
-            text, end = text[: edit.start] + edit.text + text[edit.end :], edit.start
-    return text
-
-
 def _breaks_python(attempt: _Attempt, texts: dict[Path, str]) -> bool:
     file = Path(attempt.statement.file or "")
     try:
         if file.suffix == ".py":
-            ast.parse(_applied(texts[file], set(attempt.ways[0])))
+            ast.parse(applied(texts[file], set(attempt.ways[0])))
     except SyntaxError:
         return True
     return False
@@ -115,7 +107,7 @@ def _nearest(opened: Statement, attempts: Sequence[_Attempt], texts: dict[Path, 
     def distance(attempt: _Attempt) -> tuple[bool, int]:
         statement, file = attempt.statement, Path(attempt.statement.file or "")
         earlier = {e for e in _edits_in(file, attempts) if e.end <= min(attempt.ways[0]).start}
-        shift = _applied(texts[file], earlier).count("\n") - texts[file].count("\n")
+        shift = applied(texts[file], earlier).count("\n") - texts[file].count("\n")
         gap = abs((statement.line or 0) + shift - (opened.line or 0))
         return statement.file != opened.file, gap
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ _INLINE = re.compile(
 )
 _OPENER = re.compile(r"(?:[-*]|\d+\.|#\.) +|(?P<hanging>\.\. \w+:: |\*{0,2}\w+(?: ?\(.*?\))?: )")
 _LONGEST_LINE = 100
+_WRAP_HERE = "\0"  # No text that was read holds one.
 
 
 class Edit(NamedTuple):
     start: int
     end: int
     text: str
+    wraps: bool = False
 
 
 def edits_for(statement: Statement, review: Review, source: str) -> list[list[Edit]]:
@@ -34,6 +36,12 @@ def edits_for(statement: Statement, review: Review, source: str) -> list[list[Ed
     start = sum(len(line) + 1 for line in lines[:first])
     if statement.kind is StatementKind.EXAMPLE:
         return [list(_in_code(review, source, start, _margin(lines[first])))]
+    if (
+        statement.kind is StatementKind.SENTENCE
+        and first
+        and statement.text[:12] in lines[first - 1]
+    ):
+        start -= len(lines[first - 1]) + 1
     # The markup of a cross-reference can be several times as long as what it shows.
     window = source[start : start + len(lines[first]) + 4 * len(statement.text) + 200]
     is_markdown = (statement.file or "").endswith(".md")
@@ -44,7 +52,9 @@ def edits_for(statement: Statement, review: Review, source: str) -> list[list[Ed
         if statement.kind is StatementKind.CELL:
             ways.append([_keeping_width(edit, source) for edit in edits])
         else:
-            ways += [[_wrapped(edit, source) for edit in edits], edits]
+            # A paragraph that is written on one long line stays so.
+            wraps = len(lines[first]) <= _LONGEST_LINE + 20
+            ways += [[edit._replace(wraps=wraps) for edit in edits], edits]
     return [way for n, way in enumerate(ways) if way and way not in ways[:n]]
 
 
@@ -72,12 +82,13 @@ def _in_prose(rendered: str, review: Review, window: str, ticks: str) -> Iterato
         before = [place[n] for n, t in enumerate(old) if n in place and t.end() <= begin]
         if inside:
             left, right = inside[0].start(), inside[-1].end()
-        elif before:
+        elif new.endswith(" ") or not before:
+            left = min((t.start() for n, t in place.items() if old[n].start() >= end), default=0)
+            left = right = min([left, *(a for a, b in spans if a < left < b)])
+        else:
             left = right = max(
                 [before[-1].end(), *(b for a, b in spans if a < before[-1].end() < b)]
             )
-        else:
-            left = right = min(each.start() for each in place.values())
         around = [(a, b) for a, b in spans if a < right and left < b]
         if (
             len(around) == 1
@@ -89,7 +100,8 @@ def _in_prose(rendered: str, review: Review, window: str, ticks: str) -> Iterato
             continue
         left, right = min([left, *(a for a, _ in around)]), max([right, *(b for _, b in around)])
         if not new.strip():  # The words go with one of the spaces beside them.
-            left -= window[left - 1 : left] == " " and window[right : right + 1] in " .,\n"
+            is_doubled = window[right : right + 1] in " .,\n"
+            left = len(window[:left].rstrip()) if is_doubled else left
         yield Edit(left, right, new.replace("`", ticks))
 
 
@@ -112,8 +124,8 @@ def _changes(rendered: str, review: Review) -> Iterator[tuple[int, int, str]]:
                 break
             old_rest, new_rest = old_rest[: kept.start()], new[tail : token.start()]
         if not old_rest.strip():
-            # An insertion goes right after the word before it, and the old space follows it.
-            new_rest = new_rest.rstrip() if old_rest else new_rest
+            # An insertion follows the word before it or, ending in a space, precedes the next.
+            new_rest = new_rest.rstrip() if head and old_rest else new_rest
         else:
             new_rest = new_rest.strip() if _spaced_alike(old_rest, new_rest) else new_rest.rstrip()
         yield start + head, start + head + len(old_rest), new_rest
@@ -132,28 +144,29 @@ def _keeping_width(edit: Edit, source: str) -> Edit:
     return Edit(edit.start, rest.end(), edit.text + rest[1] + " " * max(room, 1))
 
 
-def _wrapped(edit: Edit, source: str) -> Edit:
-    """Break the new words where they would make a long line, with the paragraph's indentation."""
-    line_start = source.rfind("\n", 0, edit.start) + 1
-    line_end = (source + "\n").find("\n", edit.end)
-    head, tail = source[line_start : edit.start], source[edit.end : line_end]
-    if len(head + edit.text + tail) <= _LONGEST_LINE or len(head + tail) > _LONGEST_LINE + 20:
-        return edit
-    margin = _margin(head)
-    if opener := _OPENER.match(source, line_start + len(margin)):
+def applied(source: str, edits: Iterable[Edit]) -> str:
+    """Of two edits that overlap, the later one is made."""
+    text, end = source, len(source)
+    for edit in sorted(edits, reverse=True):
+        if edit.end <= end:
+            text = text[: edit.start] + _WRAP_HERE * edit.wraps + edit.text + text[edit.end :]
+            end = edit.start
+    lines = text.split("\n")
+    return "\n".join(_wrapped(line) if _WRAP_HERE in line else line for line in lines)
+
+
+def _wrapped(line: str) -> str:
+    """Broken at spaces outside inline markup, with the indentation of its paragraph."""
+    line = line.replace(_WRAP_HERE, "")
+    margin = _margin(line)
+    if opener := _OPENER.match(line, len(margin)):
         margin += " " * (4 if opener["hanging"] else len(opener[0]))
-    # No line may end inside inline code.
-    words = re.sub(r"`+[^`]*`+", lambda code: code[0].replace(" ", "\0"), edit.text)
-    padded = "\1" * len(head) + words + "\2" * len(tail.partition(" ")[0])
+    glued = _INLINE.sub(lambda markup: markup[0].replace(" ", "\0"), line)
     lines = textwrap.wrap(
-        padded,
+        glued,
         _LONGEST_LINE,
         subsequent_indent=margin,
         break_long_words=False,
         break_on_hyphens=False,
     )
-    text = "\n".join(lines).replace("\1", "").replace("\2", "").replace("\0", " ")
-    glued, space, rest = tail.partition(" ")
-    if rest and len(lines[-1]) + len(rest) >= _LONGEST_LINE:
-        return Edit(edit.start, edit.end + len(glued + space), f"{text}{glued}\n{margin}")
-    return edit._replace(text=text)
+    return "\n".join(lines).replace("\0", " ")

@@ -13,8 +13,6 @@ from conformance.documents.sources.strings import Text, Value, evaluate, places
 from conformance.errors import UsageError
 from conformance.probe.docstrings import Group, Reader, collect
 
-# Importing these gives docstrings to what PyTorch implements in C.
-_TABLES = {"torch": "torch._torch_docs", "torch._tensor.Tensor": "torch._tensor_docs"}
 _ADDERS = ("add_docstr", "_add_docstr", "add_docstr_all")
 
 
@@ -43,6 +41,8 @@ class SourceReader(Reader):
         self._resolving: set[str] = set()
 
     def docstrings(self, groups: Sequence[Group]) -> Docstrings:
+        if any(group.name == "torch" or group.name.startswith("torch.") for group in groups):
+            self._add_tables()
         found, aliases = collect(self, groups, scope.PUBLIC_NAMES)
         docstrings = {}
         for name, (member, text, whole) in found.items():
@@ -63,8 +63,6 @@ class SourceReader(Reader):
                 self._read_body(module, module)
             elif folder := next(filter(Path.is_dir, stems), None):
                 self._modules[name] = _Definition(name, folder / "__init__.py", ast.Module([], []))
-            if name in _TABLES and (module_found := self._modules[name]):
-                self._add_table(module_found, name)
         return self._modules[name]
 
     def resolve(self, name: str) -> _Definition | None:
@@ -150,8 +148,6 @@ class SourceReader(Reader):
                 pass
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 self._read_body(define(name), module)
-                if isinstance(node, ast.ClassDef) and f"{module.module}.{name}" in _TABLES:
-                    self._add_table(self._member(owner, name) or owner, f"{module.module}.{name}")
             case ast.Import(aliases):
                 for each in aliases:
                     top = each.name.partition(".")[0]
@@ -183,8 +179,16 @@ class SourceReader(Reader):
                 if documented := self._named(subject, module):
                     documented.doc = self._text(longer, module)
 
-    def _add_table(self, owner: _Definition, name: str) -> None:
-        table = self.module(_TABLES[name])
+    def _add_tables(self) -> None:
+        """Two modules give the docstrings to what PyTorch implements in C."""
+        if torch := self.module("torch"):
+            bare = _Definition("torch", torch.file, ast.parse("class Tensor: ...").body[0])
+            tensor = self.resolve("torch.Tensor") or self.resolve("torch._tensor.Tensor") or bare
+            torch.names["Tensor"] = tensor
+            self._add_table(torch, self.module("torch._torch_docs"))
+            self._add_table(tensor, self.module("torch._tensor_docs"))
+
+    def _add_table(self, owner: _Definition, table: _Definition | None) -> None:
         for key, entry in table.names.items() if table else ():
             if isinstance(entry, _Definition) and isinstance(entry.node, ast.Expr):
                 own = owner.names.get(key)

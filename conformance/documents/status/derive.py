@@ -24,7 +24,7 @@ def judge(
     direct = _direct_evidence(statement, library, results, examples)
     citations = review.citations if review else ()
     if direct and statement.is_code_of_page:
-        direct = _of_page_code(direct, review)
+        direct = _of_page_code(direct, review, results)
     weighed = weigh(citations, results, direct, bool(review and review.is_erratum))
     # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
     may_lack = results.on_pytorch and not library.has_own_review(statement)
@@ -108,9 +108,11 @@ def _direct_evidence(
     return results.of_cell(rule) if rule else None
 
 
-def _of_page_code(ran: Evidence, review: Review | None) -> Evidence | None:
+def _of_page_code(ran: Evidence, review: Review | None, results: ClaimResults) -> Evidence | None:
     """Running it adds to its review, and takes the place of one only where it decides."""
-    is_overruled = review and (review.untestable or review.objections)
+    cited = (results.of_citation(each) for each in review.citations) if review else ()
+    needs_other_release = any(each.lacks_feature for each in cited)
+    is_overruled = review and (review.untestable or review.objections or needs_other_release)
     return None if is_overruled or ran.status is Status.UNCHECKED else ran
 
 
@@ -119,7 +121,7 @@ def _without_evidence(statement: Statement, review: Review | None) -> Evidence:
         return Evidence(Status.UNTESTABLE, review.untestable)
     if review and review.unchecked:
         return Evidence(Status.UNCHECKED, review.unchecked)
-    if statement.needs_review:
+    if statement.needs_review and not (review and review.raises):
         advice = "This cell's text is not recognised. Review it, or add it to tables/NAME.toml."
         return Evidence(Status.UNREVIEWED, advice if statement.place else "")
     reason = "examples run only with --examples" if is_runnable(statement) else "it cannot be run"

@@ -150,7 +150,7 @@ def _failure(step: Step, outcome: StepRecord, steps: Sequence[Step]) -> Evidence
     error: str = outcome["error"]
     observed = (shortened(error.partition("\n")[0]),)
     comments = " ".join(re.findall("#.*", step.source))
-    if outcome["placeholders"]:
+    if outcome["placeholders"] or error.partition(":")[0] == NameError.__name__:
         status, reason = Status.UNCHECKED, "it uses a placeholder name"
     elif _NO_GPU.search(error):
         status, reason = Status.UNCHECKED, "it needs a GPU"
