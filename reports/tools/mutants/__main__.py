@@ -17,6 +17,9 @@ from reports.tools.mutants.patches import FOLDER, Mutant, load_mutants
 from reports.tools.mutants.reach import Reach
 from reports.tools.mutants.trials import Trial, engine_snapshot, holding_cases, try_mutant
 
+# The laws of the operators suite that are tried. All of them would cost several times as much.
+_LAWS = ("operator.gradient", "operator.complex", "operator.second-order")
+
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m reports.tools.mutants", description=__doc__)
@@ -49,7 +52,7 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
     catalog = load_catalog(suites=(Suite.CORE, Suite.OPERATORS))
     cases = catalog.select(arguments.claims)
     core = [case for case in cases if suite_of(case[0].id) is Suite.CORE]
-    laws = [case for case in cases if suite_of(case[0].id) is Suite.OPERATORS]
+    laws = [case for case in cases if case[0].id in _LAWS]
     with engine_snapshot() as engine, ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
         stale = [mutant for mutant in mutants if mutant.is_stale(engine)]
 
@@ -63,7 +66,7 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
             trials[trial.mutant] = trial
             if not trial.survived:
                 print(scores.line_of(trial), flush=True)
-        # The operators have five times as many cases, so they meet only what is still alive.
+        # The laws have thousands of cases, so they meet only the mutants that are still alive.
         alive = [mutant for mutant, trial in trials.items() if trial.survived]
         for trial in attempt(alive, _reach(engine, catalog, laws if alive else []), True):
             trials[trial.mutant] = trial
