@@ -94,6 +94,15 @@ def test_only_a_refutation_of_behaviour_catches_a_mutant(catalog, new, refuted):
     assert trial.refuted == refuted
 
 
+def test_a_caught_mutant_goes_on_only_to_the_claims_that_are_asked_for(catalog):
+    cases = [case for case in catalog.select(["leaf.", "retain-grad."]) if not case[0].given]
+    broken = appending("Tensor.backward = lambda *_, **__: None")
+    every, first = (try_mutant(broken, ENGINE, catalog, cases, rest).refuted for rest in (None, ()))
+    assert set() < set(first) < set(every)
+    skipped = set(every) - set(first)
+    assert try_mutant(broken, ENGINE, catalog, cases, skipped).refuted == every
+
+
 @pytest.mark.parametrize(
     ("old", "new", "lines"),
     [

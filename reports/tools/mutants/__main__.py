@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,6 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-k", action="append", default=[], metavar="TEXT", help="only mutants whose name has TEXT")
     add("--claims", action="append", default=[], metavar="TEXT", help="only cases that have TEXT")
     add("--first", action="store_true", help="leave a mutant as soon as it is caught")
+    add("--quick", action="store_true", help="once caught, try only claims that nothing refutes")
     add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="mutants to try at once")
     add("--mutants", type=Path, default=FOLDER, metavar="FOLDER", help="other files of mutants")
     add("--report", type=Path, metavar="FILE", help="also write a Markdown report")
@@ -56,23 +57,29 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
     with engine_snapshot() as engine, ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
         stale = [mutant for mutant in mutants if mutant.is_stale(engine)]
 
-        def attempt(chosen: Sequence[Mutant], reach: Reach, first: bool) -> Iterator[Trial]:
+        def attempt(
+            chosen: Sequence[Mutant], reach: Reach, rest: Set[str] | None
+        ) -> Iterator[Trial]:
             return pool.map(
-                lambda each: try_mutant(each, engine, catalog, reach.cases_for(each), first), chosen
+                lambda each: try_mutant(each, engine, catalog, reach.cases_for(each), rest), chosen
             )
 
         reach, trials = _reach(engine, catalog, core), {}
-        for trial in attempt([m for m in mutants if m not in stale], reach, arguments.first):
+        claims = sorted({claim.id for claim, _ in reach.cases})
+        unrefuted = set() if arguments.first else set(claims)
+        rest = unrefuted if arguments.first or arguments.quick else None
+        for trial in attempt([each for each in mutants if each not in stale], reach, rest):
+            unrefuted.difference_update(trial.refuted)
             trials[trial.mutant] = trial
             if not trial.survived:
                 print(scores.line_of(trial), flush=True)
         # The laws have thousands of cases, so they meet only the mutants that are still alive.
         alive = [mutant for mutant, trial in trials.items() if trial.survived]
-        for trial in attempt(alive, _reach(engine, catalog, laws if alive else []), True):
+        for trial in attempt(alive, _reach(engine, catalog, laws if alive else []), set()):
             trials[trial.mutant] = trial
             print(scores.line_of(trial), flush=True)
-    claims = sorted({claim.id for claim, _ in reach.cases})
-    return scores.Sweep([*trials.values()], claims, not (arguments.k or arguments.first), stale)
+    complete = not (arguments.k or arguments.first)
+    return scores.Sweep([*trials.values()], claims, complete, stale, arguments.quick)
 
 
 def main() -> int:

@@ -1,11 +1,13 @@
 """Run cases on the engine, with and without a mutant."""
 
 import compileall
+import functools
+import re
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +20,8 @@ from conformance.runner.worker import Worker
 from reports.tools.mutants.patches import ENGINE, Mutant, planted
 
 _TIMEOUT = 10.0
-_PATIENCE = 120.0  # For all cases of one mutant: an endless loop would time out in hundreds.
-_BATCH = 50
+_PATIENCE = 300.0  # For all cases of one mutant: an endless loop would time out in hundreds.
+_BATCH = 25
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,27 @@ def catches(result: Result) -> bool:
     return result.verdict is Verdict.REFUTED and any(not each.unlike for each in result.mismatches)
 
 
+def _likeliest_first(mutant: Mutant, cases: Sequence[Case]) -> list[Case]:
+    """A claim that shares words with the description of a mutant is likely to catch it."""
+    words = _words(f"{mutant.name} {mutant.mistake}")
+    return sorted(cases, key=lambda case: -len(words & _words(f"{case[0].id} {case[0].statement}")))
+
+
+@functools.cache
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word[:5] for word in re.findall(r"[a-z]{4,}", text.lower()))
+
+
 def try_mutant(
-    mutant: Mutant, engine: Path, catalog: Catalog, cases: Sequence[Case], first: bool = False
+    mutant: Mutant,
+    engine: Path,
+    catalog: Catalog,
+    cases: Sequence[Case],
+    once_caught: Container[str] | None = None,
 ) -> Trial:
+    """`once_caught` has the claims that are still worth trying after a catch. None means all."""
     refuted: set[str] = set()
+    waiting = _likeliest_first(mutant, cases)
     deadline = time.monotonic() + _PATIENCE
 
     def give_up_when_late() -> None:
@@ -70,10 +89,10 @@ def try_mutant(
             raise TimeoutError
 
     with planted(mutant, engine) as target, Worker(target) as worker, suppress(TimeoutError):
-        for start in range(0, len(cases), _BATCH):
-            batch = cases[start : start + _BATCH]
+        while waiting:
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
             run = run_cases(worker, catalog, batch, _TIMEOUT, advance=give_up_when_late)
             refuted.update(result.claim for result in run.results if catches(result))
-            if first and refuted:
-                break
+            if refuted and once_caught is not None:
+                waiting = [case for case in waiting if case[0].id in once_caught]
     return Trial(mutant, tuple(sorted(refuted)))
