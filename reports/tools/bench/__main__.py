@@ -4,10 +4,15 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from reports.tools.bench import doctests, overhead, scaling
+from reports.tools.bench import doctests, models, overhead, scaling
 from reports.tools.bench.timing import Cost, medians
 
-GROUPS = {"overhead": overhead.works, "scaling": scaling.works, "doctests": doctests.works}
+GROUPS = {
+    "overhead": overhead.works,
+    "scaling": scaling.works,
+    "doctests": doctests.works,
+    "models": models.works,
+}
 RATIOS = (
     ("conformance run", "import torch, sympy, dynamo", 1.5),
     ("torch worker", "bare loop", 1.2),
@@ -17,6 +22,7 @@ RATIOS = (
     ("claims x10", "claims x1", 11.0),
     ("pages x10", "pages x1", 11.0),
     ("results x10", "results x1", 11.0),
+    ("diff of ten million gradients", "diff of a thousand", None),
     ("conformance docs --examples", "xdoctest", None),
 )
 
