@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from conformance.catalog.claims import Claim
+from conformance.catalog.helpers import is_helper_import
 from conformance.catalog.script_parts import (
     EACH_CASE,
     EACH_CASE_APART,
@@ -14,6 +15,7 @@ from conformance.catalog.script_parts import (
     HELPERS,
     READ,
     Loading,
+    helper_package,
 )
 from conformance.catalog.source import API, PACKAGE, Part, SpecFile
 from conformance.results import Basis, ClaimInfo
@@ -46,7 +48,13 @@ def reproducer(
     code = [part for part in parts if part not in imports] + [claim.part]
     body = [_rewritten(claim.file, part, word) for part in code]
     is_compiled = any(getattr(part.node, "module", None) == _COMPILING for part in imports)
-    helpers = _helpers(code, body, word, loading.is_foreign, is_compiled)
+    needed = {*(["compiled"] * is_compiled), *([PACKAGE] * claim.has_helpers)}
+    helpers = _helpers(code, body, word, loading.is_foreign, needed)
+    beside = [part for part in imports if is_helper_import(part.node)]
+    imports = [part for part in imports if part not in beside]
+    if claim.has_helpers:
+        package = helper_package(claim.file.path.parent, loading.is_portable)
+        helpers.append("\n".join([package, *map(claim.file.text_of, beside)]))
     runner, calls = _calls(claim, loading.is_foreign, inputs or {})
     loader = [loading.code] if loading.is_foreign else []
     standard = {f"import {name}" for name in _STANDARD.findall("".join(loader + helpers + runner))}
@@ -57,8 +65,6 @@ def reproducer(
         *sorted(standard | {line for part in imports for line in _foreign_import(claim, part)}),
         *([] if loading.is_foreign else [_with_checkpoint(loading.code, claim)]),
     ]
-    if claim.has_helpers:
-        header.insert(1, f"# It imports modules beside {claim.file.name}: run it in that package.")
     return "\n\n\n".join(["\n".join(header), *loader, *helpers, *runner, *body, calls]) + "\n"
 
 
@@ -90,12 +96,12 @@ def _foreign_import(claim: Claim, part: Part) -> list[str]:
 
 
 def _helpers(
-    code: list[Part], body: list[str], word: str, is_foreign: bool, is_compiled: bool
+    code: list[Part], body: list[str], word: str, is_foreign: bool, needed: set[str]
 ) -> list[str]:
     """Stand-ins for the names of ours that are left in the code, under the file's own spelling."""
     aliases = {name: meant for part in code for name, meant in part.aliases.items()}
     left = _names("\n".join(body), [*aliases, "as_lists"])
-    used = {aliases.get(name, name) for name in left} | ({"compiled"} if is_compiled else set())
+    used = {aliases.get(name, name) for name in left} | needed
     offered = [name for name in API if name in HELPERS]
     used |= {*offered} if PACKAGE in used else set()
     used |= {"as_lists"} if used & {"expect", "observe"} else set()

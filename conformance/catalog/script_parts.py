@@ -156,6 +156,15 @@ def load_target(target):
 
 
 torch = load_target(sys.argv[1] if sys.argv[1:] else {target!r})'''
+_HELPER_PACKAGE = """\
+# The claim imports modules from the folder of its file.
+__package__ = "beside_the_claim"
+sys.modules[__package__] = types.ModuleType(__package__)
+sys.modules[__package__].__path__ = [os.path.abspath({folder!r})]
+sys.modules["conformance"] = types.ModuleType("conformance")
+vars(sys.modules["conformance"]).update(
+    Torch=object, claim=None, expect=expect, observe=observe, raises=raises, warns=warns
+)"""
 _READ_FILE = 'open(path, "rb").read()'
 
 
@@ -167,15 +176,16 @@ class Loading:
     note: str = ""
     is_foreign: bool = False
     """Whether the target is a module or an adapter."""
+    is_portable: bool = False
 
 
 def loading(kind: str, source: str, device: str | None, note: str, portable: bool) -> Loading:
     """A `portable` script is for a results file, and so holds no absolute path."""
     if kind == "reference":
-        return Loading("import reference_impl as torch", note)
+        return Loading("import reference_impl as torch", note, is_portable=portable)
     if kind == "torch":
         selecting = f"\n\ntorch.set_default_device({device!r})" if device else ""
-        return Loading("import torch" + selecting, note)
+        return Loading("import torch" + selecting, note, is_portable=portable)
     copy = _copy_of(Path(source), portable) if kind == "adapter" else ""
     target = _relative(Path(source)) if kind == "adapter" and portable else source
     code = _LOAD.format(
@@ -185,7 +195,12 @@ def loading(kind: str, source: str, device: str | None, note: str, portable: boo
         submodules=repr(" ".join(SUBMODULES)) + ".split()",
         target=target,
     )
-    return Loading(copy + code, note, is_foreign=True)
+    return Loading(copy + code, note, is_foreign=True, is_portable=portable)
+
+
+def helper_package(folder: Path, portable: bool) -> str:
+    """Code after which a spec file's relative imports work, and its helpers find our API."""
+    return _HELPER_PACKAGE.format(folder=_relative(folder) if portable else str(folder))
 
 
 def _relative(path: Path) -> str:

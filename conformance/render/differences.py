@@ -7,8 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from conformance.render.gaps import gap_data, gap_text, kind_text, worst_values
-from conformance.render.reproducing import repro_options
+from conformance.render.gaps import gap_data, gap_rows, kind_text, worst_values
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented, print_rows
 from conformance.results import UNSTATED, ClaimInfo, Observation, Result, Run, case_name, topic_of
@@ -22,6 +21,7 @@ from conformance.results.operator_changes import (
 )
 from conformance.results.operators import is_operator_law, operator_of, reproduce_command
 from conformance.results.packed import without_pieces
+from conformance.results.reproducing import repro_options
 from conformance.results.storage import observation_data
 from conformance.results.values import shortened, show, show_apart
 
@@ -79,7 +79,7 @@ def _print_noise(console: Console, comparison: Comparison, verbose: bool) -> Non
     for key, gaps in comparison.noise.items():
         if verbose:
             print_indented(console, case_name(*key))
-            print_rows(console, [(label, gap_text(gap)) for label, gap in gaps.items()])
+            print_rows(console, [row for each in gaps.items() for row in gap_rows(*each)])
         else:
             more = f" and {len(gaps) - 1:,} more" * (len(gaps) > 1)
             print_indented(console, f"{case_name(*key)}: {next(iter(gaps))}{more}")
@@ -170,9 +170,10 @@ def _print_claim(
         if difference is cases[0]:
             print_indented(console, claim.statement)
         rows = list(contrast_rows(difference, claim))
-        print_rows(console, rows if verbose else rows[:_MOST_ROWS])
-        if len(rows) > _MOST_ROWS and not verbose:
-            print_indented(console, f"and {len(rows) - _MOST_ROWS:,} more, which -v shows")
+        hidden = [] if verbose else [n for n, row in enumerate(rows) if row[0]][_MOST_ROWS:]
+        print_rows(console, rows[: hidden[0]] if hidden else rows)
+        if hidden:
+            print_indented(console, f"and {len(hidden):,} more, which -v shows")
     for options in dict.fromkeys(repro_options(run, id, claim) for run in runs):
         print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro{options}"))])
     console.print()
@@ -187,7 +188,7 @@ def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[st
     for contrast in telling_contrasts(difference):
         is_checked = any(each and each.is_checked for each in (contrast.a, contrast.b))
         if contrast.gap:
-            yield contrast.label, gap_text(contrast.gap)
+            yield from gap_rows(contrast.label, contrast.gap)
         elif is_checked or is_operator_law(difference.claim):
             a, b, documented = contrast_values(contrast)
             expected = f"   {claim.expected} {documented}" * is_checked

@@ -1,4 +1,4 @@
-"""Say in a line how an observed value differs between two targets."""
+"""Say how an observed value differs between two targets."""
 
 from typing import Any
 
@@ -7,17 +7,17 @@ from conformance.results import Gap, Observation
 from conformance.results.values import shortened, show, show_apart
 
 
-def gap_text(gap: Gap) -> str:
+def gap_rows(label: str, gap: Gap) -> list[tuple[str, str]]:
     a, b = worst_values(gap)
     if not gap.index:
-        return f"A {a}   B {b}"
-    odd = f", {gap.not_finite:,} of them by NaN or infinity" * bool(gap.not_finite)
-    scale = f" (largest magnitude {gap.scale:.3g})" * bool(gap.scale)
+        return [(label, f"A {a}   B {b}")]
     verb = "differs" if gap.differing == 1 else "differ"
-    return (
-        f"{gap.differing:,} of {gap.elements:,} elements {verb}{odd}; "
-        f"worst at {list(gap.index)}: A {a}   B {b}{scale}"
-    )
+    odd = f", {gap.not_finite:,} of them by NaN or infinity" * bool(gap.not_finite)
+    scale = f" (largest magnitude {gap.scale:.3g})" * bool(gap.scale and not odd)
+    return [
+        (label, f"{gap.differing:,} of {gap.elements:,} elements {verb}{odd}{scale}"),
+        ("", f"worst at {list(gap.index)}: A {a}   B {b}"),
+    ]
 
 
 def worst_values(gap: Gap) -> tuple[str, str]:

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
-from conformance.render.reproducing import repro_options
 from conformance.render.terminal import one_line
 from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
 from conformance.results.operators import reproduce_command
+from conformance.results.reproducing import repro_options
 from conformance.results.values import shortened, show_apart
 
 STYLES = {

@@ -123,3 +123,13 @@ def test_another_name_for_expect_changes_no_label_and_no_reproducer(
     printed = printed_by(script, project.root)
     assert "torch.value: observed 2 expected 1\nobserved no exception" in printed
     assert "observed 3 expected 4" in printed
+
+
+def test_a_claim_with_a_helper_module_has_a_reproducer_that_runs(project):
+    project.spec("def check(torch):\n    expect(torch.value, 1)", "mine/_shared.py")
+    claim = '@claim("mine.a")\ndef a(torch):\n    """A."""\n    check(torch)\n'
+    project.spec("from ._shared import check\n" + claim, "mine/a.py")
+    project.write("target.py", "value = 2")
+    script = project.run("--specs", "mine").data["claims"]["mine.a"]["reproducer"]
+    assert project.root.name not in script
+    assert "observed 2 expected 1" in printed_by(script, project.root)

@@ -73,3 +73,14 @@ def test_the_code_of_a_page_runs_in_order_and_adds_to_its_review(manual):
     assert manual.docs("--docs", "docs").statuses["assert x == 5"] == "confirmed"
     statuses = manual.docs("--docs", "docs", "--examples").statuses
     assert {code: statuses[code] for code in blocks} == blocks
+
+
+def test_examples_run_inside_the_targets_conformance_case(manual):
+    write_examples(manual, {"inside": ">>> torch.entered\n[1]"})
+    source = (manual.project.root / "target.py").read_text() + "import contextlib\nentered = []\n"
+    hook = "@contextlib.contextmanager\ndef conformance_case():\n    entered[:] = [1]\n    yield\n"
+    manual.project.write("target.py", source + hook + "    entered.clear()")
+    assert list(manual.docs("--examples").statuses.values()) == ["confirmed"]
+    manual.project.write("target.py", source + "def conformance_case(): 1 / 0")
+    failed = manual.project.conformance("docs", "--target", "target.py", "--examples")
+    assert failed.refused("conformance_case raised ZeroDivisionError")

@@ -81,8 +81,9 @@ def test_real_changes_count_however_small_their_tensor_is_beside_the_others(diff
     assert element["worst"] == {"index": [31, 7], "a": LARGE[31, 7], "b": b["element"][31, 7]}
     assert "pieces" not in element["a"]["observed"]["packed"]
     for words in (
-        "grads['element'] 1 of 1,200 elements differs; worst at [31, 7]",
-        "1 of them by NaN or infinity; worst at [2, 3]",
+        "grads['element'] 1 of 1,200 elements differs",
+        "worst at [31, 7]",
+        "1 of them by NaN or infinity worst at [2, 3]",
         "A a tensor float32[40, 30] B None",
         "B a tensor float32[30, 40]",
         "B a tensor float64[40, 30]",
@@ -123,3 +124,31 @@ def test_too_many_elements_are_refused_before_any_is_read(project):
     assert result["verdict"] == "error"
     assert "grads: with it the case observes 20,000,002 tensor elements" in result["reason"]
     assert "the limit is 20,000,000" in result["reason"]
+
+
+ENCODER = """
+torch.manual_seed(0)
+for dtype in (torch.float32, torch.float64):
+    model = torch.nn.TransformerEncoderLayer(32, 4, 64, dropout=0.0).to(dtype)
+    x, weights = torch.randn(2, 10, 8, 32, dtype=dtype)
+    (model(x[:, torch.order]) * weights[:, torch.order]).sum().backward()
+    model.norm1.bias.grad[3] *= torch.factor
+    key_bias = model.self_attn.in_proj_bias.grad[32:64]
+    observe(str(dtype), {"key bias": key_bias, **{n: p.grad for n, p in model.named_parameters()}})
+"""
+
+
+@pytest.mark.slow
+def test_an_encoder_summed_in_another_order_differs_only_where_it_was_changed(project):
+    project.claims(a=ENCODER)
+    adapter = "import torch\n__getattr__ = lambda name: getattr(torch, name)\n"
+    project.write("a.py", adapter + "order, factor = [0, 1, 2, 3, 4, 5, 6, 7], 1")
+    project.write("b.py", adapter + "order, factor = [5, 2, 7, 0, 3, 6, 1, 4], 1.01")
+    assert project.conformance("diff", "a.py", "b.py", "--json", "diff.json").code == 1
+    data = json.loads((project.root / "diff.json").read_text())
+    (found,) = data["differences"]
+    assert [(each["label"], each["worst"]["index"]) for each in found["observations"]] == [
+        ("torch.float32['norm1.bias']", [3]),
+        ("torch.float64['norm1.bias']", [3]),
+    ]
+    assert all("key bias" in each["label"] for each in data["noise"])

@@ -1,6 +1,7 @@
 """Survey a library: the status of every statement, and what the documents leave out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from conformance.catalog.shipped import is_shipped
 from conformance.documents.library import Library
@@ -12,7 +13,8 @@ from conformance.documents.status.claims import ClaimResults
 from conformance.documents.status.derive import judge
 from conformance.documents.status.report import DocsReport, Undocumented, UndocumentedParameter
 from conformance.documents.status.signatures import undocumented_parameters
-from conformance.results import Run, Verdict
+from conformance.results import ClaimInfo, Run, Verdict
+from conformance.results.reproducing import repro_options
 
 
 def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> DocsReport:
@@ -28,7 +30,7 @@ def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> Docs
     notices = [*missing, *_mended_statements(library, judged, run), *_mended_faults(library, run)]
     return DocsReport(
         target=run.target,
-        statements=judged,
+        statements=tuple(_with_options(each, run) for each in judged),
         undocumented=tuple(_undocumented(library, results, judged)),
         undocumented_parameters=tuple(parameters),
         notices=tuple(notices),
@@ -36,6 +38,14 @@ def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> Docs
         excluded=tuple(each for each in library.shelf.text if each.kind is StatementKind.EXCLUDED),
         missing=tuple(missing),
     )
+
+
+def _with_options(statement: Judged, run: Run) -> Judged:
+    match statement.reproduce.split():
+        case ["conformance", "show", claim, *_]:
+            options = repro_options(run, claim, ClaimInfo(), portable=True)
+            return replace(statement, reproduce=statement.reproduce + options)
+    return statement
 
 
 def _undocumented(
