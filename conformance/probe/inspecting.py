@@ -12,14 +12,14 @@ import sys
 from typing import Any, Iterator
 
 from conformance.probe import failures
-from conformance.probe.docstrings import Group, Reach, Reader, collect
+from conformance.probe.docstrings import Group, Reader, collect
 from conformance.probe.loading import submodule
 
 
 def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
     reader = LiveReader(torch)
     groups = [Group(*each) for each in request["groups"]]
-    if any(group.reach == Reach.PACKAGE for group in groups):
+    if request["from_working_folder"]:
         sys.path.append(os.getcwd())
     found, aliases = collect(reader, groups, request["public"])
     wanted = re.compile(request["unless_whole"], re.IGNORECASE)

@@ -110,7 +110,13 @@ def test_a_source_file_that_does_not_parse_is_refused(manual):
 
 @pytest.mark.parametrize(("folder", "options"), [(".", ()), ("repo/src", ("--docs", "repo"))])
 def test_a_package_gives_every_public_docstring_and_none_of_the_targets(manual, folder, options):
-    write(manual, folder, LIBRARY)
+    write(
+        manual,
+        folder,
+        LIBRARY,
+        "import dataclasses",
+        "import dataclasses" + ", absent" * len(options),
+    )
     outcome = manual.docs("--package", "mylib", "--check", *options)
     assert {text: each["document"] for text, each in outcome.statements.items()} == PUBLIC
     assert (outcome.code, outcome.data["undocumented"]) == (1, [])

@@ -175,7 +175,8 @@ def test_a_docstring_has_the_same_statements_in_source_as_when_it_is_installed(d
         [s for s in docs(*options)[1]["statements"] if not s["on_page"]]
         for options in ((), ("--docs", checkout))
     )
-    assert {s["hash"]: s["status"] for s in source} == {s["hash"]: s["status"] for s in installed}
+    assert {each["hash"] for each in source} == {each["hash"] for each in installed}
+    assert [each for each in source if each["status"] == "wrong" and not each["known"]] == []
     assert all(each["file"].startswith(str(checkout)) for each in source)
     library = Library(load_catalog(), [])
     mended = [s for s in source if s["replacement"] and s["kind"] == "sentence"]
@@ -224,7 +225,7 @@ def test_the_sample_workflow_stops_a_negated_docstring_until_it_is_reviewed(chec
         code.write("_UNUSED = 1\n")
     failed = shell(f"{commit} -m change\n{job}")
     assert (failed.returncode, "{+not+}" in failed.stdout) == (1, True), failed
-    assert failed.stdout.startswith("torch/_tensor_docs.py:")
+    assert "\ntorch/_tensor_docs.py:" in failed.stdout
     (hash,) = re.findall(r"hash +(\w+)", failed.stdout)
     review = f"conformance review {hash} --docs . --specs reviews --unchecked 'To be decided.'"
     passed = shell(f"{review}; {commit} --amend -m change\n{job}")

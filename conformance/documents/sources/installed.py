@@ -12,12 +12,15 @@ from conformance.runner.worker import Lost, Worker
 _DEADLINE = 120.0  # It may have to import a user's whole library.
 
 
-def fetch_docstrings(worker: Worker, groups: Sequence[Group]) -> tuple[Docstrings, Path | None]:
+def fetch_docstrings(
+    worker: Worker, groups: Sequence[Group], from_working_folder: bool
+) -> tuple[Docstrings, Path | None]:
     """The docstrings, and the folder in which PyTorch is installed if the target is PyTorch."""
     pytorch = worker.info.pytorch
     request = {
         # Another framework's operators have docstrings that PyTorch's manual knows nothing of.
         "groups": [g for g in groups if pytorch or g.whole or g.reach is Reach.ITSELF],
+        "from_working_folder": from_working_folder,
         "public": scope.PUBLIC_NAMES,
         "unless_whole": scope.ABOUT_GRADIENTS.pattern,
     }

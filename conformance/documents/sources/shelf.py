@@ -67,7 +67,8 @@ class Shelf:
 
     def fetch_docstrings(self, worker: Worker, locate: bool = True) -> None:
         """They are parsed when `text` is first read, which may be in another thread."""
-        installed, self._installed_in = fetch_docstrings(worker, self._groups)
+        groups = [group for group in self._groups if not self._has_all_of(_package_of(group.name))]
+        installed, self._installed_in = fetch_docstrings(worker, groups, bool(self.packages))
         by_name = dict(installed.by_name)
         if self._installed_in and locate:
             by_name |= _located(by_name, self._installed_in)
@@ -76,7 +77,7 @@ class Shelf:
         self.docstrings = Docstrings(
             dict(sorted({**by_name, **given.by_name}.items())),
             {**installed.aliases, **given.aliases},
-            {n: why for n, why in installed.failed_imports.items() if not self._is_given(n)},
+            installed.failed_imports,
         )
         self._given_docstrings = given.by_name.keys()
 
@@ -134,8 +135,12 @@ class Shelf:
         names = (*([TORCH] if self.with_torch else ()), *self.packages, *named)
         return source_roots(path, dict.fromkeys(map(_package_of, names))) if path.exists() else []
 
-    def _is_given(self, module: str) -> bool:
-        return any(source_roots(path, [_package_of(module)]) for path in self.paths)
+    def _has_all_of(self, package: str) -> bool:
+        """Then it is not imported. A checkout of PyTorch may well be a sparse one."""
+        held = ((root, path) for path in self.paths for root in source_roots(path, [package]))
+        return package != TORCH and any(
+            _is_within(str(root / package), path) for root, path in held
+        )
 
     def _is_replaced(self, installed: Docstring) -> bool:
         """Whether a checkout has its file, and so says whether it still has a docstring."""
