@@ -84,13 +84,14 @@ def test_every_reproducer_runs_and_prints_each_observation(results, tmp_path):
     )
     outcomes = json.loads(done.stdout)
     assert outcomes.keys() == scripts.keys()
+    wrong = {}
     for id, (code, printed) in outcomes.items():
         assert "NameError" not in printed, printed
         assert "SyntaxError" not in printed, printed
-        assert (code != 0) == (id in crashes), (id, printed)
-        assert (
-            id in crashes or len(re.findall(" (documented|expected) ", printed)) == observed[id]
-        ), (id, printed)
+        shown = len(re.findall("observed .*? (?:documented|expected) ", printed))
+        if (code != 0) != (id in crashes) or not (id in crashes or shown == observed[id]):
+            wrong[id] = (code, printed)
+    assert wrong == {}
 
 
 def test_a_c_locale_and_a_read_only_folder_work(tmp_path):
