@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test test-slow lint docs reports matrix compiled mutants bench
+.PHONY: run test test-slow lint docs reports matrix operators compiled mutants bench
 
 run: $(INSTALLED)
 	@$(BIN)/conformance run
@@ -26,6 +26,9 @@ reports: $(INSTALLED)
 
 matrix: $(INSTALLED)
 	$(BIN)/python -m reports.tools.matrix
+
+operators: $(INSTALLED)
+	$(BIN)/python -m reports.tools.operators
 
 compiled: $(INSTALLED)
 	$(BIN)/python -m reports.tools.compiled

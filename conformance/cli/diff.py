@@ -13,7 +13,7 @@ from conformance.errors import UsageError
 from conformance.render import differences, github
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, DifferenceKind, compare
-from conformance.results.operator_changes import regressions_first
+from conformance.results.operator_changes import changes_of, regressions_first
 from conformance.results.storage import load_results
 from conformance.runner.origins import refuse_same_module
 from conformance.runner.suite import started
@@ -127,10 +127,11 @@ def _without_reference(side: Results, other: Results) -> tuple[Run, ...]:
 
 
 def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
+    changes = [changes_of(comparison.differences) for comparison, _ in compared]
     lists = {
         key: [
-            differences.difference_data(each, titles)
-            for comparison, titles in compared
+            differences.difference_data(each, titles, own.get((each.claim, each.case)))
+            for (comparison, titles), own in zip(compared, changes, strict=True)
             for each in regressions_first(comparison.of_kind(kind))
         ]
         for kind, key in differences.JSON_KEYS.items()

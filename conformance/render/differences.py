@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -9,13 +10,12 @@ from rich.console import Console
 
 from conformance.render.gaps import gap_data, gap_rows, kind_text, worst_values
 from conformance.render.terminal import one_line
-from conformance.render.verdicts import print_indented, print_rows
+from conformance.render.verdicts import compared, print_indented, print_rows
 from conformance.results import UNSTATED, ClaimInfo, Observation, Result, Run, case_name, topic_of
 from conformance.results.differences import Comparison, Contrast, Difference, DifferenceKind
 from conformance.results.operator_changes import (
     Change,
     ChangedOperator,
-    change_of,
     changed_operators,
     names_by_change,
 )
@@ -47,7 +47,7 @@ def print_comparison(
     _print_operators(
         console, changed_operators(comparison.differences), claims, comparison.runs[1], verbose
     )
-    others = [each for each in comparison.differences if not change_of(each)]
+    others = [d for d in comparison.differences if not (is_operator_law(d.claim) and d.counts)]
     behaviour = sorted((d for d in others if d.kind is DifferenceKind.BEHAVIOUR), key=_topic)
     for topic, differences in groupby(behaviour, key=_topic):
         console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
@@ -117,25 +117,44 @@ def _print_operators(
 ) -> None:
     """One case for each kind of change in an operator, or with `verbose` every case."""
     order = {id: place for place, id in enumerate(claims)}  # The plainest laws come first.
+
+    def interest(each: Difference) -> tuple[bool, int]:
+        return _verdict(each.a) == _verdict(each.b), order.get(each.claim, 0)
+
     telling = [each for each in operators if each.worst is not Change.NEWLY_SUPPORTED]
     for operator in operators if verbose else telling[:_MOST_OPERATORS]:
         console.print(one_line(f"{operator.name}: {', '.join(operator.changes)}"), style="bold")
         for change, cases in operator.changes.items():
-            shown = cases if verbose else [min(cases, key=lambda each: order.get(each.claim, 0))]
-            more = f" and {len(cases) - len(shown)} more" * (len(cases) > len(shown))
-            for each in shown:
+            for each in cases if verbose else [min(cases, key=interest)]:
                 name = one_line(case_name(each.claim, each.case))
-                console.print(f"{change}  {name}{more}", soft_wrap=True)
-                rows = list(contrast_rows(each, claims.get(each.claim, ClaimInfo())))
+                console.print(f"{change}  {name}", soft_wrap=True)
+                rows = list(_operator_rows(each, claims.get(each.claim, ClaimInfo())))
+                rows = rows if verbose else [*rows[:1], *_other_points(each, cases)]
                 options = repro_options(newer, each.claim, ClaimInfo())
                 command = one_line(reproduce_command(each.claim, each.case) + options)
-                print_rows(console, [*(rows if verbose else rows[:1]), ("reproduce", command)])
+                print_rows(console, [*rows, ("reproduce", command)])
         console.print()
     for change, names in names_by_change(operators).items():
         console.print(f"operators, {change}: {len(names)}", style="bold")
         print_indented(console, ", ".join(names))
     if operators:
         console.print("" if verbose else "-v shows every case of every operator.\n")
+
+
+def _operator_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[str, str]]:
+    """A wrong value comes first, also where the other side never got as far."""
+    a, b = difference.a, difference.b
+    if a and b and not a.observations:
+        yield from ((each.label, f"B: {compared(each, claim)}") for each in b.mismatches)
+    by_verdict = sorted(difference.contrasts, key=lambda c: all(o.matches for o in (c.a, c.b) if o))
+    yield from contrast_rows(replace(difference, contrasts=tuple(by_verdict)), claim)
+
+
+def _other_points(shown: Difference, cases: Sequence[Difference]) -> Iterator[tuple[str, str]]:
+    points = sorted({each.case.partition("/")[2] for each in cases if each.case != shown.case})
+    if points:
+        more = f" and {len(points) - _MOST_NAMED} more" * (len(points) > _MOST_NAMED)
+        yield "also at", one_line(", ".join(points[:_MOST_NAMED]) + more)
 
 
 def summary(comparison: Comparison) -> str:
@@ -213,7 +232,7 @@ def contrast_values(contrast: Contrast) -> tuple[str, str, str]:
         place = f" at {list(gap.index)}" * bool(gap.index)
         a, b = (value + place for value in worst_values(gap))
         return a, b, show(UNSTATED)
-    either = next(seen for seen in (contrast.a, contrast.b) if seen)
+    either = min(filter(None, (contrast.a, contrast.b)), key=lambda seen: not seen.is_checked)
     sides = (contrast.a or either, contrast.b or either)
     *texts, documented = show_apart(*(seen.observed for seen in sides), either.documented)
     if contrast.a and contrast.b and texts[0] == texts[1]:
@@ -243,8 +262,9 @@ def _listing(differences: list[Difference], verbose: bool) -> list[str]:
     ] + ["-v names each case."]
 
 
-def difference_data(difference: Difference, titles: Sequence[str]) -> dict[str, Any]:
-    change = change_of(difference)
+def difference_data(
+    difference: Difference, titles: Sequence[str], change: Change | None = None
+) -> dict[str, Any]:
     return {
         "claim": difference.claim,
         "case": difference.case,

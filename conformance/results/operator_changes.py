@@ -6,7 +6,8 @@ from enum import StrEnum
 
 from conformance.results import Observation, Result, Verdict
 from conformance.results.differences import Difference
-from conformance.results.operators import RAISES, is_operator_law, operator_of
+from conformance.results.operators import RAISES, REFUSALS, is_operator_law, operator_of
+from conformance.results.values import agrees
 
 
 class Change(StrEnum):
@@ -24,6 +25,9 @@ class Change(StrEnum):
         return list(Change).index(self)
 
 
+_VERDICTS = {Change.BECAME_WRONG, Change.WRONG_DIFFERENTLY, Change.BECAME_RIGHT}
+
+
 @dataclass(frozen=True)
 class ChangedOperator:
     name: str
@@ -35,18 +39,38 @@ class ChangedOperator:
         return next(iter(self.changes))
 
 
-def change_of(difference: Difference) -> Change | None:
-    """None unless two targets differ in a law of the operators."""
-    a, b = difference.a, difference.b
-    if not (is_operator_law(difference.claim) and difference.counts and a and b):
-        return None
+def changes_of(differences: Iterable[Difference]) -> dict[tuple[str, str], Change]:
+    """By claim and case, for each difference between two targets in a law of the operators."""
+    own = {
+        (each.claim, each.case): _change(each, each.a, each.b)
+        for each in differences
+        if is_operator_law(each.claim) and each.counts and each.a and each.b
+    }
+    # Where one law says what became of a point, the others that merely saw it move follow that.
+    judged: dict[str, list[Change]] = {}
+    for (_, case), change in own.items():
+        judged.setdefault(case, []).append(change)
+    return {
+        key: _most_telling(set(judged[key[1]]) & _VERDICTS)
+        if change is Change.LEFT_OPEN
+        else change
+        for key, change in own.items()
+    }
+
+
+def _most_telling(changes: Iterable[Change]) -> Change:
+    def order(change: Change) -> tuple[bool, int]:
+        return change not in (*_VERDICTS, Change.BEGAN_TO_RAISE), change.rank
+
+    return min(changes, key=order, default=Change.LEFT_OPEN)
+
+
+def _change(difference: Difference, a: Result, b: Result) -> Change:
     if _stops(b):
         return Change.BEGAN_TO_RAISE
-    pairs = [(each.a, each.b) for each in difference.contrasts]
     if _stops(a):
-        pairs = [(None, each) for each in b.observations]
-    moves = (_move(*pair) for pair in pairs)
-    return min(moves, key=lambda each: each.rank, default=Change.LEFT_OPEN)
+        return _most_telling(_move(None, each) for each in b.observations)
+    return _most_telling(_move(each.a, each.b) for each in difference.contrasts)
 
 
 def _stops(result: Result) -> bool:
@@ -62,16 +86,21 @@ def _move(a: Observation | None, b: Observation | None) -> Change:
     was_refused = a is None or a.observed == RAISES
     if b.observed == RAISES:
         return Change.BEGAN_TO_RAISE if a is not None or not b.matches else Change.NEWLY_SUPPORTED
+    if a is not None and b.label == REFUSALS and all(type(o.observed) is list for o in (a, b)):
+        grew = any(name not in a.observed for name in b.observed)
+        return Change.BEGAN_TO_RAISE if grew else Change.LEFT_OPEN
     if not b.matches:
-        return Change.BECAME_WRONG if was_refused or (a and a.matches) else Change.WRONG_DIFFERENTLY
+        was_right = a and (a.matches if a.is_checked else agrees(a.observed, b.documented))
+        return Change.BECAME_WRONG if was_refused or was_right else Change.WRONG_DIFFERENTLY
     if a is not None and b.is_checked and not (a.matches and a.is_checked):
         return Change.BECAME_RIGHT
     return Change.NEWLY_SUPPORTED if was_refused else Change.LEFT_OPEN
 
 
-def changed_operators(differences: Iterable[Difference]) -> list[ChangedOperator]:
+def changed_operators(differences: Sequence[Difference]) -> list[ChangedOperator]:
     """Those with a regression first."""
-    found = [(change, each) for each in differences if (change := change_of(each))]
+    changes = changes_of(differences)
+    found = [(change, d) for d in differences if (change := changes.get((d.claim, d.case)))]
     grouped: dict[str, dict[Change, list[Difference]]] = {}
     for change, each in sorted(found, key=lambda pair: (pair[0].rank, pair[1].case)):
         grouped.setdefault(operator_of(each.case), {}).setdefault(change, []).append(each)
@@ -89,5 +118,5 @@ def names_by_change(operators: Iterable[ChangedOperator]) -> dict[Change, list[s
 def regressions_first(differences: Sequence[Difference]) -> list[Difference]:
     """Those of the operators in the order of `changed_operators`, and then the others."""
     groups = (own for each in changed_operators(differences) for own in each.changes.values())
-    others = (each for each in differences if not change_of(each))
+    others = (each for each in differences if not (is_operator_law(each.claim) and each.counts))
     return [*(each for own in groups for each in own), *others]

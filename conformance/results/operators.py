@@ -6,6 +6,7 @@ from conformance.results import topic_of
 
 OPERATOR = "operator"
 RAISES = "an exception"  # What a law records in place of a derivative that the target refused.
+REFUSALS = "tensors whose change makes backward raise"  # A label of operator.mutation.
 
 
 def is_operator_law(claim: str) -> bool:

@@ -131,6 +131,14 @@ def a_condition_number_has_a_gradient(torch: Torch) -> None:
     expect(diagonal.grad, [0.5, -1.0])
 
 
+@claim("formula.reduce-to-complex", docs=NOTE)
+def a_sum_may_widen_its_dtype(torch: Torch) -> None:
+    """Real numbers that are summed as complex ones get the real part of the gradient."""
+    x = torch.ones(2, requires_grad=True)
+    torch.sum(x, dtype=torch.complex64).real.backward()
+    expect(x.grad, [1.0, 1.0])
+
+
 @claim("formula.index-fill-negative", docs=NOTE)
 def index_fill_counts_from_the_end(torch: Torch) -> None:
     """The value of index_fill gets the gradient of its place, also under a negative index."""
@@ -296,20 +304,6 @@ def a_checkpointed_rrelu_keeps_its_slopes(torch: Torch) -> None:
     y = checkpointed(torch, lambda t: torch.nn.functional.rrelu(t, training=True), x)
     y.sum().backward()
     expect(x.grad.tolist() == (-y).tolist(), True)  # The wrong values are uninitialised memory.
-
-
-@claim("formula.checkpoint-statistics", docs="torch.utils.checkpoint.checkpoint")
-def a_checkpointed_batch_counts_once(torch: Torch) -> None:
-    """One batch moves a running mean once, under checkpoint too."""
-    mean, variance = torch.zeros(1), torch.ones(1)
-
-    def normalise(x: Any) -> Any:
-        return torch.nn.functional.batch_norm(x, mean, variance, training=True, momentum=0.5)
-
-    checkpointed(
-        torch, normalise, torch.tensor([[2.0], [6.0]], requires_grad=True)
-    ).sum().backward()
-    expect(mean, [2.0])
 
 
 @claim("formula.checkpoint-max-norm", docs="torch.utils.checkpoint.checkpoint")

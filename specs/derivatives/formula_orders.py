@@ -221,3 +221,24 @@ def a_distance_has_a_third_derivative(torch: Torch) -> None:
         return torch.nn.functional.pdist(torch.stack([x, -x]).reshape(2, 1))[0]
 
     expect(derivative(torch, distance, 1.0, 3), 0.0)
+
+
+@claim("formula.second-of-a-custom-tangent", docs=NOTE)
+def a_custom_tangent_has_a_tangent(torch: Torch) -> None:
+    """Forward mode over forward mode gives a custom square the second derivative 2."""
+
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(x: Any) -> Any:
+            return x * x
+
+        @staticmethod
+        def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+            ctx.save_for_forward(*inputs)
+
+        @staticmethod
+        def jvp(ctx: Any, along: Any) -> Any:
+            return 2 * ctx.saved_tensors[0] * along
+
+    jvp, one = torch.func.jvp, torch.tensor(1.0)
+    expect(jvp(lambda x: jvp(Square.apply, (x,), (one,))[1], (torch.tensor(5.0),), (one,))[1], 2.0)

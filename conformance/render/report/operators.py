@@ -69,11 +69,15 @@ def example(result: Result, others: int = 0) -> Line:
     cause = f": {result.cause}" if result.known and result.cause else ""
     head = (Code(result.name), f" ({standing_of(result)}{cause}) ")
     tail = f"; {others} more like it" if others else ""
+    return (*head, *mismatch(result), tail)
+
+
+def mismatch(result: Result) -> Line:
     if not result.mismatches:
-        return (*head, "ended with ", Code(ending(result)), tail)
+        return "ended with ", Code(ending(result))
     first = result.mismatches[0]
     observed, expected = map(shortened, show_apart(first.observed, first.documented))
-    return (*head, f"{first.label}: observed ", Code(observed), ", expected ", Code(expected), tail)
+    return f"{first.label}: observed ", Code(observed), ", expected ", Code(expected)
 
 
 def changes_outline(names: Mapping[Change, Sequence[str]]) -> list[Item]:

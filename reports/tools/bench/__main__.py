@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from reports.tools.bench import doctests, models, overhead, scaling
+from reports.tools.bench import doctests, models, operators, overhead, scaling
 from reports.tools.bench.timing import Cost, medians
 
 GROUPS = {
@@ -12,6 +12,7 @@ GROUPS = {
     "scaling": scaling.works,
     "doctests": doctests.works,
     "models": models.works,
+    "operators": operators.works,
 }
 RATIOS = (
     ("conformance run", "import torch, sympy, dynamo", 1.5),
@@ -24,6 +25,8 @@ RATIOS = (
     ("results x10", "results x1", 11.0),
     ("diff of ten million gradients", "diff of a thousand", None),
     ("conformance docs --examples", "xdoctest", None),
+    ("the operators suite", "import torch, sympy, dynamo", 25.0),
+    ("the laws of two orders", "gradcheck and gradgradcheck", None),
 )
 
 

@@ -1,45 +1,40 @@
-"""`make matrix`: build the environments, run the suite in each, and write the two reports."""
+"""`make matrix`: build the environments, run core and the operators in each, and write reports."""
 
+import argparse
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.render.matrix import arrange
-from conformance.results import Results
-from conformance.results.storage import combine, load_results
+from conformance.results.storage import combine
+from reports.tools import operators
 from reports.tools.generate import REPORTS, matrix_reports
-from reports.tools.matrix.environments import ENVIRONMENTS, HOME, Environment
-
-RESULTS = HOME / "results"
-
-
-def run(target: str, path: Path) -> Results:
-    command = [sys.executable, "-m", "conformance", "run", "--target", target, "--json", str(path)]
-    path.unlink(missing_ok=True)
-    done = subprocess.run(command, capture_output=True, text=True)
-    if not path.exists():
-        raise UsageError(done.stderr.strip())
-    results = load_results(path)
-    print(f"{results.titles[0]}: {arrange(results).tallies[0]}; exit {done.returncode}", flush=True)
-    return results
-
-
-def run_in(environment: Environment) -> Results:
-    return run(f"{environment.target}@{environment.folder}", RESULTS / f"{environment.name}.json")
+from reports.tools.matrix.environments import ENVIRONMENTS
+from reports.tools.matrix.running import RESULTS, run, run_in
 
 
 def main() -> None:
-    for environment in ENVIRONMENTS:
+    names = [each.name for each in ENVIRONMENTS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-k", action="append", default=[], help="try it on these cases only")
+    parser.add_argument("--only", action="append", choices=names, help="and in these environments")
+    arguments = parser.parse_args()
+    options = ["--suite", "core", "--suite", "operators", *(f"-k{text}" for text in arguments.k)]
+    # A trial must not replace the whole reports or results.
+    prefix = "trial-" if arguments.k or arguments.only else ""
+    chosen = [each for each in ENVIRONMENTS if each.name in (arguments.only or names)]
+    for environment in chosen:
         environment.build()
-    reference = run("reference", RESULTS / "reference.json")
     with ThreadPoolExecutor(2) as pool:
-        results = combine([reference, *pool.map(run_in, ENVIRONMENTS)])
-    for name, text in matrix_reports(results).items():
-        files.write_text(REPORTS / name, text)
-    print(f"The reports are in {REPORTS}, and the results files in {RESULTS}.")
+        reference = pool.submit(run, "reference", f"{prefix}reference", *options)
+        columns = list(pool.map(lambda each: run_in(each, *options, prefix=prefix), chosen))
+    folder = RESULTS if prefix else REPORTS
+    for name, text in matrix_reports(combine([reference.result(), *columns])).items():
+        files.write_text(folder / f"{prefix}{name}", text)
+    if not prefix:
+        operators.write_report(columns[names.index(each)] for each in operators.RELEASES)
+    print(f"The reports are in {folder}, and the results files in {RESULTS}.")
 
 
 try:

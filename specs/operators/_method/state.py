@@ -124,6 +124,16 @@ def in_place_forms(call: Call) -> Iterator[Finding]:
         yield _unnoticed_writes(call, text)
 
 
+def _checkpointed(torch: Any, region: Any, leaves: list[Any], reentrant: bool) -> Any:
+    checkpoint = torch.utils.checkpoint.checkpoint
+    try:
+        return checkpoint(region, *leaves, use_reentrant=reentrant)
+    except (TypeError, ValueError) as error:
+        if not (reentrant and "use_reentrant" in str(error)):
+            raise
+        return checkpoint(region, *leaves)  # From before the keyword, when there was one kind.
+
+
 def checkpoints(call: Call) -> list[Finding]:
     torch, is_random = call.torch, "random" in call.point.traits
     _plain_gradient(call)
@@ -139,7 +149,7 @@ def checkpoints(call: Call) -> list[Finding]:
         if reentrant is None:
             outputs = region(*leaves)
         else:
-            outputs = torch.utils.checkpoint.checkpoint(region, *leaves, use_reentrant=reentrant)
+            outputs = _checkpointed(torch, region, leaves, reentrant)
         values = flat(outputs, call.outputs)
         pairs = zip(outputs, call.tensors(call.weights, call.outputs))
         roots = [(y, w) for y, w in pairs if y.requires_grad]

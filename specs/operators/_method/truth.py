@@ -60,8 +60,15 @@ class Truth:
 
     def around(self) -> Neighbourhood:
         call = self.call
-        single = any(str(slot.dtype).endswith(("32", "complex64")) for slot in call.outputs)
-        return Neighbourhood(call.values, call.x, call.y, SINGLE if single else DOUBLE)
+        return Neighbourhood(call.values, call.x, call.y, self.once("precision", self._precision))
+
+    def _precision(self) -> float:
+        """By the values and not the dtype, since a target may compute float64 in float32."""
+        call = self.call
+        moved = Neighbourhood(call.values, call.x, call.y).at(self.u, math.pi * STEPS[0])
+        changed = [new for new, old in zip(moved, call.y) if 0 < abs(new - old) < math.inf]
+        is_short = ((math.frexp(each)[0] * 2**24).is_integer() for each in changed)
+        return SINGLE if changed and all(is_short) else DOUBLE
 
     def jacobian(self, again: bool = False) -> Jacobian | None:
         """None unless every output is differentiable here."""

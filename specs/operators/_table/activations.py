@@ -166,4 +166,5 @@ ROWS = [
         also={"eval": "f(x, 0.4, False)", "default": "f(x, 0.4, None)", "p-1": "f(x, 1.0, True)"},
         traits="random linear",
     ),
+    *only("F.hardtanh", "f(x, 0.0, 0.0)", {"equal-bounds": at(x=[-1.0, 0.0, 1.0])}, "in-place"),
 ]

@@ -387,4 +387,15 @@ ROWS = [
         "f(x, h, w, u, b, b)",
         at(x=(2, 2), h=(2, 1), w=(1, 2), u=(1, 1), b=positive(1)),
     ),
+    *row(
+        "F.interpolate",
+        {"recomputed": "f(x, scale_factor=1.7, mode='linear', recompute_scale_factor=True)"},
+        at(x=SIGNALS[1]),
+        traits="linear",
+    ),
+    *row(
+        "F.scaled_dot_product_attention",
+        {"shared-heads": "f(q, k, v, enable_gqa=True)"},
+        at(q=(1, 2, 1, 2), k=(1, 1, 2, 2), v=(1, 1, 2, 2)),
+    ),
 ]

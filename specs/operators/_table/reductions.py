@@ -326,4 +326,6 @@ ROWS = [
         {"initial": "f(x, 'prod', lengths=lengths, initial=2.0)"},
         at(x=(3,), lengths=fixed([2, 0, 1])),
     ),
+    *row("sum mean prod cumsum cumprod", {"dtype": "f(x, 1, dtype=torch.complex128)"}, MATRIX),
+    *only("norm linalg.vector_norm", "f(x, 0.5)", {"p-0.5-one-zero": undefined(x=ONE_ZERO)}),
 ]

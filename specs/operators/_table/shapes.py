@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._method.points import Point
-from .rows import NOT_FINITE, ZEROS, Place, at, kink, only, row
+from .rows import NOT_FINITE, ZEROS, Place, at, kink, only, row, undefined
 
 MATRIX = at(x=(2, 3), y=(2, 3))
 CUBE = at(x=(2, 2, 2), y=(2, 2, 2))
@@ -334,5 +334,29 @@ ROWS = [
             "last-offset": "f(index, w, offsets, include_last_offset=True)",
         },
         at(index=[2, 0, 2], w=(3, 2), offsets=[0, 2, 3], y=(3,)),
+    ),
+    # Their docstrings leave open which of two writes to one place wins.
+    *only(
+        "scatter index_copy",
+        "f(x, 0, index, y)",
+        {"repeated": undefined(x=(2,), index=[1, 1], y=(2,))},
+    ),
+    *only("index_put", "f(x, (index,), y)", {"repeated": undefined(x=(2,), index=[1, 1], y=(2,))}),
+    # These options are documented to give something other than the derivative.
+    *only(
+        "F.embedding",
+        {
+            "padding": "f(index, w, padding_idx=0)",
+            "by-frequency": "f(index, w, scale_grad_by_freq=True)",
+        },
+        {"index": undefined(index=[2, 0, 2], w=(3, 1))},
+    ),
+    *row(
+        "F.embedding_bag",
+        {
+            f"{mode}-padding": f"f(index, w, mode='{mode}', padding_idx=0)"
+            for mode in ("sum", "mean", "max")
+        },
+        at(index=[[2, 0, 1], [0, 0, 0]], w=(3, 2)),
     ),
 ]

@@ -1,0 +1,81 @@
+"""Time the operators suite, and its first two orders beside gradcheck on the same points.
+
+As a script, it is one side of that comparison: a single process that prints what it rejects.
+"""
+
+import contextlib
+import io
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from reports.tools.bench.timing import Cost, Work, command, python, script, timed
+from specs.operators._method import kinks, smooth
+from specs.operators._method.calls import Call
+from specs.operators._method.points import FAR, KINK, ORDINARY, SPECIAL, Point
+from specs.operators._method.truth import truth_at
+from specs.operators._table import POINTS
+
+
+def works(scratch: Path) -> dict[str, Work]:
+    return {
+        "import torch, sympy, dynamo": script("-c", "import torch, sympy, torch._dynamo"),
+        "the operators suite": command("run", "--suite", "operators", "--target", "torch"),
+        "the laws of two orders": lambda: _side("laws"),
+        "gradcheck and gradgradcheck": lambda: _side("gradcheck"),
+    }
+
+
+def _side(name: str) -> Cost:
+    return timed(lambda: print(python("-m", __name__, name).stdout, end=""))
+
+
+def _laws_accept(torch: Any, point: Point) -> bool:
+    truth = truth_at(torch, point)
+    if point.kind == KINK:
+        findings = [*kinks.subgradients(truth), *kinks.least_subgradients(truth)]
+    else:
+        findings = [*smooth.gradients(truth)]
+        with contextlib.suppress(NotImplementedError):
+            findings += smooth.second_derivatives(truth)
+    return all(each.documented is None or each.documented == each.observed for each in findings)
+
+
+def _gradcheck_accepts(torch: Any, point: Point) -> bool:
+    call = Call(torch, point)
+
+    def outputs(*inputs: Any) -> tuple[Any, ...]:
+        return tuple(call.run(*inputs))
+
+    try:
+        torch.autograd.gradcheck(outputs, call.leaves(), check_undefined_grad=False)
+        with contextlib.suppress(NotImplementedError):
+            torch.autograd.gradgradcheck(outputs, call.leaves(), check_undefined_grad=False)
+    except NotImplementedError:
+        raise
+    except Exception as error:
+        return "not implemented" in str(error)
+    return True
+
+
+def main(side: str) -> None:
+    import torch
+
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    accepts = _laws_accept if side == "laws" else _gradcheck_accepts
+    groups = {"smooth points": (ORDINARY, SPECIAL, FAR), "kinks": (KINK,)}
+    for name, kinds in groups.items():
+        points, rejected = [each for each in POINTS.values() if each.kind in kinds], 0
+        for point in points:
+            with (
+                contextlib.suppress(NotImplementedError),
+                contextlib.redirect_stdout(io.StringIO()),
+            ):
+                rejected += not accepts(torch, point)
+        print(f"  {side}: {rejected} of {len(points):,} {name} rejected")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

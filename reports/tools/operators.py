@@ -1,0 +1,153 @@
+"""`make operators`: run the suite on the two newest releases, and write reports/operators.md."""
+
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from conformance import files
+from conformance.catalog import Catalog, load_catalog
+from conformance.catalog.faults import Effect, KnownFault
+from conformance.catalog.shipped import Suite
+from conformance.errors import UsageError
+from conformance.render.known import EFFECTS
+from conformance.render.matrix import Matrix, arrange, counted
+from conformance.render.operators import KEY, grids, laws_in
+from conformance.render.report.history import release_notes
+from conformance.render.report.markdown import markdown_document
+from conformance.render.report.operators import changes_outline, grid_table, listed, mismatch
+from conformance.render.report.outline import Block, Bullets, Code, Heading, Item, Paragraph, Table
+from conformance.results import Result, Results
+from conformance.results.operators import is_operator_law, law_of, operator_of
+from conformance.results.storage import combine
+from reports.tools.generate import REPORTS, of_any_machine
+from reports.tools.matrix.environments import ENVIRONMENTS
+from reports.tools.matrix.running import run_in
+from specs.operators._table import LEFT_OUT
+
+RELEASES = ("torch-2.13.0", "torch-2.14.1")
+
+Shown = dict[str, list[Result]]
+"""The results that show one cause, by the title of their run."""
+
+
+def operators_report(results: Results, catalog: Catalog) -> str:
+    """Of the operators suite in `results`, whose last run is the newest release."""
+    runs = (
+        replace(
+            of_any_machine(run), results=tuple(r for r in run.results if is_operator_law(r.claim))
+        )
+        for run in results.runs
+    )
+    return markdown_document(_outline(replace(results, runs=tuple(runs)), catalog))
+
+
+def _outline(results: Results, catalog: Catalog) -> Iterator[Block]:
+    matrix = arrange(results)
+    points = {case.name for law in laws_in(matrix) for case in law.cases}
+    yield Heading(1, "The gradient rules, on every operator")
+    yield Paragraph(
+        (
+            f"{counted(len(laws_in(matrix)), 'law')} over "
+            f"{counted(len(set(map(operator_of, points))), 'operator')} at "
+            f"{counted(len(points), 'point')}, on the CPU. The method is in ",
+            Code("docs/operators.rst"),
+            ", and ",
+            Code("make operators"),
+            " writes this page. The points were chosen to find faults, so the shares below say "
+            "nothing about a typical model. The causes and their order are model-labelled.",
+        )
+    )
+    causes = _causes(results, catalog)
+    yield from _totals(matrix, causes)
+    yield from _changes(results)
+    yield from _faults(causes)
+    yield Heading(2, "Left out")
+    yield Bullets([Item((*listed(names.split()), f": {why}")) for names, why in LEFT_OUT.items()])
+    grid = grids(matrix)[-1]
+    yield Heading(2, f"Operator by law, on {grid.title}")
+    yield Paragraph((f"The laws are numbered as above. {KEY}",))
+    yield grid_table(grid)
+
+
+def _causes(results: Results, catalog: Catalog) -> list[tuple[KnownFault, Shown]]:
+    found: dict[str, tuple[list[KnownFault], Shown]] = {}
+    for title, run in zip(results.titles, results.runs, strict=True):
+        for result in (each for each in run.results if each.failed):
+            fault = catalog.faults.explaining(result)
+            if fault is None:
+                raise UsageError(f"{result.name} fails on {title}, and is no known fault")
+            faults, shown = found.setdefault(fault.cause, ([], {}))
+            faults.append(fault)
+            shown.setdefault(title, []).append(result)
+    worst = ((min(faults, key=lambda f: f.rank), shown) for faults, shown in found.values())
+    return sorted(worst, key=lambda pair: (pair[0].rank, pair[0].cause))
+
+
+def _totals(matrix: Matrix, causes: list[tuple[KnownFault, Shown]]) -> Iterator[Block]:
+    counts = Counter((fault.effect, title) for fault, shown in causes for title in shown)
+    yield Table(
+        ["Causes, by their effect", *matrix.titles],
+        [
+            [name, *(str(counts[effect, t]) for t in matrix.titles)]
+            for effect, name in EFFECTS.items()
+        ],
+        numeric=True,
+    )
+    yield Heading(2, "The laws")
+    yield Paragraph(("The cases that hold, then the others. A skipped case is undecided.",))
+    rows: list[list[str | Code]] = [
+        [f"{number}. {law_of(law.id)}", law.info.statement, *map(str, law.tallies)]
+        for number, law in enumerate(laws_in(matrix), 1)
+    ]
+    yield Table(["Law", "Statement", *matrix.titles], rows)
+
+
+def _changes(results: Results) -> Iterator[Block]:
+    for release in release_notes(results):
+        yield Heading(2, f"From {release.previous} to {release.title}")
+        yield Bullets(changes_outline(release.operators))
+
+
+def _faults(causes: list[tuple[KnownFault, Shown]]) -> Iterator[Block]:
+    everywhere = {title for _, shown in causes for title in shown}
+    yield Heading(2, "What does not hold, by cause")
+    yield Paragraph(
+        (Code("conformance show operator.LAW --case CASE --repro"), " prints a reproducer.")
+    )
+    for effect in Effect:
+        items = [_cause(*each, everywhere) for each in causes if each[0].effect is effect]
+        if items:
+            yield Heading(3, f"{EFFECTS[effect].capitalize()}s")
+            yield Bullets(items)
+
+
+def _cause(fault: KnownFault, shown: Shown, everywhere: set[str]) -> Item:
+    results = [result for own in shown.values() for result in own]
+    where = "" if set(shown) == everywhere else f" Only on {', '.join(shown)}."
+    shortest = min(results, key=lambda each: len(str(each.mismatches[0].documented)))
+    operators = sorted({operator_of(each.case) for each in results})
+    return Item(
+        (f"{fault.cause}. {fault.summary}{where}",),
+        [(Code(shortest.name), ", ", *mismatch(shortest)), ("In ", *listed(operators))],
+    )
+
+
+def write_report(parts: Iterable[Results]) -> None:
+    report = operators_report(combine(parts), load_catalog(suites=[Suite.OPERATORS]))
+    files.write_text(REPORTS / "operators.md", report)
+
+
+def main() -> None:
+    chosen = [each for each in ENVIRONMENTS if each.name in RELEASES]
+    for environment in chosen:
+        environment.build()
+    write_report(run_in(each, "--suite", "operators", prefix="operators-") for each in chosen)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UsageError, subprocess.CalledProcessError) as error:
+        sys.exit(f"operators: {error}")

@@ -1,0 +1,136 @@
+"""The whole operators suite on the installed PyTorch."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from conformance.catalog import load_catalog
+from conformance.catalog.shipped import Suite
+from conformance.results import Verdict
+from conformance.results.differences import compare
+from conformance.results.operators import RAISES, operator_of
+from conformance.results.storage import load_results
+from conformance.runner.scripts import law_reproducer
+from conformance.runner.suite import started
+from specs.operators._method.points import KINK, ORDINARY
+from specs.operators._table import LEFT_OUT, POINTS
+
+pytestmark = pytest.mark.slow
+
+OTHER_PROCESSOR = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
+
+
+def run_suite(path, *options, **variables):
+    command = [sys.executable, "-m", "conformance", "run", "--suite", "operators", *options]
+    done = subprocess.run(
+        [*command, "--target", "torch", "--json", path],
+        capture_output=True,
+        text=True,
+        env=os.environ | variables,
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr
+    return load_results(path).runs[0]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return run_suite(tmp_path_factory.mktemp("operators") / "results.json")
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return load_catalog(suites=set(Suite))
+
+
+def test_torch_breaks_the_laws_only_as_its_known_faults_say(whole):
+    assert [each.name for each in whole.results if each.unexpected] == []
+    assert sum(each.verdict is Verdict.HOLDS for each in whole.results) > 0.85 * len(whole.results)
+
+
+def test_every_call_of_the_table_is_one_that_torch_accepts(whole):
+    refused = {operator_of(each.case) for each in whole.results if "the call raises" in each.reason}
+    assert refused <= {"cholesky", "qr"}  # Removed in 2.14.
+
+
+def test_the_slopes_decide_every_ordinary_point(whole):
+    first_order = (r for r in whole.results if r.claim in ("operator.gradient", "operator.complex"))
+    undecided = [r.case for r in first_order if r.only_observes and POINTS[r.case].kind == ORDINARY]
+    assert undecided == []
+
+
+def test_the_slopes_decide_nine_kinks_of_ten(whole):
+    kinks = [each for each in whole.results if each.claim == "operator.subgradient"]
+    assert len(kinks) == sum(point.kind == KINK for point in POINTS.values())
+    assert sum(each.only_observes for each in kinks) < len(kinks) / 10
+
+
+def test_other_kernels_and_another_order_of_cases_give_the_same_results(whole, tmp_path):
+    fragile = {operator_of(each.case) for each in whole.results if each.failed}
+    filters = [f"-k[{name}/" for name in sorted(fragile)]
+    again = run_suite(tmp_path / "again.json", *filters, **OTHER_PROCESSOR)
+    assert len(again.results) > 5000
+    assert [
+        (each.claim, each.case) for each in compare(whole, again).differences if each.counts
+    ] == []
+
+
+def test_each_cause_has_a_claim_in_core(catalog):
+    of_laws = {each.cause for each in catalog.faults if each.claim.startswith("operator.")}
+    of_core = {each.cause for each in catalog.faults if not each.claim.startswith("operator.")}
+    assert len(of_laws) > 50
+    # PyTorch means this one, so its claim in core holds and the docs take the blame.
+    assert of_laws - of_core == {"checkpoint updates running statistics a second time"}
+    assert "checkpoint.statistics-updated-twice" in catalog.claims
+
+
+def test_every_known_case_exists(catalog):
+    for fault in catalog.faults:
+        assert set(fault.observed) <= set(catalog.claims[fault.claim].cases)
+
+
+def test_reproducers_are_short_and_run(whole, catalog):
+    """Those of each law and cause, and of each law's first case that holds."""
+    chosen = {
+        (r.claim, r.cause): r
+        for r in reversed(whole.results)
+        if r.known or r.verdict is Verdict.HOLDS
+    }
+    with started(["torch"]) as (worker,):
+        scripts = [(r, law_reproducer(worker, catalog.claims[r.claim], r)) for r in chosen.values()]
+    for result, script in scripts:
+        assert len(script.splitlines()) < 45, script
+        raises = bool(result.mismatches) and result.mismatches[0].observed == RAISES
+        printed = io.StringIO()
+        expectation = (
+            pytest.raises((RuntimeError, IndexError)) if raises else contextlib.nullcontext()
+        )
+        with contextlib.redirect_stdout(printed), expectation:
+            exec(compile(script, result.name, "exec"), {})
+        assert printed.getvalue().startswith("expected "), script
+        assert raises or "observed" in printed.getvalue(), script
+
+
+PYTORCHS_LIST = """
+import json, sys, types, unittest
+sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase, ACCEPT=False)
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+dtypes = ((e.name, e.supported_backward_dtypes("cpu")) for e in op_db if e.supports_autograd)
+print(json.dumps([name for name, own in dtypes if torch.float64 in own]))
+"""
+
+
+def test_the_table_has_every_public_operator_that_pytorch_tests_or_says_why_not():
+    listed = subprocess.run([sys.executable, "-c", PYTORCHS_LIST], capture_output=True, check=True)
+    public = {
+        name for name in json.loads(listed.stdout) if not re.match(r"_[a-z]|torch\.ops", name)
+    }
+    ours = {point.operator.removeprefix("Tensor.") for point in POINTS.values()}
+    assert len(public) > 400
+    assert public - ours == {name for names in LEFT_OUT for name in names.split()}
