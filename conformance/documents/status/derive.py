@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from conformance.catalog.faults import Effect
 from conformance.documents.library import Library
 from conformance.documents.reviews import Citation, Relation, Review
 from conformance.documents.reviews.recording import replacing
@@ -66,7 +67,11 @@ def weigh(
     def is_known(evidence: Evidence) -> bool:
         return bool(evidence.fault) if evidence.blames_target else is_erratum
 
-    return sorted(found, key=lambda each: (_PRECEDENCE.index(each.status), is_known(each)))
+    def order(evidence: Evidence) -> tuple[int, bool, tuple[int, ...]]:
+        worst_first = evidence.fault.rank if evidence.fault else (len(Effect),)
+        return _PRECEDENCE.index(evidence.status), is_known(evidence), worst_first
+
+    return sorted(found, key=order)
 
 
 def reproduce_command(claim: str, is_example: bool = False) -> str:
