@@ -36,6 +36,10 @@ class OperatorRow:
     """A standing for each law, or nothing."""
     failures: Sequence[Result]
 
+    def failure_of(self, law: str) -> Result | None:
+        own = (each for each in self.failures if law_of(each.claim) == law)
+        return min(own, key=lambda each: each.known, default=None)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -51,8 +55,8 @@ class Grid:
     def summary(self) -> str:
         decided = sum(any(c in (*FAILURES, Verdict.HOLDS) for c in row.cells) for row in self.rows)
         return (
-            f"On {self.title}, the laws decide something of {decided:,} of "
-            f"{counted(len(self.rows), 'operator')}, and {len(self.failing):,} of them break one."
+            f"On {self.title}, {decided:,} of {counted(len(self.rows), 'operator')} could be "
+            f"checked, and {len(self.failing):,} failed a case."
         )
 
 

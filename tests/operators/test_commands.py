@@ -17,6 +17,12 @@ from ._slopes import judge
 def gradient(torch, slope):
     """The gradient is the derivative."""
     judge(torch, slope)
+
+
+@claim("operator.no-grad", cases={"abs/zeros": {}})
+def no_grad(torch):
+    """Nothing is recorded."""
+    expect(0, 0)
 '''
 SLOPES = """
 from conformance import expect, observe
@@ -102,7 +108,7 @@ def test_a_diff_says_what_became_of_each_operator_with_regressions_first(toy):
 def test_a_run_prints_a_sign_for_each_operator_and_law(toy):
     outcome = toy.run("--suite", "operators", target="old.py")
     assert outcome.code == 1
-    assert "abs  X\ncos  +\nexp  ?\nlog  +\nneg  u\n" in outcome.out
+    assert "abs  X +\ncos  +\nexp  ?\nlog  +\nneg  u\n" in outcome.out
     assert outcome.results["gradient abs/ordinary"]["observations"][0]["label"] == "gradient"
 
 
@@ -123,7 +129,7 @@ def test_a_hash_follows_its_own_row_and_the_method_but_not_other_rows(toy):
         command = ["run", "--suite", "operators", "--target", "old.py", "--json", "run.json"]
         subprocess.run([sys.executable, "-B", "-c", IN_PROJECT, *command], capture_output=True)
         results = json.loads((toy.root / "run.json").read_text())["runs"][0]["results"]
-        return {each["case"]: each["source"] for each in results}
+        return {r["case"]: r["source"] for r in results if r["claim"] == "operator.gradient"}
 
     before = hashes()
     rows = POINTS | {"cos/ordinary": ("cos", 9.0), "cosh/ordinary": ("cosh", 1.0)}
@@ -141,7 +147,7 @@ def test_many_cases_spread_over_several_workers_and_keep_their_order(toy, monkey
     monkeypatch.setattr(spreading, "cores", lambda: 2)
     monkeypatch.setattr(spreading, "_CASES_WORTH_A_WORKER", 4)
     monkeypatch.setattr(spreading, "_BATCH", 2)
-    results = toy.run("--suite", "operators", target="old.py").results.values()
+    results = toy.run("--suite", "operators", "-k", "gradient", target="old.py").results.values()
     assert [each["case"] for each in results] == list(points)
     assert len({each["observations"][0]["observed"] for each in results}) == 2
 
