@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from conformance.catalog.shipped import is_shipped
+
 OBSERVERS = ("expect", "raises", "warns")
 API = ("claim", "observe", *OBSERVERS)
 PACKAGE = "conformance"
@@ -64,6 +66,7 @@ class SpecFile:
     def __init__(self, path: Path, name: str, text: str) -> None:
         self.path = path
         self.name = name
+        self.is_shipped = is_shipped(path)
         self.lines = text.split("\n")
         statements = ast.parse(text, str(path)).body
         aliases = {name: name for name in API}

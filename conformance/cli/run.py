@@ -24,6 +24,7 @@ from conformance.render import github, operators, tables, verdicts
 from conformance.render.baseline import print_deviations, print_vanished
 from conformance.render.known import print_known
 from conformance.render.matrix import arrange
+from conformance.render.plan import print_plan
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
 from conformance.runner.reproducing import described
@@ -216,6 +217,8 @@ def _print(
 ) -> None:
     """Against a baseline only the changes matter, so they come first and the rest is a total."""
     matrix = arrange(results)
+    if not has_baseline:
+        print_plan(console, results, verbose)
     if verbose:
         tables.print_cases(console, matrix)
     if verbose or not has_baseline:

@@ -30,5 +30,8 @@ def run_selected(
             return run_cases(worker, catalog, cases, timeout, advance, len(workers))
 
         runs = side_by_side(run, workers)
-    infos = {each.id: ClaimInfo(each.statement, each.docs, basis=basis[each.id]) for each in claims}
+    infos = {
+        each.id: ClaimInfo(each.statement, each.docs, source=each.source, basis=basis[each.id])
+        for each in claims
+    }
     return Results(tuple(runs), infos)

@@ -8,6 +8,7 @@ import traceback
 from types import FrameType, ModuleType
 from typing import Any
 
+from conformance.probe import tracing
 from conformance.probe.text import read_source
 from conformance.probe.values import UnrecordableError
 
@@ -126,4 +127,6 @@ def describe(error: BaseException, spec_file: str) -> dict[str, Any]:
         "message": message_of(error),
         "unrecordable": isinstance(error, UnrecordableError),
         "line": lines[-1] if lines else None,
+        "frames": tracing.frames(error, spec_file),
+        "missing": tracing.missing_name(error, message_of(error)),
     }

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from types import FrameType, TracebackType
 from typing import Any, ContextManager, Iterator
 
-from conformance.probe import failures, modes, packing
+from conformance.probe import failures, modes, packing, tracing
 from conformance.probe.values import Snapshot, UnrecordableError, dtype_of
 
 MAX_OBSERVATIONS = 1000
@@ -172,6 +172,7 @@ class raises:
             satisfied=isinstance(error, self._expected) and not self._is_accident(error),
             like=self._like,
             is_like=_is_like(message, self._like),
+            frames=[] if error is None else tracing.frames(error, self._recording.spec_file),
             message=message,
         )
         return True

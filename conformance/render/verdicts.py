@@ -107,6 +107,8 @@ def _details(
                 yield "message", one_line(observation.message)
     if result.reason:
         yield "ended", one_line(result.reason)
+    for frame in result.traceback[None if verbose else -1 :]:
+        yield "raised at", one_line(frame)
     if result.output.strip():
         yield "output", one_line(shortened(result.output.strip().splitlines()[-1]))
     if verbose and result.failed:

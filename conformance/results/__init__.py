@@ -87,6 +87,8 @@ class Result:
     """It is unsupported because the reference leaves the feature out on purpose."""
     cause: str = ""
     """Why it does not hold, in the same few words for all the cases that one fix would mend."""
+    traceback: tuple[str, ...] = ()
+    """The target's frames at the exception that is the cause, the innermost last."""
 
     @property
     def key(self) -> tuple[str, str]:

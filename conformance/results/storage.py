@@ -46,7 +46,7 @@ def _result_data(result: Result) -> dict[str, Any]:
         "verdict": result.verdict,
         "observations": [observation_data(each) for each in result.observations],
         "known": result.known or result.left_out,
-        **_unless_empty(result, "reason", "output", "source", "inputs", "cause"),
+        **_unless_empty(result, "reason", "output", "source", "inputs", "cause", "traceback"),
     }
 
 

@@ -9,6 +9,7 @@ from conformance.probe import failures
 from conformance.results import NO_EXCEPTION, UNSTATED, Observation, Result, Verdict
 from conformance.results.packed import collected
 from conformance.results.values import agrees, tolerance_for
+from conformance.runner.causes import with_cause
 from conformance.runner.worker import Lost, Reply
 
 _FOLDERS = re.compile(
@@ -25,6 +26,8 @@ def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) 
         result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(problem))
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
+    raw = outcome.value if isinstance(outcome, Reply) and not outcome.value["hook_error"] else {}
+    result = with_cause(result, raw.get("observations", ()), raw.get("failure"))
     output = _portable(outcome.output) if result.failed else ""
     return replace(result, output=output, source=claim.hash_of(case))
 

@@ -1,6 +1,7 @@
 """One started interpreter: its pipes, its deadlines and its limits."""
 
 import json
+import math
 import os
 import queue
 import signal
@@ -10,7 +11,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import psutil
 
@@ -34,6 +35,13 @@ class Message:
 
     content: dict[str, Any]
     output: str = ""
+
+
+class Patience(NamedTuple):
+    """After how many seconds a job counts as stalled: without the processor, or on it."""
+
+    idle: float = math.inf
+    busy: float = math.inf
 
 
 class Process:
@@ -73,8 +81,9 @@ class Process:
         # From a thread: a worker that is stuck reads nothing, and our deadline must still run.
         threading.Thread(target=self._write, args=[self._popen.stdin, data], daemon=True).start()
 
-    def receive(self, timeout: float) -> Message:
+    def receive(self, timeout: float, patience: Patience | None = None) -> Message:
         deadline = time.monotonic() + timeout
+        history: list[tuple[float, float]] = []
         while True:
             ended = not self.alive
             with suppress(queue.Empty):
@@ -83,6 +92,8 @@ class Process:
                 return Message({"ended": self._popen.returncode}, _text(self._unfinished_output[1]))
             if cause := self._broken_limit():
                 return Message({"over_limit": cause}, _text(self._unfinished_output[1]))
+            if patience and self._has_stalled(history, patience):
+                return Message({"stalled": "it seems to hang"})
             if time.monotonic() > deadline:
                 cause = f"timed out: no answer in {timeout:g} s"
                 return Message({"timed_out": cause}, _text(self._unfinished_output[1]))
@@ -117,6 +128,15 @@ class Process:
         elif self._memory() > 4 * MAX_GROWTH_BYTES:
             return f"took more than {4 * MAX_GROWTH_BYTES // MEGABYTE:,} MB of memory"
         return None
+
+    def _has_stalled(self, history: list[tuple[float, float]], patience: Patience) -> bool:
+        """By processor time, so that a busy machine does not make a job look stalled."""
+        with suppress(psutil.Error):
+            now, used = time.monotonic(), sum(psutil.Process(self._worker).cpu_times()[:2])
+            history.append((now, used))
+            idle_since = next(then for then, before in history if used - before < _TICK_SECONDS)
+            return now - idle_since > patience.idle or used - history[0][1] > patience.busy
+        return False
 
     def _memory(self) -> int:
         try:

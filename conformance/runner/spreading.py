@@ -2,7 +2,7 @@
 
 import os
 import queue
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 
@@ -13,6 +13,7 @@ from conformance.runner.worker import Worker
 MOST_WORKERS = 8  # Each holds its own copy of the target, and one host judges for all.
 _CASES_WORTH_A_WORKER = 2000  # Importing torch once more costs about as much as these.
 _BATCH = 200
+_MOST_WAITING = 12
 
 
 def cores() -> int:
@@ -45,12 +46,12 @@ def spread(
     worker: Worker,
     count: int,
     first: Callable[[], None],
-    cases: Sequence[Case],
+    work: Iterable[list[Case]],
     run: Callable[[Worker, list[Case]], None],
 ) -> None:
     """`worker` does `first`, and then takes batches as its `count - 1` twins do."""
     waiting: queue.SimpleQueue[list[Case]] = queue.SimpleQueue()
-    for batch in batches(cases):
+    for batch in work:
         waiting.put(batch)
 
     def drain(own: Worker) -> None:
@@ -68,7 +69,7 @@ def spread(
             return
         drain(twin)
 
-    pool = ThreadPoolExecutor(count)
+    pool = ThreadPoolExecutor(max(count, 1))
     try:
         assistants = [pool.submit(assist, worker.twin()) for _ in range(count - 1)]
         first()
@@ -77,3 +78,9 @@ def spread(
             each.result()
     finally:
         pool.shutdown(wait=False)  # After a failure, closing the worker ends its twins.
+
+
+def all_at_once(worker: Worker, cases: Sequence[Case], run: Callable[[Worker, Case], None]) -> None:
+    """For cases that seem to hang: each waits out its time in a worker of its own."""
+    count = min(len(cases), _MOST_WAITING)
+    spread(worker, count, lambda: None, ([case] for case in cases), lambda w, c: run(w, c[0]))

@@ -1,12 +1,13 @@
 """Run cases on workers, side by side."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from conformance import __version__
 from conformance.catalog import Case, Catalog, Claim
@@ -14,12 +15,15 @@ from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
 from conformance.results.backends import Backend, backend_of
 from conformance.results.operators import OPERATOR
+from conformance.runner.causes import with_cause
 from conformance.runner.judge import is_declared_lack, judge
-from conformance.runner.spreading import spread, workers_for
+from conformance.runner.process import Patience
+from conformance.runner.spreading import all_at_once, batches, spread, workers_for
 from conformance.runner.targets import parse_target
-from conformance.runner.worker import DEFAULT_TIMEOUT, Lost, Reply, Worker
+from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
 
 SEED = 0
+_IDLE_SECONDS, _BUSY_SECONDS = 1.0, 1.5
 _JOB = "cases:run_case"
 _INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which is slow on a busy machine.
 
@@ -68,15 +72,17 @@ def run_cases(
 ) -> Run:
     """`targets` is the number that share the cores."""
     results = {}
+    set_aside: list[Case] | None = [] if len(cases) > 1 else None
 
-    def run(own: Worker, some: Sequence[Case]) -> None:
-        for result in _Session(own, catalog, timeout).results(some):
+    def run(own: Worker, some: Sequence[Case], slow: list[Case] | None = set_aside) -> None:
+        for result in _Session(own, catalog, timeout, slow).results(some):
             results[result.key] = result
             advance()
 
     many = [case for case in cases if case[0].topic == OPERATOR]
     others = [case for case in cases if case[0].topic != OPERATOR]
-    spread(worker, workers_for(len(many), targets), lambda: run(worker, others), many, run)
+    spread(worker, workers_for(len(many), targets), lambda: run(worker, others), batches(many), run)
+    all_at_once(worker, set_aside or [], lambda own, case: run(own, [case], None))
     ordered = tuple(results[claim.id, case] for claim, case in cases)
     claims = dict.fromkeys(claim for claim, _ in cases)
     folders = {claim.id: folder for claim in claims if (folder := catalog.own_folder(claim))}
@@ -88,6 +94,8 @@ class _Session:
     worker: Worker
     catalog: Catalog
     timeout: float
+    set_aside: list[Case] | None
+    """Where to put the cases that seem to hang, so that they hold up no others."""
 
     def results(self, cases: Sequence[Case]) -> Iterator[Result]:
         fixed, laws = [], []
@@ -95,22 +103,30 @@ class _Session:
             if claim.needs not in (None, self.worker.info.device):
                 reason = f"needs the {claim.needs} device"
                 source = claim.hash_of(case)
-                yield Result(claim.id, case, Verdict.SKIPPED, (), reason, source=source)
+                yield with_cause(Result(claim.id, case, Verdict.SKIPPED, (), reason, source=source))
             elif claim.given and case == GENERATED:
                 laws.append(claim)
             else:
                 fixed.append((claim, case))
         wording = self.worker.checks_wording
-        for timeout, group in groupby(sorted(fixed, key=self._time_limit), self._time_limit):
+        for (timeout, patience), group in groupby(sorted(fixed, key=self._limits), self._limits):
             alike = list(group)
-            outcomes = self.worker.map(_JOB, [case_item(*case) for case in alike], timeout)
+            outcomes = self.worker.map(_JOB, [case_item(*c) for c in alike], timeout, patience)
             for (claim, case), outcome in zip(alike, outcomes, strict=True):
-                yield self._result(claim, case, outcome, wording)
+                if isinstance(outcome, Lost) and outcome.kind is Loss.STALLED:
+                    cast(list[Case], self.set_aside).append((claim, case))
+                else:
+                    yield self._result(claim, case, outcome, wording)
         yield from map(self._law, laws)
 
-    def _time_limit(self, case: Case) -> float:
-        builds = backend_of(case[0].id, case[1]) is Backend.INDUCTOR
-        return self.timeout * (_INDUCTOR_TIME_FACTOR if builds else 1)
+    def _limits(self, case: Case) -> tuple[float, Patience]:
+        """A user's claim may well compute for seconds, and so may a compiler; ours do not."""
+        backend = backend_of(case[0].id, case[1])
+        timeout = self.timeout * (_INDUCTOR_TIME_FACTOR if backend is Backend.INDUCTOR else 1)
+        if self.set_aside is None or backend or timeout <= 2 * _IDLE_SECONDS:
+            return timeout, Patience()
+        busy = _BUSY_SECONDS if case[0].file.is_shipped else math.inf
+        return timeout, Patience(_IDLE_SECONDS, busy)
 
     def _result(self, claim: Claim, case: str, outcome: Reply | Lost, wording: bool) -> Result:
         result = judge(claim, case, outcome, wording)

@@ -19,7 +19,7 @@ from conformance.errors import UsageError
 from conformance.probe.serving import FORK
 from conformance.results import TargetInfo
 from conformance.runner import warden
-from conformance.runner.process import Message, Process
+from conformance.runner.process import Message, Patience, Process
 from conformance.runner.targets import Target
 
 DEFAULT_TIMEOUT = 20.0
@@ -39,6 +39,7 @@ class Loss(Enum):
     CRASH = auto()
     TIMEOUT = auto()
     LIMIT = auto()
+    STALLED = auto()
     OTHER = auto()
 
 
@@ -121,7 +122,11 @@ class Worker:
         return module == "reference_impl" or (module == "torch" and self.info.pytorch)
 
     def map(
-        self, job: str, items: Sequence[Any], timeout: float = DEFAULT_TIMEOUT
+        self,
+        job: str,
+        items: Sequence[Any],
+        timeout: float = DEFAULT_TIMEOUT,
+        patience: Patience | None = None,
     ) -> Iterator[Reply | Lost]:
         """Answer each item with `job`, a "module:function" of the probe package."""
         if self._busy:  # The last caller stopped reading, and its answers are still coming.
@@ -133,7 +138,7 @@ class Worker:
             lost = False
             while done < len(items) and not lost:
                 self._busy = True
-                message = self._process.receive(timeout)
+                message = self._process.receive(timeout, patience)
                 if "refused" in message.content:
                     raise UsageError(f"target {self.target.name}: {_refusal(message)}")
                 done += 1
@@ -198,7 +203,12 @@ def _load_timeout() -> float:
         raise UsageError(f"CONFORMANCE_LOAD_TIMEOUT is {text!r}, not a number") from None
 
 
-_LOSSES = {"ended": Loss.CRASH, "timed_out": Loss.TIMEOUT, "over_limit": Loss.LIMIT}
+_LOSSES = {
+    "ended": Loss.CRASH,
+    "timed_out": Loss.TIMEOUT,
+    "over_limit": Loss.LIMIT,
+    "stalled": Loss.STALLED,
+}
 
 
 def _answer(message: Message) -> Reply | Lost:

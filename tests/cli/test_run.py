@@ -53,8 +53,8 @@ def test_a_shipped_fault_excuses_no_other_framework(project, monkeypatch):
 
 
 def test_strict_fails_on_unsupported_except_what_the_reference_declares(project):
-    project.write("target.py", "def view_as_real(x): raise NotImplementedError")
-    project.claims(ok="expect(1, 1)", declared="torch.view_as_real(None)", other="torch.absent")
+    project.write("target.py", "def compile(x): raise NotImplementedError")
+    project.claims(ok="expect(1, 1)", declared="torch.compile(None)", other="torch.absent")
     assert project.run().code == 0
     assert project.run("--strict", "-k", "ok", "-k", "declared").code == 1
     assert project.run("--strict", "-k", "ok", "-k", "declared", target="reference").code == 0

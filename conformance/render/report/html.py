@@ -27,6 +27,7 @@ from conformance.render.matrix import (
     standing_of,
 )
 from conformance.render.operators import SIGNS, grids, laws_in
+from conformance.render.plan import ADVICE, MOST_IN_REPORTS, work_plans
 from conformance.render.report.history import release_notes
 from conformance.render.report.outcomes import differs, outcomes
 from conformance.render.report.upstream import upstream_url
@@ -89,6 +90,8 @@ def html_report(
         claim_ids={claim.id for claim in matrix.claims},
         targets=[run.target for run in results.runs],
         releases=release_notes(results),
+        plans={title: steps[:MOST_IN_REPORTS] for title, steps in work_plans(results).items()},
+        advice=ADVICE,
         compiled=compiled.survival_table(results),
         errata=errata,
         errata_by_claim=errata.by_claim() if errata else {},

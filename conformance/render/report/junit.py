@@ -68,7 +68,8 @@ def _add_case(
     causes = _causes(result, claim.info) if result else [f"{NOT_RUN} on this target"]
     message = ": ".join([standing, *causes[:1]]) if result else causes[0]
     outcome = _child(element, _TAGS.get(standing, "skipped"), type=standing, message=message)
-    lines = [claim.info.statement, *causes, reproduce_command(claim.id, case.name)]
+    trace = [f"cause: {result.cause}", *result.traceback] if result and result.cause else []
+    lines = [claim.info.statement, *causes, *trace, reproduce_command(claim.id, case.name)]
     outcome.text = "\n".join(one_line(line) for line in lines if line)
 
 

@@ -46,7 +46,9 @@ def _outcome(result: Result | None) -> Outcome:
         return Outcome(standing_of(result))
     notes = {
         "inputs": ", ".join(f"{name}={value}" for name, value in (result.inputs or {}).items()),
-        "cause": result.reason,
+        "ended": result.reason,
+        "cause": result.cause if result.failed else "",
+        "traceback": " > ".join(result.traceback),
         "output": result.output.strip(),
     }
     values = tuple(map(_value, result.observations))

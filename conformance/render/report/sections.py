@@ -20,6 +20,7 @@ from conformance.render.matrix import (
     counted,
     standing_of,
 )
+from conformance.render.plan import plan_outline
 from conformance.render.report.compiled import compiled_section
 from conformance.render.report.history import (
     ChangedClaim,
@@ -53,6 +54,8 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     compact = len(results.runs) > _MOST_TARGETS_IN_FULL
     yield Heading(1, "Autograd conformance")
     yield Paragraph((f"{matrix.size}. Every figure counts cases.",))
+    yield from plan_outline(results)
+    yield Heading(2, "Scores")
     yield from _totals(matrix, results.runs)
     yield from _by_basis(matrix)
     yield from _topics(matrix, compact)

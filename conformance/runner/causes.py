@@ -1,0 +1,97 @@
+"""Name the cause of a case that does not hold, in the same words wherever one fix would mend it.
+
+A cause depends on no other case, and quotes no message of the target.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from conformance.probe import failures
+from conformance.results import Observation, Result, Verdict
+from conformance.results.fingerprints import fingerprint
+from conformance.results.operators import is_operator_law, operator_of
+from conformance.results.values import show
+
+Raw = dict[str, Any]
+
+_LAST_ATTRIBUTE = re.compile(r"\.(\w+(?:\(\))?(?: is (?:not )?None)?)(?: for .*)?[\])]*$")
+_FIRST_CALL = re.compile(r"(\w+)\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)$")
+_PRODUCERS = ("numpy/", "scipy/")
+
+
+def with_cause(
+    result: Result, observations: Sequence[Raw] = (), failure: Raw | None = None
+) -> Result:
+    """The first thing that went wrong is the cause; `observations` are as the worker sent them."""
+    if result.verdict is Verdict.HOLDS:
+        return result
+    pairs = zip(result.observations, observations, strict=False)
+    first, raw = next(((seen, raw) for seen, raw in pairs if not seen.matches), (None, failure))
+    frames = (raw or {}).get("frames", [])
+    if first and raw:
+        cause = _of_mismatch(result, first, raw)
+    elif failure and failure["meaning"] in (failures.LACKING, failures.MISSING):
+        cause = _of_lack(result, failure)
+    elif failure and result.mismatches:
+        cause = f"{failure['type']} {_place(frames) or _in_call(result)}"
+    elif result.verdict is Verdict.ERROR:
+        cause = f"{fingerprint(result)[0]}, in {_subject(result)}"
+    else:
+        cause = result.reason
+    lines = tuple(f"{file}:{line} in {function}" for file, line, function in frames)
+    return replace(
+        result, cause=cause, traceback=lines if result.failed or not _is_named(failure) else ()
+    )
+
+
+def _is_named(failure: Raw | None) -> bool:
+    return bool(failure and failure["missing"])
+
+
+def _of_lack(result: Result, failure: Raw) -> str:
+    if failure["missing"]:
+        return f"{failure['missing']} is missing"
+    if is_operator_law(result.claim) or not failure["frames"]:
+        return f"something that {_subject(result)} needs is not implemented"
+    return f"not implemented {_place(failure['frames'])}"
+
+
+def _of_mismatch(result: Result, seen: Observation, raw: Raw) -> str:
+    observed = show(seen.observed)
+    if raw["kind"] != "expect":
+        if seen.unlike:
+            return f"a message is not like /{seen.unlike}/"
+        wanted = next(iter(seen.documented.values())) or "nothing"
+        place = _place(raw.get("frames", []))
+        about = f"like /{raw['like']}/" if raw["like"] else f"in {result.claim}"
+        return (
+            f"{observed} {place}, and not {wanted}"
+            if place
+            else f"{observed}, and not {wanted} {about}"
+        )
+    attribute = _LAST_ATTRIBUTE.search(seen.label)
+    if attribute and not is_operator_law(result.claim):
+        if isinstance(seen.observed, bool):
+            return f".{attribute[1]} is {observed} where it should not be, in {result.topic}"
+        if (seen.observed is None) != (seen.documented is None):
+            state = "is None" if seen.observed is None else "is set"
+            return f".{attribute[1]} {state} where it should not be, in {result.topic}"
+    return f"a wrong value in {_subject(result)}"
+
+
+def _place(frames: Sequence[Sequence[Any]]) -> str:
+    """The innermost frame that is the framework's own, and not that of its array library."""
+    own = [frame for frame in frames if not frame[0].startswith(_PRODUCERS)]
+    return "at {}:{} in {}".format(*own[-1]) if own else ""
+
+
+def _in_call(result: Result) -> str:
+    call = _FIRST_CALL.search(result.mismatches[0].label)
+    is_telling = call and call[1] not in ("expect", "backward", "grad")
+    return f"from {call[1]}()" if call and is_telling else f"in {_subject(result)}"
+
+
+def _subject(result: Result) -> str:
+    return operator_of(result.case) if is_operator_law(result.claim) else result.claim
