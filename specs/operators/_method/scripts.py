@@ -191,55 +191,72 @@ def _continuity(script: Script) -> Lines:
     yield "    print('slope beside the point', slope.item())"
 
 
+def _leaves_the_graph(truth: Truth, order: int) -> bool:
+    """Whether a derivative below `order` is constant, so that backward through it would raise."""
+    call = truth.call
+    leaves = call.leaves()
+    found = call.run(*leaves)
+    for seed in [(call.weights, call.outputs), (truth.u, call.inputs), (truth.v, call.inputs)][
+        :order
+    ]:
+        if not all(each is not None and each.requires_grad for each in found):
+            return True
+        found = call.pull_back(found, call.tensors(*seed), leaves, create_graph=True)
+    return any(each is None for each in found)
+
+
+def _derivatives(script: Script, order: int) -> Lines:
+    names, inputs, output = script.arguments, script.inputs, script.applied
+    yield f"def gradient({names}):"
+    if attempt(lambda: _leaves_the_graph(script.truth, order)) is True:
+        yield f"    zero = sum(0 * (each**3).real.sum() for each in {inputs})  # Keeps a graph."
+        output += " + zero"
+    yield f"    return torch.autograd.grad({output}, {inputs}, weights, create_graph=True)\n\n"
+    if order == 3:
+        yield f"def second({names}):"
+        yield f"    first = gradient({names})"
+        yield f"    return torch.autograd.grad(first, {inputs}, direction, create_graph=True)\n\n"
+
+
 def _higher_order(script: Script) -> Lines:
-    truth, label, names = script.truth, script.label, script.arguments
+    truth, label, names, inputs = script.truth, script.label, script.arguments, script.inputs
     order = 3 if "third" in label else 2
-    if "forward" in label:
+    below, along = ("second", "other") if order == 3 else ("gradient", "direction")
+    duals = ", ".join(
+        f"forward_ad.make_dual({name}, direction[{n}])" for n, name in enumerate(script.call.names)
+    )
+    if "reverse" in label:
         yield _FORWARD_AD
     yield from script.setup()
-    yield f"def derivative({names}, seeds):"
-    yield '    """One backward pass for each seed. A constant has the derivative zero."""'
-    yield f"    found = [{script.applied}]"
-    yield "    for seed in seeds:"
-    yield "        total = sum(torch.real((a * b.conj()).sum()) for a, b in zip(found, seed))"
-    yield f"        total = total + sum(0 * (each * each).real.sum() for each in {script.inputs})"
-    yield f"        found = torch.autograd.grad(total, {script.inputs}, create_graph=True)"
-    yield "    return found\n\n"
+    yield from _derivatives(script, 1 if "forward" in label else order)
     yield script.weights()
     yield f"direction = {script.like_inputs(truth.u)}"
     if order == 3 or label == "forward over forward":
         yield f"other = {script.like_inputs(truth.v)}"
-    duals = ", ".join(
-        f"forward_ad.make_dual({n}, direction[{i}])" for i, n in enumerate(script.call.names)
-    )
     if label == "forward over forward":
         yield "inner = lambda *inputs: torch.func.jvp(f, inputs, direction)[1]"
-        yield f"twice = torch.func.jvp(inner, {script.inputs}, other)[1]"
+        yield f"twice = torch.func.jvp(inner, {inputs}, other)[1]"
         yield f"print('observed', {script.weighted('twice')})"
-        yield "# That is the sum of these slopes times `other`."
+        yield "# That should be the sum of these slopes times `other`."
     elif label == "forward over reverse":
         yield "with forward_ad.dual_level():"
-        yield f"    found = {script.gradient(f'f({duals})')}"
-        yield "    print('observed', [forward_ad.unpack_dual(each)[1] for each in found])"
+        yield f"    print('observed', [forward_ad.unpack_dual(g)[1] for g in gradient({duals})])"
     elif label == "reverse over forward":
         yield "with forward_ad.dual_level():"
         yield f"    tangent = forward_ad.unpack_dual(f({duals}))[1]"
-        yield f"print('observed', {script.gradient('tangent')})"
+        yield "in_graph = tangent is not None and tangent.requires_grad"
+        yield f"print('observed', {script.gradient('tangent')} if in_graph else 0)"
     elif "incoming" in label:
-        yield f"found = derivative({names}, [[weights.requires_grad_()]])"
-        yield "print('observed', torch.autograd.grad(found, weights, direction))"
+        yield "weights.requires_grad_()"
+        yield f"print('observed', torch.autograd.grad(gradient({names}), weights, direction))"
         yield f"print('slope', {script.difference('f', script.step)})"
         return
     else:
-        seeds = "[weights], direction" + ", other" * (order == 3)
-        yield f"print('observed', derivative({names}, [{seeds}]))"
-    below, along = (
-        ("[[weights], direction]", "other") if order == 3 else ("[[weights]]", "direction")
-    )
+        yield f"print('observed', torch.autograd.grad({below}({names}), {inputs}, {along}))"
     step = 10 * script.step
-    for name, sign in (("right", 1), ("left", -1)):
-        yield f"{name} = derivative({script.moved(sign * step, along)}, {below})"
-    yield f"print('slope', [(a - b).detach() / {2 * step:g} for a, b in zip(right, left)])"
+    sides = (f"{below}({script.moved(each, along)})" for each in (step, -step))
+    yield f"sides = zip({', '.join(sides)})"
+    yield f"print('slope', [(right - left).detach() / {2 * step:g} for right, left in sides])"
 
 
 def _transformed(script: Script) -> Lines:
@@ -294,7 +311,14 @@ def _mutation(script: Script, observed: Any) -> Lines:
     yield from script.setup()
     yield script.weights()
     yield f"print('untouched', {script.gradient()})"
-    yield f"output = {script.applied}"
+    if changed == "output" and script.call.returns_many:
+        changed = f"outputs[{names[0].split()[1]}]"
+        inexact = int(names[0].split()[1]) in script.call.kept
+        yield f"outputs = {script.point.call}"
+        yield f"output = torch.cat([outputs[n].reshape(-1) for n in {script.call.kept}])"
+        yield "output = output.reshape(weights.shape)"
+    else:
+        yield f"output = {script.applied}"
     yield "with torch.no_grad():"
     yield f"    {changed}.{'mul_(-2).add_(0.25)' if inexact else 'zero_()'}"
     yield "try:"

@@ -24,6 +24,7 @@ from .slopes import (
 )
 
 _TINY = 1e-4
+_STEP_FOR_SINGLE = 0.05  # Enough to decide a cast, or another function that hardly curves.
 _UNDERFLOW = 1e-290
 # A formula that cancels near 0 is off by about this much, and by other digits on each processor.
 _NEGLIGIBLE = 1e-7
@@ -128,6 +129,8 @@ class Truth:
             yield [abs(each) or 1.0 for each in x], STEPS[0]
         for step in STEPS:
             yield usual, step
+        if self.once("precision", self._precision) == SINGLE:
+            yield usual, _STEP_FOR_SINGLE
 
     def _measure(self, units: Vector, step: float) -> Jacobian | None:
         around, size = self.around(), len(units)

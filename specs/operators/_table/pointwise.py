@@ -62,14 +62,16 @@ UNIT_INTERVAL = {
 }
 STEPS = {"at-zero": edge(x=0.0), "at-one": edge(x=1.0), "at-half": edge(x=0.5), **NOT_FINITE}
 GAMMA = {"ones": at(x=[1.0, 2.0]), "negative": at(x=[-0.4, -2.7]), "pole": undefined(x=[0.0, -1.0])}
+CANCELLING = {"tiny": extreme(x=[-2e-7, 6e-8])}  # For a slope whose formula divides by x.
 BOTH = "complex in-place"
 
 ROWS = [
     *row("sin cos tan sinh cosh tanh atan asinh", "f(x)", SIGNED, ANYWHERE, traits=BOTH),
     *row("exp exp2 expm1 sigmoid square", "f(x)", SIGNED, ANYWHERE, traits=BOTH),
-    *row("sinc", "f(x)", SIGNED, {**ANYWHERE, "tiny": extreme(x=[-2e-7, 6e-8])}, traits=BOTH),
+    *row("sinc", "f(x)", SIGNED, {**ANYWHERE, **CANCELLING}, traits=BOTH),
     *row("erf erfc i0", "f(x)", SIGNED, ANYWHERE, traits="in-place"),
-    *row("special.erfcx special.i0e special.i1 special.i1e", "f(x)", SIGNED, AWAY_FROM_ZERO),
+    *row("special.erfcx special.i0e", "f(x)", SIGNED, AWAY_FROM_ZERO),
+    *row("special.i1 special.i1e", "f(x)", SIGNED, {**AWAY_FROM_ZERO, **CANCELLING}),
     *only("special.erfcx special.i1 special.i1e", "f(x)", ZERO),
     *only("special.i0e", "f(x)", {"at-zero": kink(x=[0.0])}),
     *row("special.ndtr special.log_ndtr", "f(x)", SIGNED, ANYWHERE),

@@ -244,7 +244,7 @@ ROWS = [
     *only(
         "linalg.vector_norm",
         norms("f(x, {}, 1)", {"p-1": "1", "p-inf": "float('inf')"}),
-        NOT_FINITE,
+        {"nan": undefined(x=[[nan, 1.5]]), "infinite": undefined(x=[[inf, -inf, 1.5]])},
     ),
     *row("norm", {"fro": "f(x, 'fro')", "nuc": "f(x, 'nuc')"}, MATRIX),
     *row(
