@@ -1,12 +1,12 @@
 """The whole operators suite on the installed PyTorch."""
 
 import contextlib
-import io
 import json
 import os
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
@@ -14,7 +14,7 @@ from conformance.catalog import load_catalog
 from conformance.catalog.shipped import Suite
 from conformance.results import Verdict
 from conformance.results.differences import compare
-from conformance.results.operators import RAISES, operator_of
+from conformance.results.operators import RAISES, law_of, operator_of
 from conformance.results.storage import load_results
 from conformance.runner.scripts import law_reproducer
 from conformance.runner.suite import started
@@ -23,6 +23,7 @@ from specs.operators._table import LEFT_OUT, POINTS
 
 pytestmark = pytest.mark.slow
 
+OF_SLOPES = ("gradient", "complex", "second-order", "third-order", "forward-mode", "nested-forward")
 OTHER_PROCESSOR = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
 
 
@@ -94,7 +95,7 @@ def test_every_known_case_exists(catalog):
         assert set(fault.observed) <= set(catalog.claims[fault.claim].cases)
 
 
-def test_reproducers_are_short_and_run(whole, catalog):
+def test_reproducers_are_short_and_print_what_the_run_observed(whole, catalog):
     """Those of each law and cause, and of each law's first case that holds."""
     chosen = {
         (r.claim, r.cause): r
@@ -106,14 +107,29 @@ def test_reproducers_are_short_and_run(whole, catalog):
     for result, script in scripts:
         assert len(script.splitlines()) < 45, script
         raises = bool(result.mismatches) and result.mismatches[0].observed == RAISES
-        printed = io.StringIO()
-        expectation = (
-            pytest.raises((RuntimeError, IndexError)) if raises else contextlib.nullcontext()
-        )
-        with contextlib.redirect_stdout(printed), expectation:
-            exec(compile(script, result.name, "exec"), {})
-        assert printed.getvalue().startswith("expected "), script
-        assert raises or "observed" in printed.getvalue(), script
+        printed = mock.Mock()
+        with pytest.raises((RuntimeError, IndexError)) if raises else contextlib.nullcontext():
+            exec(compile(script, result.name, "exec"), {"print": printed})
+        lines = [call.args for call in printed.call_args_list]
+        assert lines[0][0].startswith("expected "), script
+        observed = [line[1:] for line in lines if line[0].startswith("observed")]
+        assert raises or observed, script
+        if not raises and law_of(result.claim) in OF_SLOPES and POINTS[result.case].kind != KINK:
+            shown = (result.mismatches or result.observations)[0]
+            ours, recorded = nonzero(observed), nonzero(shown.observed)
+            assert ours == pytest.approx(recorded, rel=1e-4, nan_ok=True), script
+
+
+def nonzero(value):
+    """Its numbers, without those that are zero, absent or rounding noise."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return [float(value["float"])] if "float" in value else nonzero(value["complex"])
+    if isinstance(value, complex):
+        return nonzero([value.real, value.imag])
+    if isinstance(value, list | tuple):
+        return [number for each in value for number in nonzero(each)]
+    return [] if value is None or abs(value) < 1e-6 else [value]
 
 
 PYTORCHS_LIST = """

@@ -240,7 +240,8 @@ def _higher_order(script: Script) -> Lines:
         yield "# That should be the sum of these slopes times `other`."
     elif label == "forward over reverse":
         yield "with forward_ad.dual_level():"
-        yield f"    print('observed', [forward_ad.unpack_dual(g)[1] for g in gradient({duals})])"
+        yield f"    found = {script.gradient(f'f({duals})')}"
+        yield "    print('observed', [forward_ad.unpack_dual(each)[1] for each in found])"
     elif label == "reverse over forward":
         yield "with forward_ad.dual_level():"
         yield f"    tangent = forward_ad.unpack_dual(f({duals}))[1]"
