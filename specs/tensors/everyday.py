@@ -62,3 +62,12 @@ def passes_nest_eighty_deep(torch: Torch) -> None:
 
     nest(80)
     expect(x.grad, [240.0])
+
+
+@claim("in-place.old-value-keeps-its-gradient", docs="notes/autograd")
+def addcmul_in_place_passes_a_gradient_to_the_old_value(torch: Torch) -> None:
+    """y.addcmul_(a, b) is y + a * b: the old y gets the gradient unchanged, and a gets b."""
+    x = torch.tensor([2.0], requires_grad=True)
+    a = torch.tensor([5.0], requires_grad=True)
+    (x * 3).addcmul_(a, torch.tensor([7.0])).sum().backward()
+    expect((x.grad, a.grad), ([3.0], [7.0]))

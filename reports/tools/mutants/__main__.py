@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--first", action="store_true", help="leave a mutant as soon as it is caught")
     add("--quick", action="store_true", help="once caught, try only claims that nothing refutes")
     add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="mutants to try at once")
-    add("--mutants", type=Path, default=FOLDER, metavar="FOLDER", help="other files of mutants")
+    add("--mutants", type=Path, default=FOLDER, metavar="DIR", help="other files of mutants")
     add("--report", type=Path, metavar="FILE", help="also write a Markdown report")
     return parser
 
