@@ -9,10 +9,12 @@ import sys
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from conformance import schema
+from conformance.cache import remembered
 from conformance.errors import UsageError
 from conformance.probe.text import decode
 
@@ -45,9 +47,13 @@ def as_text(data: bytes, path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_toml(path: Path, declared: type[schema.Declared]) -> schema.Declared:
+def read_toml(
+    path: Path, declared: type[schema.Declared], remember: bool = False
+) -> schema.Declared:
     """One of our own TOML files, whose `format` says which release can read it."""
-    data = parse_toml(read_text(path), path)
+    text = read_text(path)
+    parse = partial(parse_toml, text, path)
+    data = remembered(f"toml {text}", dict, parse) if remember else parse()
     check_format(data, path)
     with naming_the_line(path):
         return schema.convert(data, declared)

@@ -83,8 +83,11 @@ def project(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def outside_github_actions():
+def outside_github_actions(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "FORCE_COLOR"):
             patch.delenv(name, raising=False)
+        # All the processes of one test run share a cache, which starts out empty.
+        own = tmp_path_factory.getbasetemp()
+        patch.setenv("CONFORMANCE_CACHE", str(own.parent if "popen" in own.name else own))
         yield

@@ -7,14 +7,14 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from conformance import files
+from conformance.cache import remembered
 from conformance.catalog.helpers import helper_code, is_helper_import
-from conformance.catalog.source import Part, SpecFile
+from conformance.catalog.source import Label, Part, SpecFile
 from conformance.errors import UsageError
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.results import topic_of
@@ -22,58 +22,47 @@ from conformance.results import topic_of
 GENERATED = "generated"
 INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_RELATIVE_IMPORT = re.compile(r"^\s*from \.", re.MULTILINE)
 _ID = re.compile(r"\w[\w.-]*")
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class _Facts:
+    """All that running a claim takes, so that a shipped file need not be parsed again."""
+
     id: str
     statement: str
     docs: tuple[str, ...]
     cases: tuple[str, ...]
     given: Mapping[str, str]
     needs: str | None
+    line: int
+    source: str
+    """The claim with the constants and helpers that it uses."""
+    source_hash: str
+    only_observes: bool
+    """Then it expects nothing, and an exception is an error instead of a refutation."""
+    has_helpers: bool
+    """Whether some of its code or cases are in other files."""
+
+
+@dataclass(frozen=True, eq=False)
+class Claim(_Facts):
     file: SpecFile
-    part: Part
     arguments: Mapping[str, Mapping[str, Any]]
-    """Those of each fixed case."""
+    """Those of each fixed case, where the claim has helpers."""
 
     @property
     def topic(self) -> str:
         return topic_of(self.id)
 
     @property
-    def line(self) -> int:
-        return self.part.first_line
+    def part(self) -> Part:
+        return self.file.part_at(self.line)
 
     @property
     def location(self) -> str:
         return f"{self.file.name}:{self.line}"
-
-    @cached_property
-    def only_observes(self) -> bool:
-        """Then it expects nothing, and an exception is an error instead of a refutation."""
-        parts = [*self.file.dependencies(self.part), self.part]
-        return any("observe" in p.uses for p in parts) and not any(p.observers for p in parts)
-
-    @cached_property
-    def source(self) -> str:
-        """The claim with the constants and helpers that it uses."""
-        parts = [*self.file.dependencies(self.part), self.part]
-        code = (part for part in parts if not isinstance(part.node, ast.Import | ast.ImportFrom))
-        return "\n\n".join(self.file.text_of(part) for part in code)
-
-    @cached_property
-    def source_hash(self) -> str:
-        helpers = helper_code(self.file, self.part) if self.has_helpers else ""
-        lines = (line.rstrip() for line in f"{self.source}\n{helpers}".splitlines())
-        code = (line for line in lines if line and not line.lstrip().startswith("#"))
-        return _hash("\n".join(code))
-
-    @cached_property
-    def has_helpers(self) -> bool:
-        """Whether some of its code or cases are in other files."""
-        return any(is_helper_import(part.node) for part in self.file.dependencies(self.part))
 
     def hash_of(self, case: str) -> str:
         """A case from a table in another file counts by itself, so that the table can grow."""
@@ -82,14 +71,40 @@ class Claim:
         return _hash(self.source_hash + _ADDRESS.sub("", repr(self.arguments.get(case))))
 
 
+class _Parsed(NamedTuple):
+    claims: list[_Facts]
+    labels: list[Label]
+
+
 def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
+def _hash_of_code(code: str) -> str:
+    lines = (line.rstrip() for line in code.splitlines())
+    return _hash("\n".join(line for line in lines if line and not line.lstrip().startswith("#")))
+
+
 def load_claims(path: Path, name: str) -> list[Claim]:
+    """A user's file may depend on anything that it imports, so it is always executed."""
     text = files.read_text(path)
+    file = SpecFile(path.resolve(), name, text)
+    if not file.is_shipped or _RELATIVE_IMPORT.search(text):
+        return _executed(file, path, text)
+
+    def parse() -> _Parsed:
+        names = [field.name for field in fields(_Facts)]
+        claims = _executed(file, path, text)
+        facts = [_Facts(*(getattr(each, name) for name in names)) for each in claims]
+        return _Parsed(facts, file.every_label())
+
+    facts, labels = remembered(f"spec {text}", _Parsed, parse)
+    file.recall_labels(labels)
+    return [Claim(**vars(each), file=file, arguments={}) for each in facts]
+
+
+def _executed(file: SpecFile, path: Path, text: str) -> list[Claim]:
     try:
-        file = SpecFile(path.resolve(), name, text)
         declarations = execute_spec(compile(text, str(path), "exec", dont_inherit=True))
     except SyntaxError as error:
         raise UsageError(f"{path}:{error.lineno}: syntax error: {error.msg}") from error
@@ -99,7 +114,7 @@ def load_claims(path: Path, name: str) -> list[Claim]:
     for part in file.parts:
         if part.is_bare_claim:
             raise UsageError(f"{path}:{part.first_line}: claim(...) needs an @ before it")
-        if file.is_forgotten(part) and not any(claim.part is part for claim in claims):
+        if file.is_forgotten(part) and part.first_line not in {each.line for each in claims}:
             problem = "this function checks values, but has no @claim and never runs"
             print(f"conformance: warning: {path}:{part.first_line}: {problem}", file=sys.stderr)
     return claims
@@ -123,6 +138,10 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         raise UsageError(f"{path}:{line}: use expect(observed, documented) in place of assert")
     docs = [declaration.docs] if isinstance(declaration.docs, str) else declaration.docs
     cases = [*(declaration.cases or ()), *([GENERATED] if declaration.given else [])]
+    parts = [*file.dependencies(part), part]
+    own = (each for each in parts if not isinstance(each.node, ast.Import | ast.ImportFrom))
+    source = "\n\n".join(map(file.text_of, own))
+    has_helpers = any(is_helper_import(each.node) for each in parts)
     return Claim(
         id=declaration.id,
         statement=" ".join((declaration.check.__doc__ or "").split()),
@@ -130,9 +149,14 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         cases=tuple(cases) or ("",),
         given=declaration.given or {},
         needs=declaration.needs,
+        line=part.first_line,
+        source=source,
+        source_hash=_hash_of_code(f"{source}\n{helper_code(file, part) if has_helpers else ''}"),
+        only_observes=any("observe" in p.uses for p in parts)
+        and not any(p.observers for p in parts),
+        has_helpers=has_helpers,
         file=file,
-        part=part,
-        arguments=declaration.cases or {},
+        arguments=(declaration.cases or {}) if has_helpers else {},
     )
 
 

@@ -75,5 +75,7 @@ def load_faults(folders: Iterable[Path]) -> KnownFaults:
     shipped: list[KnownFault] = []
     own: list[KnownFault] = []
     for path in (path for folder in folders for path in sorted(folder.glob("faults/[!.]*.toml"))):
-        (shipped if is_shipped(path) else own).extend(files.read_toml(path, _File).fault)
+        (shipped if is_shipped(path) else own).extend(
+            files.read_toml(path, _File, remember=is_shipped(path)).fault
+        )
     return KnownFaults(tuple(shipped), tuple(own))

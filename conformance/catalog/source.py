@@ -1,6 +1,7 @@
 """Read a spec file's syntax: the labels of its observations, and what each claim consists of."""
 
 import ast
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ API = ("claim", "observe", *OBSERVERS)
 PACKAGE = "conformance"
 _MAX_LABEL = 200
 _NAMING = (ast.Import, ast.ImportFrom, ast.Assign)
+
+Label = tuple[str, int, str]  # The observer, its line, and the code that it observes.
 
 
 @dataclass
@@ -68,12 +71,26 @@ class SpecFile:
         self.name = name
         self.is_shipped = is_shipped(path)
         self.lines = text.split("\n")
-        statements = ast.parse(text, str(path)).body
+        self._labels: dict[tuple[str, int], str] = {}
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        statements = ast.parse("\n".join(self.lines), str(self.path)).body
         aliases = {name: name for name in API}
         for statement in statements:
             _note_aliases(Part(statement, aliases=aliases), statement)
-        self.parts = [_survey(statement, aliases) for statement in statements]
-        self._labels: dict[tuple[str, int], str] = {}
+        return [_survey(statement, aliases) for statement in statements]
+
+    def every_label(self) -> list[Label]:
+        calls = ((name, call) for part in self.parts for name, call, _ in part.observers)
+        return [
+            (name, line, self.label(name, line))
+            for name, call in calls
+            for line in range(call.lineno, (call.end_lineno or call.lineno) + 1)
+        ]
+
+    def recall_labels(self, labels: Iterable[Label]) -> None:
+        self._labels |= {(observer, line): label for observer, line, label in labels}
 
     def part_at(self, line: int) -> Part:
         return next(part for part in self.parts if line <= part.last_line)

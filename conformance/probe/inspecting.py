@@ -29,7 +29,7 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
             "text": text,
             "whole": whole,
             "parameters": _parameters(member),
-            **_place(member, text),
+            **(_place(member, text) if request["locate"] else {}),
         }
         for name, (member, text, whole) in found.items()
         if whole or wanted.search(text)

@@ -35,6 +35,11 @@ class Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
+    def close(self) -> None:
+        self.requests.close()
+        self._messages.close()
+        os.close(self._output)
+
     def send(self, **message: Any) -> None:
         line = json.dumps(message, allow_nan=False).encode()
         for stream in (sys.stdout, sys.stderr):
@@ -49,6 +54,8 @@ class Channel:
 def main(settings: dict[str, Any]) -> NoReturn:
     channel = Channel()
     _forbid_core_files()
+    for end in (end for ends in settings["spares"] for end in ends):
+        os.set_inheritable(end, False)
     gc.disable()  # Importing makes no garbage worth the many collections that it triggers.
     try:
         before = set(sys.modules)
@@ -61,6 +68,7 @@ def main(settings: dict[str, Any]) -> NoReturn:
     gc.enable()
     if not settings["fork"]:
         _serve(channel, torch, settings)
+    channel = _fork_spares(channel, settings["spares"])
     while True:
         worker = os.fork()
         if worker == 0:
@@ -74,6 +82,27 @@ def main(settings: dict[str, Any]) -> NoReturn:
         )
         if FORK not in channel.requests:  # Skips whatever was meant for the lost worker.
             os._exit(0)
+
+
+def _fork_spares(channel: Channel, spares: list[list[int]]) -> Channel:
+    """Each spare is another parent, so that a second worker costs no second import."""
+    while spares:
+        own = spares.pop()
+        is_spare = os.fork() == 0
+        if is_spare:
+            os.setsid()
+            channel.close()
+            for standard, end in enumerate(own):
+                os.dup2(end, standard)
+            own += (end for others in spares for end in others)
+        for end in own:
+            os.close(end)
+        if is_spare:
+            channel = Channel()
+            if FORK not in channel.requests:
+                os._exit(0)
+            break
+    return channel
 
 
 def _serve(channel: Channel, torch: Any, settings: dict[str, Any]) -> NoReturn:

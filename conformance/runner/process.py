@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ import psutil
 
 from conformance.files import MEGABYTE
 from conformance.probe import boot
-from conformance.probe.serving import MARK, PREFIX
+from conformance.probe.serving import FORK, MARK, PREFIX
 from conformance.runner.targets import Target
 from conformance.runner.warden import SCRATCH_VARIABLE
 
@@ -44,33 +45,73 @@ class Patience(NamedTuple):
     busy: float = math.inf
 
 
-class Process:
-    def __init__(self, target: Target, scratch: Path, fork: bool) -> None:
-        settings = {
-            "kind": target.kind,
-            "source": target.source,
-            "device": target.device,
-            "fork": fork,
-        }
-        self._popen = subprocess.Popen(
+class _Pipes(NamedTuple):
+    requests: IO[bytes]
+    messages: IO[bytes]
+    output: IO[bytes]
+
+
+def start_process(target: Target, scratch: Path, fork: bool, spares: int) -> "Process":
+    """Having imported the target, it forks `spares` copies of itself, each on its own pipes."""
+    ours: list[_Pipes] = []
+    theirs: list[tuple[int, int, int]] = []
+    for _ in range(1 + spares):
+        requests, messages, output = os.pipe(), os.pipe(), os.pipe()
+        reading = (os.fdopen(pipe[0], "rb") for pipe in (messages, output))
+        ours.append(_Pipes(os.fdopen(requests[1], "wb"), *reading))
+        theirs.append((requests[0], messages[1], output[1]))
+    settings = {
+        "kind": target.kind,
+        "source": target.source,
+        "device": target.device,
+        "fork": fork,
+        "spares": theirs[1:],
+    }
+    try:
+        popen = subprocess.Popen(
             [target.python, boot.__file__, json.dumps(settings)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdin=theirs[0][0],
+            stdout=theirs[0][1],
+            stderr=theirs[0][2],
+            pass_fds=[end for ends in theirs[1:] for end in ends],
             env=_environment(scratch),
             start_new_session=True,
         )
-        self._worker = self._popen.pid
+    finally:
+        for end in (end for ends in theirs for end in ends):
+            os.close(end)
+    return Process(popen, ours[0], ours[1:])
+
+
+class Process:
+    def __init__(
+        self, popen: subprocess.Popen[bytes] | None, pipes: _Pipes, spares: Sequence[_Pipes] = ()
+    ) -> None:
+        """A spare has no `popen`. It ends with its pipe of requests, and is known by its pipes."""
+        self._popen, self._requests, self._spares = popen, pipes.requests, list(spares)
+        self._worker = popen.pid if popen else None
         self._memory_limit: int | None = None
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._outputs: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
         self._unfinished_output = (0, b"")
-        threading.Thread(target=self._read_messages, args=[self._popen.stdout], daemon=True).start()
-        threading.Thread(target=self._read_output, args=[self._popen.stderr], daemon=True).start()
+        self._reader = threading.Thread(
+            target=self._read_messages, args=[pipes.messages], daemon=True
+        )
+        self._reader.start()
+        threading.Thread(target=self._read_output, args=[pipes.output], daemon=True).start()
 
     @property
     def alive(self) -> bool:
-        return self._popen.poll() is None
+        return self._popen.poll() is None if self._popen else self._reader.is_alive()
+
+    @property
+    def spares(self) -> int:
+        return len(self._spares)
+
+    def take_spare(self) -> "Process":
+        spare = Process(None, self._spares.pop())
+        spare.send(FORK)
+        return spare
 
     def adopt(self, worker: int) -> None:
         """From now on, limits apply to this process, which may be a fork of the started one."""
@@ -79,7 +120,7 @@ class Process:
 
     def send(self, data: bytes) -> None:
         # From a thread: a worker that is stuck reads nothing, and our deadline must still run.
-        threading.Thread(target=self._write, args=[self._popen.stdin, data], daemon=True).start()
+        threading.Thread(target=self._write, args=[self._requests, data], daemon=True).start()
 
     def receive(self, timeout: float, patience: Patience | None = None) -> Message:
         deadline = time.monotonic() + timeout
@@ -89,7 +130,8 @@ class Process:
             with suppress(queue.Empty):
                 return self._with_output(self._messages.get(timeout=_TICK_SECONDS))
             if ended:
-                return Message({"ended": self._popen.returncode}, _text(self._unfinished_output[1]))
+                code = self._popen.returncode if self._popen else -signal.SIGKILL
+                return Message({"ended": code}, _text(self._unfinished_output[1]))
             if cause := self._broken_limit():
                 return Message({"over_limit": cause}, _text(self._unfinished_output[1]))
             if patience and self._has_stalled(history, patience):
@@ -99,16 +141,18 @@ class Process:
                 return Message({"timed_out": cause}, _text(self._unfinished_output[1]))
 
     def kill_worker(self) -> None:
-        _kill_group(self._worker)
+        if self._worker:
+            _kill_group(self._worker)
 
     def close(self) -> None:
         self.kill_worker()
-        if self.alive:
-            _kill_group(self._popen.pid)
-        self._popen.wait()
-        if self._popen.stdin:
+        if self._popen:
+            if self.alive:
+                _kill_group(self._popen.pid)
+            self._popen.wait()
+        for pipe in (self._requests, *(pipe for pipes in self._spares for pipe in pipes)):
             with suppress(OSError):
-                self._popen.stdin.close()
+                pipe.close()
 
     def _with_output(self, content: dict[str, Any]) -> Message:
         try:
@@ -140,7 +184,7 @@ class Process:
 
     def _memory(self) -> int:
         try:
-            return psutil.Process(self._worker).memory_info().rss
+            return psutil.Process(self._worker).memory_info().rss if self._worker else 0
         except psutil.Error:
             return 0
 

@@ -1,6 +1,5 @@
 """Share one target's many cases among several workers."""
 
-import os
 import queue
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,38 +7,36 @@ from itertools import groupby
 
 from conformance.catalog import Case
 from conformance.errors import UsageError
-from conformance.runner.worker import Worker
+from conformance.results.operators import OPERATOR
+from conformance.runner.worker import MOST_WORKERS, Worker, cores
 
-MOST_WORKERS = 8  # Each holds its own copy of the target, and one host judges for all.
 _CASES_WORTH_A_WORKER = 2000  # Importing torch once more costs about as much as these.
+_CASES_WORTH_A_SPARE = 300
 _BATCH = 200
 _MOST_WAITING = 12
 
 
-def cores() -> int:
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1
-
-
-def workers_for(cases: int, targets: int) -> int:
-    """How many to give each target."""
-    return max(1, min(cores() // targets, cases // _CASES_WORTH_A_WORKER, MOST_WORKERS))
+def workers_for(cases: int, targets: int, spares: int = 0) -> int:
+    """How many to give each target, of which `spares` are there without another import."""
+    importing = min(cores() // targets, cases // _CASES_WORTH_A_WORKER, MOST_WORKERS)
+    return max(1, importing, min(1 + spares, cases // _CASES_WORTH_A_SPARE))
 
 
 def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
-    """Cases of one name stay together and in a row, so that they can share a measurement."""
     batch: list[Case] = []
-    for _, alike in groupby(sorted(cases, key=_name), _name):
+    for _, alike in groupby(sorted(cases, key=_shares), _shares):
         batch += alike
-        if len(batch) >= _BATCH:
+        if len(batch) >= (_BATCH if batch[0][0].topic == OPERATOR else _BATCH // 4):
             yield batch
             batch = []
     if batch:
         yield batch
 
 
-def _name(case: Case) -> str:
-    return case[1]
+def _shares(case: Case) -> tuple[bool, str]:
+    """Cases of one operator and point share a measurement, and those of one file its code."""
+    claim, name = case
+    return (True, name) if claim.topic == OPERATOR else (False, claim.file.name)
 
 
 def spread(

@@ -1,15 +1,18 @@
 """Run cases on workers, side by side."""
 
+import importlib.metadata
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from conformance import __version__
+from conformance.cache import remembered
 from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
@@ -52,14 +55,22 @@ def prepare_laws(claims: Iterable[Claim]) -> None:
     """Generate their inputs in the background, while the targets are still importing."""
     kinds = [claim.given for claim in claims if claim.given]
 
-    def generate() -> None:
-        from conformance.runner import laws
-
-        for given in kinds:
-            laws.examples(given, SEED)
-
     if kinds:
-        threading.Thread(target=generate).start()
+        threading.Thread(target=lambda: list(map(_inputs_for, kinds))).start()
+
+
+def _inputs_for(given: Mapping[str, str]) -> list[dict[str, Any]]:
+    def generate() -> list[dict[str, Any]]:
+        from conformance.runner import laws  # Importing Hypothesis takes a while.
+
+        return laws.examples(given, SEED)
+
+    return remembered(f"inputs {given} {_hypothesis_version()}", list[dict[str, Any]], generate)
+
+
+@cache
+def _hypothesis_version() -> str:
+    return importlib.metadata.version("hypothesis")
 
 
 def run_cases(
@@ -79,14 +90,21 @@ def run_cases(
             results[result.key] = result
             advance()
 
-    many = [case for case in cases if case[0].topic == OPERATOR]
-    others = [case for case in cases if case[0].topic != OPERATOR]
-    spread(worker, workers_for(len(many), targets), lambda: run(worker, others), batches(many), run)
+    shared = [case for case in cases if _can_run_anywhere(case)]
+    others = [case for case in cases if not _can_run_anywhere(case)]
+    count = workers_for(len(shared), targets, worker.spares)
+    spread(worker, count, lambda: run(worker, others), batches(shared), run)
     all_at_once(worker, set_aside or [], lambda own, case: run(own, [case], None))
     ordered = tuple(results[claim.id, case] for claim, case in cases)
     claims = dict.fromkeys(claim for claim, _ in cases)
     folders = {claim.id: folder for claim in claims if (folder := catalog.own_folder(claim))}
     return Run(worker.info, ordered, __version__, SEED, worker.target.typed, folders)
+
+
+def _can_run_anywhere(case: Case) -> bool:
+    """A user's claims may share files, and a second compiler would build everything again."""
+    claim, name = case
+    return claim.topic == OPERATOR or (claim.file.is_shipped and not backend_of(claim.id, name))
 
 
 @dataclass(frozen=True)
@@ -144,15 +162,15 @@ class _Session:
             yield replace(self._result(claim, GENERATED, outcome, wording), inputs=each)
 
     def _law(self, claim: Claim) -> Result:
-        from conformance.runner import laws  # Importing Hypothesis takes a while.
-
         tried = []
-        for result in self._tries(claim, laws.examples(claim.given, SEED)):
+        for result in self._tries(claim, _inputs_for(claim.given)):
             tried.append(result)
             if result.verdict is Verdict.ERROR:  # More tries could cost a time-out each.
                 break
         by_verdict = {result.verdict: result for result in reversed(tried)}
         if Verdict.REFUTED in by_verdict:
+            from conformance.runner import laws
+
             smallest = laws.shrink(claim.given, SEED, lambda each: self._refutes(claim, each))
             shrunk = self._tries(claim, [smallest] if smallest else [])
             refuted = (result for result in shrunk if result.verdict is Verdict.REFUTED)

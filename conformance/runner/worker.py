@@ -19,10 +19,11 @@ from conformance.errors import UsageError
 from conformance.probe.serving import FORK
 from conformance.results import TargetInfo
 from conformance.runner import warden
-from conformance.runner.process import Message, Patience, Process
+from conformance.runner.process import Message, Patience, start_process
 from conformance.runner.targets import Target
 
 DEFAULT_TIMEOUT = 20.0
+MOST_WORKERS = 8  # Of one target: each takes memory, and one host judges for all.
 _LOAD_TIMEOUT = 60.0
 _END_TIMEOUT = 10.0
 
@@ -60,6 +61,11 @@ class Origin:
     """The environment's own copy of the module, if another one was found first."""
 
 
+def cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
 class Worker:
     """Entering starts the import and returns at once; the first use waits for it."""
 
@@ -93,17 +99,31 @@ class Worker:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._lifecycle, self._twins:
-            self._closed = True
-            self._process.close()
-            self._sweep()
+        self._close()
+        self._twins.close()
+        self._sweep()
 
     def twin(self) -> "Worker":
         """Another started worker of this target, which ends when this one does."""
         with self._lifecycle:
             if self._closed:
                 raise UsageError(f"the worker of {self.target.name} was stopped")
-            return self._twins.enter_context(Worker(self.target))
+            twin = Worker(self.target)
+            if not self._process.spares:
+                return self._twins.enter_context(twin)
+            twin._scratch, twin._process = self._scratch, self._process.take_spare()
+            self._twins.callback(twin._close)
+            return twin
+
+    @property
+    def spares(self) -> int:
+        """How many twins can be had without importing the target again."""
+        return self._process.spares
+
+    def _close(self) -> None:
+        with self._lifecycle:
+            self._closed = True
+            self._process.close()
 
     @cached_property
     def info(self) -> TargetInfo:
@@ -155,7 +175,8 @@ class Worker:
 
     def _start(self) -> None:
         try:
-            self._process = Process(self.target, self._scratch, self._forks)
+            spares = min(cores(), MOST_WORKERS) - 1 if self._forks else 0
+            self._process = start_process(self.target, self._scratch, self._forks, spares)
         except OSError as error:
             raise UsageError(f"{self.target.python}: cannot be run: {error.strerror}") from error
 

@@ -357,3 +357,9 @@ def test_any_jumble_of_markup_is_read_and_located_within_the_text(text):
     for found in (split(text), split(text, ".md"), split_docstring(Docstring("a.b", text, "f", 1))):
         assert found[0].text == "Opening."
         assert all(1 <= each.line <= text.count("\n") + 2 for each in found)
+
+
+@pytest.mark.parametrize("piece", ["*a " * 20 + "\n\n", ".. _a: b\n", "- a\n* b\n"])
+def test_rst_that_is_broken_throughout_is_refused(piece):
+    with pytest.raises(TooComplex, match="mistakes"):
+        split(piece * 1000)

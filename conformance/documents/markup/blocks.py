@@ -13,6 +13,7 @@ MAX_LINES = 15_000
 MAX_PARAGRAPH = 5_000
 MAX_WORD = 1_000
 MAX_NESTING = 30
+MAX_MISTAKES = 300
 
 _TAG = re.compile(r"<(?:/?[A-Za-z][\w:-]*(?:[\s/][^<>]*)?|[!?][^<>]*)>")
 # A no-break space indents like any other, and docutils would break lines at the rest.

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from typing import Any
 
 from docutils import frontend, nodes, utils
@@ -26,6 +27,14 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def parse_rst(text: str) -> nodes.document:
     document = utils.new_document("<document>", _settings())
+    mistakes = count(1)
+
+    def note_mistake(message: nodes.system_message) -> None:
+        """After each one docutils starts afresh, which on a long page takes seconds in all."""
+        if next(mistakes) > blocks.MAX_MISTAKES:
+            raise blocks.TooComplex(f"its markup has more than {blocks.MAX_MISTAKES} mistakes")
+
+    document.reporter.attach_observer(note_mistake)
     with _ONE_AT_A_TIME, _stand_ins():
         try:
             _parser().parse(text, document)

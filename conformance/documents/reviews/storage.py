@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from conformance import files, schema
+from conformance.catalog.shipped import is_shipped
 from conformance.documents.reviews import Review, Reviews
 from conformance.documents.statements import HASH_LENGTH, SPLITTER_VERSION
 from conformance.errors import UsageError
@@ -73,7 +74,7 @@ def _update(path: Path, document: str, changes: Mapping[str, Review | None]) -> 
 
 
 def _read(path: Path) -> tuple[str, dict[str, Review]]:
-    stored = files.read_toml(path, _File)
+    stored = files.read_toml(path, _File, remember=is_shipped(path))
     if stored.splitter != SPLITTER_VERSION:
         raise UsageError(
             f"{path}: its hashes are of splitter {stored.splitter}, and this release has "

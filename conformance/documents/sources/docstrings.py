@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+import docutils
+
+from conformance.cache import remembered
 from conformance.documents.markup import blocks
 from conformance.documents.markup.splitting import split_blocks
 from conformance.documents.sources import scope
@@ -45,6 +48,11 @@ def split_docstring(docstring: Docstring) -> list[Statement]:
 
 @cache
 def _split(name: str, text: str, whole: bool) -> list[Statement]:
+    content = f"docstring {name} {whole} {docutils.__version__} {text}"
+    return remembered(content, list[Statement], lambda: _parsed(name, text, whole))
+
+
+def _parsed(name: str, text: str, whole: bool) -> list[Statement]:
     from conformance.documents.markup.google import read_docstring
 
     try:

@@ -13,7 +13,7 @@ _DEADLINE = 120.0  # It may have to import a user's whole library.
 
 
 def fetch_docstrings(
-    worker: Worker, groups: Sequence[Group], from_working_folder: bool
+    worker: Worker, groups: Sequence[Group], from_working_folder: bool, locate: bool
 ) -> tuple[Docstrings, Path | None]:
     """The docstrings, and the folder in which PyTorch is installed if the target is PyTorch."""
     pytorch = worker.info.pytorch
@@ -21,6 +21,7 @@ def fetch_docstrings(
         # Another framework's operators have docstrings that PyTorch's manual knows nothing of.
         "groups": [g for g in groups if pytorch or g.whole or g.reach is Reach.ITSELF],
         "from_working_folder": from_working_folder,
+        "locate": locate,
         "public": scope.PUBLIC_NAMES,
         "unless_whole": scope.ABOUT_GRADIENTS.pattern,
     }

@@ -68,7 +68,9 @@ class Shelf:
     def fetch_docstrings(self, worker: Worker, locate: bool = True) -> None:
         """They are parsed when `text` is first read, which may be in another thread."""
         groups = [group for group in self._groups if not self._has_all_of(_package_of(group.name))]
-        installed, self._installed_in = fetch_docstrings(worker, groups, bool(self.packages))
+        installed, self._installed_in = fetch_docstrings(
+            worker, groups, bool(self.packages), locate or bool(self.paths)
+        )
         by_name = dict(installed.by_name)
         if self._installed_in and locate:
             by_name |= _located(by_name, self._installed_in)
