@@ -15,6 +15,7 @@ class Change(StrEnum):
 
     BECAME_WRONG = "became wrong"
     BEGAN_TO_RAISE = "began to raise"
+    NEW_AND_WRONG = "new and wrong"
     WRONG_DIFFERENTLY = "wrong in another way"
     LEFT_OPEN = "left open by the rules"
     BECAME_RIGHT = "became right"
@@ -25,7 +26,12 @@ class Change(StrEnum):
         return list(Change).index(self)
 
 
-_VERDICTS = {Change.BECAME_WRONG, Change.WRONG_DIFFERENTLY, Change.BECAME_RIGHT}
+_VERDICTS = {
+    Change.BECAME_WRONG,
+    Change.NEW_AND_WRONG,
+    Change.WRONG_DIFFERENTLY,
+    Change.BECAME_RIGHT,
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,9 @@ def _most_telling(changes: Iterable[Change]) -> Change:
 
 def _change(difference: Difference, a: Result, b: Result) -> Change:
     if _stops(b):
-        return Change.BEGAN_TO_RAISE
+        return Change.LEFT_OPEN if _stops(a) else Change.BEGAN_TO_RAISE
+    if _stops(a) and a.failed and b.verdict is Verdict.HOLDS:
+        return Change.BECAME_RIGHT
     if _stops(a):
         return _most_telling(_move(None, each) for each in b.observations)
     return _most_telling(_move(each.a, each.b) for each in difference.contrasts)
@@ -83,16 +91,18 @@ def _move(a: Observation | None, b: Observation | None) -> Change:
         # Rows of a kink to which no rule applied are recorded apart, and go once one does.
         was_open = a is not None and not a.is_checked
         return Change.NEWLY_SUPPORTED if was_open else Change.BEGAN_TO_RAISE
-    was_refused = a is None or a.observed == RAISES
+    if a is None:
+        return Change.NEWLY_SUPPORTED if b.matches else Change.NEW_AND_WRONG
+    was_refused = a.observed == RAISES
     if b.observed == RAISES:
-        return Change.BEGAN_TO_RAISE if a is not None or not b.matches else Change.NEWLY_SUPPORTED
-    if a is not None and b.label == REFUSALS and all(type(o.observed) is list for o in (a, b)):
+        return Change.BEGAN_TO_RAISE
+    if b.label == REFUSALS and all(type(o.observed) is list for o in (a, b)):
         grew = any(name not in a.observed for name in b.observed)
         return Change.BEGAN_TO_RAISE if grew else Change.LEFT_OPEN
     if not b.matches:
-        was_right = a and (a.matches if a.is_checked else agrees(a.observed, b.documented))
+        was_right = a.matches if a.is_checked else agrees(a.observed, b.documented)
         return Change.BECAME_WRONG if was_refused or was_right else Change.WRONG_DIFFERENTLY
-    if a is not None and b.is_checked and not (a.matches and a.is_checked):
+    if b.is_checked and not (a.matches and a.is_checked):
         return Change.BECAME_RIGHT
     return Change.NEWLY_SUPPORTED if was_refused else Change.LEFT_OPEN
 

@@ -129,7 +129,7 @@ def _cause(fault: KnownFault, shown: Shown, everywhere: set[str]) -> Item:
     shortest = min(results, key=lambda each: len(str(each.mismatches[0].documented)))
     operators = sorted({operator_of(each.case) for each in results})
     return Item(
-        (f"{fault.cause}. {fault.summary}{where}",),
+        (fault.summary + where,),
         [(Code(shortest.name), ", ", *mismatch(shortest)), ("In ", *listed(operators))],
     )
 

@@ -43,6 +43,7 @@ POINTS = {
     "log/ordinary": ("log", 3.0),
     "neg/ordinary": ("neg", 4.0),
     "sin/ordinary": ("sin", 5.0),
+    "sum/ordinary": ("sum", 8.0),
     "tan/ordinary": ("tan", 6.0),
 }
 TARGET = """
@@ -71,7 +72,15 @@ catalog.BUILT_IN = pathlib.Path("specs").resolve()
 cli.main(sys.argv[1:])
 """
 OLD = {"abs": 0.0, "cos": 2.0, "exp": 0.0, "log": 3.0, "sin": 5.0, "tan": 6.0}
-NEW = {"abs": 1.0, "cos": 2.000001, "exp": 1.0, "neg": 4.0, "sin": "an exception", "tan": 7.0}
+NEW = {
+    "abs": 1.0,
+    "cos": 2.000001,
+    "exp": 1.0,
+    "neg": 4.0,
+    "sin": "an exception",
+    "tan": 7.0,
+    "sum": 9.0,
+}
 
 
 @pytest.fixture
@@ -91,6 +100,7 @@ def test_a_diff_says_what_became_of_each_operator_with_regressions_first(toy):
         "tan: became wrong",
         "log: began to raise",
         "sin: began to raise",
+        "sum: new and wrong",
         "exp: left open by the rules",
         "abs: became right",
     ]

@@ -18,7 +18,8 @@ Vector = List[float]
 _LACK = re.compile(
     r"not (yet |currently )?(been )?(implemented|supported)|(not|n't) (yet |currently )?support"
     r"|unsupported|unimplemented|(unexpected|invalid|unknown) keyword|once_differentiable"
-    r"|must override the setup_context|is not registered|batching rule|ill-defined",
+    r"|must override the setup_context|is not registered|batching rule|ill-defined"
+    r"|n't have any grad op",
     re.IGNORECASE,
 )
 

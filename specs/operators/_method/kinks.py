@@ -159,7 +159,16 @@ def _judge_rows(label: str, truth: Truth, rows: Any, rule: Rule) -> Iterator[Fin
 def _by_backward(truth: Truth, rule: Rule) -> Iterator[Finding]:
     for graph, label in enumerate(("gradient of each output", "the same with create_graph")):
         work = partial(attempt, partial(_backward_rows, truth.call, bool(graph)))
-        yield from _judge_rows(label, truth, truth.once(("rows", graph), work), rule)
+        try:
+            rows = truth.once(("rows", graph), work)
+        except NotImplementedError:
+            if graph:
+                return
+            raise
+        if isinstance(rows, Exception) and rule is not Cone.supports:
+            yield raised(label, rows)  # One law is enough to be refuted by it.
+        else:
+            yield from _judge_rows(label, truth, rows, rule)
 
 
 def subgradients(truth: Truth) -> Iterator[Finding]:

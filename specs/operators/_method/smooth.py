@@ -31,8 +31,10 @@ def gradients(truth: Truth) -> Iterator[Finding]:
     }
     if len(call.inputs) > 1 and call.point.kind == ORDINARY:
         routes["gradient of each input alone"] = partial(_each_alone, call)
-    for label, route in routes.items():
-        yield against_slopes(label, route, truth.gradient, call.inputs)
+    checks = (
+        partial(against_slopes, *each, truth.gradient, call.inputs) for each in routes.items()
+    )
+    yield from those_supported(*checks)
     if call.point.kind == ORDINARY:
         yield from _other_spellings(truth)
 
@@ -93,7 +95,9 @@ def second_derivatives(truth: Truth) -> Iterator[Finding]:
     def slopes(again: bool) -> Estimate | None:
         return truth.second() and truth.tangent(truth.u, again)
 
-    yield against_slopes("derivative by the incoming gradient", by_weights, slopes, call.outputs)
+    with suppress(NotImplementedError):
+        label = "derivative by the incoming gradient"
+        yield against_slopes(label, by_weights, slopes, call.outputs)
 
 
 def third_derivatives(truth: Truth) -> Iterator[Finding]:

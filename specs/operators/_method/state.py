@@ -22,14 +22,14 @@ def _overwrite(call: Call, tensor: Any) -> None:
     """With values that change every sign and mask, and that stay valid as indices."""
     slot, old = slot_of(tensor), floats(tensor)
     new: list[Any]
-    if is_inexact(tensor):
-        new = [0.25 - each * (1.5 + index % 3) for index, each in enumerate(old)]
+    if is_inexact(tensor):  # This one is added.
+        new = [0.25 - each * (2.5 + index % 3) for index, each in enumerate(old)]
     elif old and isinstance(old[0], bool):
         new = [not each for each in old]
     else:
         new = old[1:] + old[:1]
     with call.torch.no_grad():
-        tensor.copy_(call.tensors(new, [slot])[0])
+        (tensor.add_ if is_inexact(tensor) else tensor.copy_)(call.tensors(new, [slot])[0])
 
 
 def changes_in_place(call: Call) -> Iterator[Finding]:
