@@ -95,9 +95,7 @@ def second_derivatives(truth: Truth) -> Iterator[Finding]:
     def slopes(again: bool) -> Estimate | None:
         return truth.second() and truth.tangent(truth.u, again)
 
-    with suppress(NotImplementedError):
-        label = "derivative by the incoming gradient"
-        yield against_slopes(label, by_weights, slopes, call.outputs)
+    yield against_slopes("derivative by the incoming gradient", by_weights, slopes, call.outputs)
 
 
 def third_derivatives(truth: Truth) -> Iterator[Finding]:
