@@ -25,7 +25,7 @@ def tangent_of(tensor: Tensor) -> Tensor | None:
     if not (level.is_open and modes.forward):
         return None
     if tensor.tangent is None and (tangent := root_of(tensor).tangent) is not None:
-        steps, recipe = [], tensor.viewed
+        steps, recipe = [], tensor.viewed  # a view that is older than its root's tangent
         while recipe:
             steps.append(recipe.last_step)
             recipe = recipe.earlier
@@ -48,7 +48,7 @@ def set_tangent(tensor: Tensor, tangent: Tensor) -> None:
     """Keep the tangent itself if its layout is right, and otherwise a copy."""
     if tangent.shape != tensor.shape:
         raise RuntimeError("a tangent must have the same size as its tensor")
-    tensor.viewed = None
+    tensor.viewed = tensor.tangent = None
     gaps = zip(tensor.shape, tensor.stride(), tangent.stride(), strict=True)
     aligned = tensor.storage_offset() == tangent.storage_offset()
     if aligned and all(size < 2 or ours == theirs for size, ours, theirs in gaps):

@@ -11,10 +11,10 @@ import numpy as np
 
 from .dtypes import Array
 from .graph import Gradients, Node
-from .modes import is_recording, modes
+from .modes import is_recording, modes, override
 from .positions import positions, spread, taking
 from .record import Rule, Step, attach, node_class, wrt
-from .tangents import root_of
+from .tangents import carry, root_of, tangent_of
 from .tensors import Origin, Recipe, Tensor, View
 
 # Rearranges an array without looking at its values, so it serves for data and for positions.
@@ -42,6 +42,9 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
         result.version = source.version
         again = functools.partial(make_view, "AsStridedBackward0", arrange=arrange)
         result.viewed = Recipe(root_of(source), source.viewed, again)
+        if (tangent := tangent_of(source)) is not None:
+            with override(grad=True):
+                carry(result, again(tangent))
         parent = source.view_of
         base, index = (parent.base, parent.index) if parent else (source, positions(source.form))
         origin = _origin(source, usual)

@@ -54,7 +54,7 @@ def dual_level() -> Iterator[int]:
 def _alias(tensor: Tensor) -> Tensor:
     """A view for the backward pass, which shares no tangent with its source."""
     alias = tensor.view_as(tensor)
-    alias.viewed = None
+    alias.viewed = alias.tangent = None
     return alias
 
 

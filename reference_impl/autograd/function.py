@@ -273,7 +273,7 @@ def _run_jvp(
             elif any(a is output and (result is not t or t._version == v) for a, t, v in given):
                 raise RuntimeError("jvp must modify in-place the tangent of a dirty input")
         elif result is None:
-            output.viewed = None
+            output.viewed = output.tangent = None
         else:
             viewed = [root_of(t) for a, t, _ in given if root_of(a) is root_of(output)]
             if viewed and not (result.viewed and _among(root_of(result), viewed)):

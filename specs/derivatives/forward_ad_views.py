@@ -70,6 +70,29 @@ def writing_a_dual_into_a_view_makes_its_base_dual(torch: Torch) -> None:
         expect(forward_ad.unpack_dual(end)[1], [7.0, 0.0])
 
 
+@claim("forward-ad.old-view-of-a-view", docs=MAKE_DUAL)
+def a_view_of_a_view_shares_a_tangent_that_came_later(torch: Torch) -> None:
+    """A view of a view shares the tangent that its base gets later, and writes through to it."""
+    forward_ad = torch.autograd.forward_ad
+    base = torch.zeros(3)
+    last = base[1:][1:]
+    with forward_ad.dual_level():
+        base.add_(forward_ad.make_dual(torch.ones(3), torch.tensor([2.0, 3.0, 5.0])))
+        last.mul_(10)
+        expect(forward_ad.unpack_dual(base)[1], [2.0, 3.0, 50.0])
+
+
+@claim("forward-ad.view-outlives-detach", docs="torch.Tensor.detach_")
+def detaching_a_base_leaves_its_views_their_tangent(torch: Torch) -> None:
+    """detach_() drops the tangent of that tensor alone: a view made earlier keeps its own."""
+    forward_ad = torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        y = forward_ad.make_dual(torch.tensor([2.0, 5.0]), torch.tensor([3.0, 7.0])) * 2
+        view = y[1:]
+        y.detach_()
+        expect([forward_ad.unpack_dual(each)[1] for each in (y, view)], [None, [14.0]])
+
+
 @claim("forward-ad.result-has-its-own-tangent", docs=MAKE_DUAL)
 def a_result_shares_no_tangent_with_its_operand(torch: Torch) -> None:
     """x + 1 has the same tangent as x, but changing the sum later leaves x's tangent alone."""

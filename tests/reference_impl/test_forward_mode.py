@@ -20,9 +20,11 @@ def tangent(x):
 
 
 def test_a_long_chain_of_views_finds_its_tangent_without_recursion(dual):
+    base = view = torch.zeros(2)
     for _ in range(2000):
-        dual = dual[:]
-    assert tangent(dual).tolist() == [3.0, 7.0]
+        view = view[:]
+    base.copy_(dual)
+    assert tangent(view).tolist() == [3.0, 7.0]
 
 
 def test_a_tangent_costs_the_same_however_long_the_graph_behind_it(dual, monkeypatch):
