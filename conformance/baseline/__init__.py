@@ -1,10 +1,11 @@
 """A baseline: what a target is expected to get wrong, so that CI fails only on a change."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
-from conformance.catalog.shipped import suite_of
+from conformance.catalog.shipped import Suite, suite_of
 from conformance.errors import UsageError
 from conformance.results import Result, Run, Verdict, case_name
 from conformance.results.fingerprints import fingerprint, same_fingerprint
@@ -33,6 +34,11 @@ class Expectations:
     entries: Mapping[str, Entry] = field(default_factory=dict)
     partial: bool = False
     """Only runs with -k made it, so a case that it lacks need not be a newer one."""
+
+    @cached_property
+    def suites(self) -> set[Suite]:
+        """Those that were run whole."""
+        return set() if self.partial else set(map(suite_of, self.covered))
 
     def covers(self, result: Result) -> bool:
         return result.name in self.covered or result.name in self.entries
@@ -98,15 +104,18 @@ def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expect
 
 
 def deviations(expected: Expectations, run: Run) -> Iterator[Deviation]:
-    covered = (each for each in run.results if expected.covers(each))
-    whole_suites = set() if expected.partial else {suite_of(each.claim) for each in covered}
-    for result in run.results:
-        entry = expected.entries.get(result.name)
-        if not expected.covers(result):
-            is_excused = suite_of(result.claim) in whole_suites or not result.unexpected
-            yield Deviation(Change.NEW_CASE if is_excused else Change.NOT_COVERED, result)
-        elif change := _change(entry, result):
-            yield Deviation(change, result, entry)
+    shared = expected.suites & {suite_of(r.claim) for r in run.results if expected.covers(r)}
+    return filter(None, (deviation(expected, result, shared) for result in run.results))
+
+
+def deviation(expected: Expectations, result: Result, suites: Set[Suite]) -> Deviation | None:
+    """Only in one of `suites` is a case that the baseline lacks taken to be a newer one."""
+    if not expected.covers(result):
+        is_excused = suite_of(result.claim) in suites or not result.unexpected
+        return Deviation(Change.NEW_CASE if is_excused else Change.NOT_COVERED, result)
+    entry = expected.entries.get(result.name)
+    change = _change(entry, result)
+    return Deviation(change, result, entry) if change else None
 
 
 def _change(entry: Entry | None, result: Result) -> Change | None:

@@ -1,6 +1,7 @@
 """`conformance diff`: compare two targets or saved results."""
 
 import argparse
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.render import differences, github
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
-from conformance.results.differences import Comparison, DifferenceKind, compare
+from conformance.results.differences import Comparison, Difference, DifferenceKind, compare
 from conformance.results.operator_changes import changes_of, regressions_first
 from conformance.results.storage import load_results
 from conformance.runner.origins import refuse_same_module
@@ -54,11 +55,14 @@ def execute(arguments: argparse.Namespace) -> int:
         for comparison, titles in compared:
             differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
-    for each in regressions_first(found):
-        claim = claims.get(each.claim, ClaimInfo())
-        details = "\n".join(": ".join(row) for row in differences.contrast_rows(each, claim))
-        github.annotate("error", details, title=f"{case_name(each.claim, each.case)} {each.kind}")
+    github.annotate(_annotation(each, claims) for each in regressions_first(found))
     return int(bool(found) or any(comparison.errors for comparison, _ in compared))
+
+
+def _annotation(difference: Difference, claims: Mapping[str, ClaimInfo]) -> github.Annotation:
+    rows = differences.contrast_rows(difference, claims.get(difference.claim, ClaimInfo()))
+    title = f"{case_name(difference.claim, difference.case)} {difference.kind}"
+    return github.Annotation("error", title, "\n".join(": ".join(row) for row in rows))
 
 
 def _why_nothing(comparison: Comparison) -> str:

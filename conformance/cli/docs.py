@@ -82,7 +82,7 @@ def execute(arguments: argparse.Namespace) -> int:
         if arguments.check:
             _refuse_undecided(report, run)
             check.print_verdict(console, report)
-    check.annotate(report, arguments.check)
+    github.annotate(check.annotations(report, arguments.check))
     return int(arguments.check and report.fails_check)
 
 

@@ -15,12 +15,13 @@ from conformance.documents.status.errata import list_errata
 from conformance.documents.status.report import DocsReport, is_report, parse_report
 from conformance.errors import UsageError
 from conformance.render import terminal
+from conformance.render.errata import errata_outline
 from conformance.render.report.csv import csv_report
 from conformance.render.report.html import Errata, html_report
 from conformance.render.report.junit import junit_report
-from conformance.render.report.markdown import markdown_report
-from conformance.render.report.rst import rst_report
-from conformance.render.report.text import text_report
+from conformance.render.report.markdown import markdown_document, markdown_report
+from conformance.render.report.rst import rst_document, rst_report
+from conformance.render.report.text import text_document, text_report
 from conformance.results import Results
 from conformance.results.differences import release_of
 from conformance.results.storage import combine, parse_results, read_saved
@@ -41,6 +42,7 @@ _FROM_RESULTS_ALONE: dict[str, Callable[[Results], str]] = {
     "csv": csv_report,
     "junit": junit_report,
 }
+_DOCUMENTS = {"text": text_document, "markdown": markdown_document, "rst": rst_document}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +59,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="PATH", help="a file or a folder to write to (default: standard output)"
     )
+    parser.add_argument(
+        "--errata",
+        action="store_true",
+        help="write the faults of PyTorch and of its docs that the newest PyTorch run bears out",
+    )
     options.add_specs(parser)
 
 
@@ -67,6 +74,12 @@ def execute(arguments: argparse.Namespace) -> int:
     results, documentation = _load(arguments.inputs)
     if format == "html":
         text = html_report(results, _errata(results, arguments.specs), documentation)
+    elif arguments.errata:
+        if format not in _DOCUMENTS:
+            raise UsageError(f"--errata goes with the formats {', '.join(_DOCUMENTS)} and html")
+        if not (errata := _errata(results, arguments.specs)):
+            raise UsageError("--errata needs results from `conformance run --target torch --json`")
+        text = _DOCUMENTS[format](errata_outline(errata.entries, errata.target))
     else:
         if not results.runs:
             raise UsageError(f"--format {format} needs a file from `conformance run --json`")

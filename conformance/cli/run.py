@@ -1,7 +1,8 @@
 """`conformance run`: run the claims on targets and print the table."""
 
 import argparse
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,7 +101,7 @@ def execute(arguments: argparse.Namespace) -> int:
         if stored and not failing:
             _refuse_foreign_baseline(stored, results, arguments.baseline)
         console.print(f"unexpected results: {len(failing)}", style="bold")
-    _annotate(results, assessments, catalog)
+    github.annotate(_annotations(results, assessments, catalog))
     return int(bool(failing))
 
 
@@ -246,16 +247,18 @@ def _print(
             verdicts.print_unchecked(console, run, title)
 
 
-def _annotate(results: Results, assessments: list[_Assessment], catalog: Catalog) -> None:
+def _annotations(
+    results: Results, assessments: list[_Assessment], catalog: Catalog
+) -> Iterator[github.Annotation]:
+    """One for each cause, the commonest first."""
     for title, assessment in zip(results.titles, assessments, strict=True):
-        for result in assessment.failing:
-            claim = catalog.claims[result.claim]
-            info = results.claim(claim.id)
+        counts = Counter(result.cause or result.name for result in assessment.failing)
+        firsts = {result.cause or result.name: result for result in reversed(assessment.failing)}
+        for cause, count in counts.most_common():
+            result = firsts[cause]
+            claim, info = catalog.claims[result.claim], results.claim(result.claim)
             details = [f"{m.label}: {verdicts.compared(m, info)}" for m in result.mismatches]
-            github.annotate(
-                "error",
-                "\n".join(filter(None, [claim.statement, *details, result.reason])),
-                title=f"{result.name} {result.verdict} on {title}",
-                file=claim.file.path,
-                line=claim.line,
-            )
+            others = f"{count - 1} more cases have this cause: {cause}" if count > 1 else ""
+            message = "\n".join(filter(None, [claim.statement, *details, result.reason, others]))
+            heading = f"{result.name} {result.verdict} on {title}"
+            yield github.Annotation("error", heading, message, claim.file.path, claim.line)

@@ -8,14 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from autograd_conformance_pytest import TARGET_KEYWORD
 
+from conformance import baseline
+from conformance.baseline import Expectations
+from conformance.baseline.storage import load_baseline
 from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims, cases_of
-from conformance.catalog.faults import load_faults
-from conformance.catalog.shipped import Suite, suites_named
+from conformance.catalog.faults import KnownFaults, load_faults
+from conformance.catalog.shipped import Suite, suite_of_file, suites_named
+from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
-from conformance.plugins.pytest import TARGET_KEYWORD
 from conformance.render import terminal, verdicts
-from conformance.results import ClaimInfo, Results, Verdict
+from conformance.render.baseline import describe
+from conformance.results import ClaimInfo, Result, Results, Verdict
 from conformance.results.operators import is_operator_law
 from conformance.runner.spreading import batches
 from conformance.runner.suite import prepare_laws, run_cases
@@ -32,11 +37,20 @@ class _Shared:
         names = config.getoption("conformance_target") or settings["targets"] or DEFAULT_TARGETS
         self.timeout = settings["timeout"] or DEFAULT_TIMEOUT
         self.strict = settings["strict"]
-        self.suites = suites_named(settings["suites"] or [])
+        self.suites = config.getoption("conformance_suite") or settings["suites"]
         self.folders = [BUILT_IN, *(folder.resolve() for folder in settings["specs"])]
         self.faults = cache(lambda *beside: load_faults(dict.fromkeys([*self.folders, *beside])))
         self.claims: dict[str, Claim] = {}
+        self.bases = cache(
+            lambda beside: bases(Catalog(self.claims, KnownFaults(), (*self.folders, beside)))
+        )
         self.workers = [Worker(parse_target(name)) for name in names]
+        self.expected: dict[Worker, Expectations] = {}
+        if path := config.getoption("conformance_baseline") or settings["baseline"]:
+            families = [worker.target.family for worker in self.workers]
+            baseline.check_distinct(families)
+            found = baseline.expectations_for(load_baseline(Path(path)), families)
+            self.expected = dict(zip(self.workers, found, strict=True))
         stack = ExitStack()
         config.add_cleanup(stack.close)
         if not config.getoption("collectonly"):
@@ -66,21 +80,25 @@ class SpecCollector(pytest.File):
             cases = [case for batch in batches(cases) for case in batch]
         for claim, case in cases:
             for worker in shared.workers:
-                name = f"{claim.id}[{'-'.join(filter(None, [case, worker.target.name]))}]"
+                parameters = "-".join(filter(None, [case, worker.target.name]))
+                name = terminal.one_line(f"{claim.id}[{parameters}]")
                 yield CaseItem.from_parent(
                     self,
-                    name=terminal.one_line(name),
+                    name=name,
+                    nodeid=f"{self.nodeid}::{name}",  # Parsed as --lf and --sw parse theirs.
                     case=(claim, case),
                     worker=worker,
                     catalog=catalog,
                 )
 
     def _is_unasked_for(self, shared: _Shared) -> bool:
-        """The operators' many cases come only with their own folder, or with their setting."""
-        folder, start = BUILT_IN / Suite.OPERATORS, self.config.invocation_params.dir
+        """By default a suite other than core is collected only if a path inside it is given."""
+        suite = suite_of_file(self.path.resolve(), BUILT_IN)
+        if shared.suites or suite is Suite.CORE:
+            return suite not in suites_named(shared.suites or [Suite.CORE])
+        start = self.config.invocation_params.dir
         named = ((start / each.partition("::")[0]).resolve() for each in self.config.args)
-        is_asked = Suite.OPERATORS in shared.suites or any(p.is_relative_to(folder) for p in named)
-        return self.path.resolve().is_relative_to(folder) and not is_asked
+        return not any(path.is_relative_to(BUILT_IN / suite) for path in named)
 
 
 class CaseItem(pytest.Item):
@@ -99,19 +117,34 @@ class CaseItem(pytest.Item):
             self.session.shouldstop = terminal.one_line(str(error))
             raise pytest.fail.Exception(self.session.shouldstop, pytrace=False) from None
         (result,), claim = run.results, self._case[0]
-        if result.verdict is Verdict.HOLDS:
+        expected = shared.expected.get(self._worker)
+        deviation = expected and baseline.deviation(expected, result, expected.suites)
+        is_change = bool(deviation and deviation.fails)
+        if result.verdict is Verdict.HOLDS and not is_change:
             return
-        excusable = not (shared.strict and result.fails_strictly)
-        if excusable and not result.failed:
-            pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
-        if excusable and result.known and (fault := self._catalog.faults.explaining(result)):
-            # pytest.xfail() would format a traceback, which costs more than a hundred cases.
-            reason = terminal.one_line(f"known fault: {fault.summary}")
-            raise pytest.xfail.Exception(reason, pytrace=False)
+        if not (is_change or (shared.strict and result.fails_strictly)):
+            self._excuse(result, has_baseline=bool(expected), is_newer=bool(deviation))
         text = io.StringIO()
-        results = Results((run,), {claim.id: ClaimInfo(claim.statement, claim.docs)})
+        if deviation:
+            text.write(f"{deviation.change}: {terminal.one_line(describe(deviation))}\n")
+        basis = shared.bases(self.path.parent.resolve())
+        info = ClaimInfo(claim.statement, claim.docs, basis=basis[claim.id])
+        results = Results((run,), {claim.id: info})
         verdicts.print_failures(terminal.console(text, 100), results, [(0, result)], verbose=False)
         pytest.fail(text.getvalue().rstrip(), pytrace=False)
 
+    def _excuse(self, result: Result, has_baseline: bool, is_newer: bool) -> None:
+        """End as a skip or an xfail, unless nothing excuses the result."""
+        if not result.failed:
+            pytest.skip(terminal.one_line(f"{result.verdict}: {result.reason}"))
+        fault = self._catalog.faults.explaining(result) if result.known else None
+        if is_newer and not fault:
+            pytest.skip(f"{result.verdict}, and newer than the baseline")
+        if fault or has_baseline:
+            # pytest.xfail() would format a traceback, which costs more than a hundred cases.
+            reason = f"known fault: {fault.summary}" if fault else "expected by the baseline"
+            raise pytest.xfail.Exception(terminal.one_line(reason), pytrace=False)
+
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, self._case[0].line - 1, self.name
+        # Were this the name itself, -v would print its dots as "::", which selects nothing.
+        return self.path, self._case[0].line - 1, f"claim {self.name}"

@@ -11,7 +11,6 @@ from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
-from sphinx.util.typing import ExtensionMetadata
 
 from conformance import __version__
 from conformance.catalog import Case, Catalog, cases_of, load_catalog
@@ -183,7 +182,7 @@ def _finish(app: Sphinx, error: Exception | None) -> None:
         build.stack.close()
 
 
-def setup(app: Sphinx) -> ExtensionMetadata:
+def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("conformance_targets", list(DEFAULT_TARGETS), "env", (list, tuple))
     app.add_config_value("conformance_specs", [], "env", (list, tuple))
     _Build.folder = Path(app.confdir)

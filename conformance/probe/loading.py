@@ -116,6 +116,14 @@ def _is_pytorch(target: Any) -> bool:
         return True
 
 
+def has_started_cuda() -> bool:
+    """As an adapter may on import. CUDA does not work in a process that is forked afterwards."""
+    try:
+        return bool(sys.modules["torch"].cuda.is_initialized())
+    except Exception:
+        return False
+
+
 def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
     """Set up the process that computes, and say what it runs."""
     with suppress(Exception):

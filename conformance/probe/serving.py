@@ -66,6 +66,7 @@ def main(settings: dict[str, Any]) -> NoReturn:
         _refuse(channel, error)
     gc.freeze()
     gc.enable()
+    settings["fork"] = settings["fork"] and not loading.has_started_cuda()
     if not settings["fork"]:
         _serve(channel, torch, settings)
     channel = _fork_spares(channel, settings["spares"])
@@ -113,7 +114,9 @@ def _serve(channel: Channel, torch: Any, settings: dict[str, Any]) -> NoReturn:
         _refuse(channel, error)
     faulthandler.disable()  # Its dump would bury the target's own last words.
     worker = os.getpid()
-    channel.send(ready={**description, "origin": settings["origin"]}, pid=worker)
+    channel.send(
+        ready={**description, "origin": settings["origin"]}, pid=worker, forked=settings["fork"]
+    )
     for line in channel.requests:
         request = json.loads(line)
         module, _, name = request["job"].partition(":")

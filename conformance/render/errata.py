@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from conformance.catalog.faults import Effect
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.errata import Erratum
 from conformance.render.report.outline import (
@@ -18,16 +19,23 @@ from conformance.render.report.outline import (
 from conformance.results import TargetInfo
 
 ISSUES = "https://github.com/pytorch/pytorch/issues"
+_BUGS = {
+    Effect.WRONG_GRADIENT: "PyTorch: wrong gradients",
+    Effect.OTHER: "PyTorch: errors, crashes and other bugs",
+    Effect.NON_MINIMAL_SUBGRADIENT: "PyTorch: valid subgradients that are not the least",
+    Effect.INTENDED: "PyTorch: intended departures from the docs",
+}
 SIDES = {Blame.DOCS: "the docs", Blame.IMPLEMENTATION: "PyTorch"}
 
 
 def errata_outline(errata: Sequence[Erratum], target: TargetInfo) -> Iterator[Block]:
-    groups = {heading: list(entries) for heading, entries in groupby(errata, _heading)}
+    groups = {heading: list(entries) for heading, entries in groupby(errata, kind_of)}
     yield Heading(1, "Errata of PyTorch's autograd manual")
     yield Paragraph(
         (
             f"Where the documentation and {target.title} disagree. Which side is at fault is a "
-            "model-labelled judgement; the observed values come from a run. ",
+            "model-labelled judgement; the observed values come from a run. An entry is one cause, "
+            "or one mistake with all the statements that make it. ",
             Code("conformance review HASH"),
             " prints a statement; for one on a page, add ",
             Code("--docs CHECKOUT"),
@@ -38,17 +46,17 @@ def errata_outline(errata: Sequence[Erratum], target: TargetInfo) -> Iterator[Bl
     for heading, entries in groups.items():
         yield Heading(2, heading)
         for erratum in entries:
-            yield Heading(3, ", ".join(erratum.claims) or erratum.documents[0])
+            yield Heading(3, erratum.cause or ", ".join(erratum.claims) or erratum.documents[0])
             yield Paragraph((erratum.summary,))
             yield Bullets(list(_facts(erratum)))
 
 
-def _heading(erratum: Erratum) -> str:
+def kind_of(erratum: Erratum) -> str:
+    if erratum.effect:
+        return _BUGS[erratum.effect]
     if erratum.silent:
-        return "Silent wrong gradients"
-    if erratum.blame is Blame.IMPLEMENTATION:
-        return "Other faults of PyTorch"
-    return "Wrong statements" if erratum.status is Status.WRONG else "Imprecise statements"
+        return "Docs: statements that hide a wrong gradient"
+    return "Docs: " + ("false" if erratum.status is Status.WRONG else "misleading") + " statements"
 
 
 def _facts(erratum: Erratum) -> Iterator[Item]:

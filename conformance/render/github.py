@@ -3,15 +3,16 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rich.console import Console
 
 from conformance.render.terminal import console, printable
 
+_MOST_ANNOTATIONS = 10
 _MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger summary altogether.
 
 
@@ -19,21 +20,29 @@ def active() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
-def annotate(
-    level: Literal["error", "warning", "notice"],
-    message: str,
-    *,
-    title: str,
-    file: str | Path | None = None,
-    line: int | None = None,
-) -> None:
-    if not active():
-        return
-    properties = {"file": file and _in_workspace(Path(file)), "line": line, "title": title}
-    listed = ",".join(
-        f"{key}={_property(str(value))}" for key, value in properties.items() if value
-    )
-    print(f"::{level} {listed}::{_data(message)}")
+class Annotation(NamedTuple):
+    level: Literal["error", "warning", "notice"]
+    title: str
+    message: str
+    file: str | Path | None = None
+    line: int | None = None
+
+
+def annotate(annotations: Iterable[Annotation]) -> None:
+    """Give the most important first: GitHub shows ten of a step's, and the last counts the rest."""
+    listed = list(annotations) if active() else []
+    listed.sort(key=lambda each: each.level == "notice")
+    if listed[_MOST_ANNOTATIONS:]:
+        rest = listed[_MOST_ANNOTATIONS - 1 :]
+        more = Annotation(
+            rest[0].level, f"{len(rest)} more", "The log and the job summary have them."
+        )
+        listed[_MOST_ANNOTATIONS - 1 :] = [more]
+    for level, title, message, file, line in listed:
+        name = file and _in_workspace(Path(file))
+        properties = {"file": name, "line": name and line, "title": title}
+        pairs = (f"{key}={_property(str(value))}" for key, value in properties.items() if value)
+        print(f"::{level} {','.join(pairs)}::{_data(message)}")
 
 
 def add_summary(markdown: str) -> None:
@@ -64,10 +73,12 @@ def summarised(heading: str) -> Iterator[Console]:
             add_summary(f"### {heading}\n\n{fence}text\n{text}{fence}\n")
 
 
-def _in_workspace(file: Path) -> str:
-    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve()
-    inside = file.resolve().is_relative_to(workspace)
-    return (file.resolve().relative_to(workspace) if inside else file).as_posix()
+def _in_workspace(file: Path) -> str | None:
+    """None for a file that the repository does not have, such as an installed one."""
+    workspace, file = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve(), file.resolve()
+    if not file.is_relative_to(workspace) or "site-packages" in file.relative_to(workspace).parts:
+        return None
+    return file.relative_to(workspace).as_posix()
 
 
 def _data(text: str) -> str:

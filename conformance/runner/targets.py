@@ -70,7 +70,7 @@ def _split(text: str) -> tuple[str, str | None]:
 def _interpreter(path: Path) -> str:
     candidates = [path / name for name in _INTERPRETERS] if path.is_dir() else [path]
     for candidate in candidates:
-        if found := shutil.which(candidate.absolute()) or shutil.which(candidate):
+        if found := shutil.which(str(candidate.absolute())) or shutil.which(str(candidate)):
             return os.path.abspath(found)  # Not resolved: a virtual environment's is a link.
     raise UsageError(f"{path}: no Python interpreter or environment there")
 

@@ -71,8 +71,9 @@ class Worker:
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        # On macOS, system libraries are not safe to use in a forked child.
-        self._forks = sys.platform == "linux" and not os.environ.get("CONFORMANCE_NO_FORK")
+        # Neither the system libraries of macOS nor CUDA are safe to use in a forked child.
+        can_fork = sys.platform == "linux" and not (target.device or "").startswith("cuda")
+        self._forks = can_fork and not os.environ.get("CONFORMANCE_NO_FORK")
         self._description: dict[str, Any] | None = None
         self._busy = False
         self._closed = False
@@ -109,7 +110,7 @@ class Worker:
             if self._closed:
                 raise UsageError(f"the worker of {self.target.name} was stopped")
             twin = Worker(self.target)
-            if not self._process.spares:
+            if not (self._forks and self._process.spares):
                 return self._twins.enter_context(twin)
             twin._scratch, twin._process = self._scratch, self._process.take_spare()
             self._twins.callback(twin._close)
@@ -118,7 +119,8 @@ class Worker:
     @property
     def spares(self) -> int:
         """How many twins can be had without importing the target again."""
-        return self._process.spares
+        self._ready()
+        return self._process.spares if self._forks else 0
 
     def _close(self) -> None:
         with self._lifecycle:
@@ -187,6 +189,7 @@ class Worker:
                 raise UsageError(f"target {self.target.name} does not load: {_refusal(message)}")
             self._process.adopt(message.content["pid"])
             self._description = message.content["ready"]
+            self._forks = self._forks and message.content["forked"]
         return self._description
 
     def _replace(self, ended: bool) -> None:

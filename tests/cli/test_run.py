@@ -136,3 +136,14 @@ def test_the_reference_may_lack_what_another_target_checks_but_not_the_reverse(p
     project.claims(here="expect(torch.only_here, 1)", there="expect(torch.ones(1), [1.0])")
     assert project.run("--target", "reference", "-k", "demo.here").code == 0
     assert project.run("--target", "reference", "-k", "demo.there").refused("on target.py")
+
+
+def test_github_gets_at_most_ten_annotations_and_no_file_outside_the_workspace(
+    project, monkeypatch
+):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(project.root / "elsewhere"))
+    project.claims(**{f"n{n}": "expect(1, 2)" for n in range(12)})
+    commands = [line for line in project.run().out.splitlines() if line.startswith("::")]
+    assert (len(commands), commands[-1].startswith("::error title=3 more::")) == (10, True)
+    assert not any("file=" in line for line in commands)

@@ -1,3 +1,5 @@
+import json
+
 from markdown_it import MarkdownIt
 
 from conformance.catalog import load_catalog
@@ -18,7 +20,7 @@ observed = { bad = ["torch.double(2) = 4"] }
 ODD = "Wrong: <b>__init__</b> *takes* [x](y)."
 
 
-def test_the_errata_list_what_a_run_bears_out_with_silent_faults_first(manual):
+def test_the_errata_list_what_a_run_bears_out_the_worst_first(manual):
     manual.project.write("specs/faults/demo.toml", FAULT)
     reviews = {
         "A.": {"overstates": "demo.double", "correction": "Imprecise."},
@@ -33,11 +35,29 @@ def test_the_errata_list_what_a_run_bears_out_with_silent_faults_first(manual):
     (run,) = load_results(manual.project.root / "results.json").runs
     catalog = load_catalog()
     errata = list_errata(catalog, load_reviews(catalog.folders), run)
-    summaries = ["Silent.", "The target's fault.", ODD, "Imprecise."]
+    summaries = ["The target's fault.", "Silent.", ODD, "Imprecise."]
     assert [each.summary for each in errata] == summaries
-    assert errata[1].observed == ("[bad] torch.double(2): 4 (documented: 5)",)
+    assert errata[0].observed == ("[bad] torch.double(2): 4 (documented: 5)",)
 
     html = MarkdownIt().render(markdown_document(errata_outline(errata, run.target)))
     assert "<p>Wrong: &lt;b&gt;__init__&lt;/b&gt; *takes* [x](y).</p>" in html
     assert "<code>conformance show demo.mixed --repro</code>" in html
     assert "pytorch/pytorch/issues/7" in html
+
+
+def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subgradient(project):
+    project.claims(a="expect(1, 0)", b="expect(1, 0)", c="expect(1, 0)")
+    entry = '[[fault]]\nclaim = "demo.{}"\nsummary = "S."\ncause = "{}"\neffect = "{}"\n'
+    entry += 'observed = {{ "" = ["1 = 1"] }}\n'
+    kinds = [("a", "a tie", "non-minimal-subgradient")]
+    kinds += [(name, "a sign", "wrong-gradient") for name in "bc"]
+    project.write(
+        "specs/faults/demo.toml", "format = 1\n" + "".join(entry.format(*k) for k in kinds)
+    )
+    outcome = project.run()
+    assert "by cause: 1 wrong gradient, 1 non-minimal subgradient" in outcome.out
+    assert project.conformance("report", "results.json", "--errata").refused("--target torch")
+    outcome.data["runs"][0]["target"]["pytorch"] = True
+    project.write("results.json", json.dumps(outcome.data))
+    text = project.conformance("report", "results.json", "--errata", "--format", "markdown").out
+    assert [line for line in text.splitlines() if "###" in line] == ["### a sign", "### a tie"]

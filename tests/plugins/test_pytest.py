@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from conformance.catalog import BUILT_IN
+
 FAULT = """
 format = 1
 [[fault]]
@@ -77,8 +79,8 @@ def test_an_unrelated_project_loads_no_runner(project):
         @claim("a user's own decorator")
         def test_nothing_heavy_is_loaded():
             text = "from conformance import claim; @claim("
-            assert "conformance.plugins.pytest" in sys.modules
-            assert not {"conformance.runner", "conformance.catalog", "torch"} & set(sys.modules)
+            assert "autograd_conformance_pytest" in sys.modules
+            assert not {"conformance", "torch"} & set(sys.modules)
         """,
     )
     assert "1 passed" in run_pytest().stdout
@@ -103,3 +105,48 @@ def test_a_spec_file_is_found_however_it_spells_its_import(project):
         claim = f'@claim("demo.n{n}")\ndef f(torch):\n    "S."\n    expect(1, 2)\n'
         project.write(f"specs/n{n}.py", f"{line}\n{claim}")
     assert "5 failed" in run_pytest("specs", "--conformance-target=target.py").stdout
+
+
+def test_a_project_keeps_its_own_package_called_conformance(project):
+    project.write("tests/conformance/__init__.py", "claim = 'ours'")
+    test = "from conformance import claim\ndef test_it():\n    assert claim == 'ours'"
+    project.write("tests/conformance/test_it.py", test)
+    assert "1 passed" in run_pytest("tests").stdout
+
+
+def test_a_failed_claim_is_remembered_and_its_printed_id_selects_it(project):
+    project.claims(good="expect(1, 1)", bad="expect(1, 2)", later="expect(1, 1)")
+    project.write("pyproject.toml", '[tool.conformance]\ntargets = ["target.py"]')
+    printed = run_pytest("-vv", "--sw").stdout
+    (id,) = (line.split()[0] for line in printed.splitlines() if " FAILED " in line)
+    for again in ([id], ["--lf"], ["--sw"]):
+        done = run_pytest(*again)
+        assert (
+            done.returncode > 0,
+            "1 failed" in done.stdout,
+            "passed" in done.stdout.splitlines()[-1],
+        ) == (True, True, False)
+
+
+def test_an_adapter_outside_the_project_leaves_its_settings_in_force(project):
+    project.claims(good="expect(1, 1)", lacks="torch.absent")
+    project.write("../adapter.py", "")
+    project.write("pyproject.toml", "[tool.conformance]\nstrict = true\n[tool.pytest.ini_options]")
+    assert "1 failed, 1 passed" in run_pytest("--conformance-target", "../adapter.py").stdout
+
+
+def test_a_baseline_excuses_its_own_failures_and_no_change(project):
+    project.claims(good="expect(torch.good, 1)", bad="expect(torch.bad, 1)")
+    project.write("target.py", "good, bad = 1, 2")
+    project.run("--baseline", "baseline.toml", "--update-baseline")
+    options = ("specs", "--conformance-target=target.py", "--conformance-baseline=baseline.toml")
+    assert "1 passed, 1 xfailed" in run_pytest(*options).stdout
+    project.write("target.py", "good, bad = 2, 1")
+    done = run_pytest(*options)
+    assert all(words in done.stdout for words in ("2 failed", "now holds", "new failure"))
+
+
+def test_a_suite_is_collected_only_on_request():
+    files = [BUILT_IN / "tensors" / "misnomer.py", next((BUILT_IN / "compiled").glob("[a-z]*.py"))]
+    listed = run_pytest("--collect-only", "--conformance-suite=compiled", *files).stdout
+    assert ("::compiled." in listed, "::misnomer." in listed) == (True, False)

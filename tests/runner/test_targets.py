@@ -71,3 +71,16 @@ def test_the_chosen_device_reaches_a_claims_own_threads(project):
     outcome = project.run(target="torch:meta")
     assert outcome.verdicts == {"a": "holds"}
     assert outcome.data["runs"][0]["target"]["device"] == "meta"
+
+
+def test_a_target_whose_import_starts_cuda_is_not_forked(project):
+    adapter = """
+        import os, sys, types
+        cuda = types.SimpleNamespace(is_initialized=lambda: True)
+        sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
+        importer = os.getpid()
+    """
+    project.write("target.py", adapter)
+    same = "expect(torch.os.getpid(), torch.importer)"
+    project.claims(a=same, crash="torch.os.abort()", after=same)
+    assert project.run().verdicts == {"a": "holds", "crash": "error", "after": "holds"}

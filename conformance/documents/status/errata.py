@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from conformance.catalog import Catalog
+from conformance.catalog.faults import Effect, KnownFault
 from conformance.documents.reviews import Review, Reviews
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.claims import ClaimResults, observed_in
 from conformance.documents.status.derive import reproduce_command, weigh
-from conformance.results import Run
+from conformance.results import Result, Run, operators
 
 
 @dataclass(frozen=True)
@@ -23,53 +24,58 @@ class Erratum:
     silent: bool = False
     upstream: int | None = None
     hashes: tuple[str, ...] = ()
+    cause: str = ""
+    effect: Effect | None = None  # of a bug
+    harm: int = 1
 
 
 def list_errata(catalog: Catalog, reviews: Reviews, run: Run) -> list[Erratum]:
-    """Silent wrong gradients first, then PyTorch's other faults, false and overbroad statements."""
-    errata = [*_of_pytorch(catalog, run), *_of_docs(reviews, ClaimResults(catalog, run))]
-    return sorted(
-        errata,
-        key=lambda each: (
-            not each.silent,
-            each.blame is Blame.DOCS,
-            each.status is Status.IMPRECISE,
-            each.documents,
-            each.claims,
-            each.summary,
-        ),
-    )
+    """PyTorch's bugs come first, by cause and the worst first; then the docs' mistakes likewise."""
+    docs = _of_docs(reviews, ClaimResults(catalog, run))
+    docs.sort(key=lambda each: (not each.silent, each.status is Status.IMPRECISE, -each.harm))
+    return [*_of_pytorch(catalog, run), *docs]
 
 
 def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
-    failed = [result for result in run.results if result.failed]
-    for fault in catalog.faults:
-        if results := [result for result in failed if fault.explains(result)]:
-            yield Erratum(
-                Blame.IMPLEMENTATION,
-                Status.WRONG,
-                fault.summary,
-                catalog.claims[fault.claim].docs,
-                observed_in(results),
-                (fault.claim,),
-                (reproduce_command(fault.claim),),
-                fault.silent,
-                fault.upstream,
-            )
+    failed: dict[str, list[Result]] = {}
+    for result in (each for each in run.results if each.failed):
+        failed.setdefault(result.claim, []).append(result)
+    by_cause: dict[str, list[tuple[KnownFault, list[Result]]]] = {}
+    for fault in sorted(catalog.faults, key=lambda each: each.rank):
+        if results := list(filter(fault.explains, failed.get(fault.claim, ()))):
+            by_cause.setdefault(fault.cause or fault.claim, []).append((fault, results))
+    for cause, found in by_cause.items():
+        worst, results = found[0]
+        claims = tuple(dict.fromkeys(fault.claim for fault, _ in found))
+        yield Erratum(
+            Blame.IMPLEMENTATION,
+            Status.WRONG,
+            worst.summary,
+            tuple(dict.fromkeys(name for id in claims for name in catalog.claims[id].docs)),
+            observed_in(results),
+            claims,
+            (operators.reproduce_command(*results[0].key),),
+            worst.silent,
+            next(filter(None, (fault.upstream for fault, _ in found)), None),
+            cause=cause,
+            effect=worst.effect,
+            harm=worst.harm,
+        )
 
 
 def _of_docs(reviews: Reviews, results: ClaimResults) -> list[Erratum]:
-    """Statements that share a correction and its claims are one entry."""
-    errata: dict[object, Erratum] = {}
+    """Twins, which share a correction, are one entry."""
+    errata: dict[str, Erratum] = {}
     for document in sorted(reviews):
         for hash, review in sorted(reviews[document].items()):
             new = _of_statement(document, hash, review, results) if review.is_erratum else None
             if new is None:
                 continue
-            key = (new.summary, new.status, new.claims)
-            old = errata.get(key, new)
-            errata[key] = replace(
-                old,
+            old = errata.get(new.summary, new)
+            errata[new.summary] = replace(
+                new if new.status is Status.WRONG else old,
+                claims=tuple(dict.fromkeys(old.claims + new.claims)),
+                harm=max(old.harm, new.harm),
                 documents=tuple(dict.fromkeys(old.documents + new.documents)),
                 hashes=tuple(dict.fromkeys(old.hashes + new.hashes)),
                 silent=old.silent or new.silent,
@@ -96,4 +102,5 @@ def _of_statement(
         tuple(map(reproduce_command, claims)) or (reproduce_command("", is_example=True),),
         review.silent,
         hashes=(hash,),
+        harm=review.harm,
     )

@@ -1,14 +1,15 @@
 """The outcome of `--check`: what fails, then what could not be checked, then the verdict."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from rich.console import Console
 
 from conformance.documents.status import Status
 from conformance.documents.status.report import DocsReport, tally
-from conformance.render import github
 from conformance.render.documents.overview import print_excluded, print_notices
 from conformance.render.documents.statements import heading, print_statement, print_text, rows
+from conformance.render.github import Annotation
 from conformance.render.matrix import counted
 from conformance.results.values import shortened
 
@@ -57,15 +58,15 @@ def print_verdict(console: Console, report: DocsReport) -> None:
     print_text(console, f"check {verdict}", "bold red" if problems else "green")
 
 
-def annotate(report: DocsReport, checking: bool) -> None:
+def annotations(report: DocsReport, checking: bool) -> Iterator[Annotation]:
     for problem in report.missing:
-        github.annotate("error" if checking else "warning", problem, title="missing document")
+        yield Annotation("error" if checking else "warning", "missing document", problem)
     for statement in sorted(report.statements, key=lambda each: each.rank):
         if statement.fails_check or (statement.gated and statement.status is Status.WRONG):
-            github.annotate(
+            yield Annotation(
                 ("error" if checking else "warning") if statement.fails_check else "notice",
+                heading(statement),
                 "\n".join(f"{label}: {text}" for label, text in rows(statement)),
-                title=heading(statement),
-                file=statement.file,
-                line=statement.line,
+                statement.file,
+                statement.line,
             )

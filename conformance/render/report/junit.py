@@ -27,12 +27,23 @@ def junit_report(results: Results) -> str:
     root.attrib |= _counts(everything)
     for column, (title, tally) in enumerate(zip(matrix.titles, matrix.tallies, strict=True)):
         suite = _child(root, "testsuite", name=title, **_counts(tally.counts))
+        package = _package(results, column)
         _add_properties(suite, results.runs[column].target, tally)
         for claim in matrix.claims:
             for case in claim.cases:
-                _add_case(suite, title, claim, case, case.results[column])
+                _add_case(suite, package, claim, case, case.results[column])
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _package(results: Results, column: int) -> str:
+    """The target, with its version only if it occurs twice, so that an upgrade renames no test.
+
+    Viewers merge tests that share a class and a name, and split a class at its last dot.
+    """
+    families = [run.target.family for run in results.runs]
+    is_alone = families.count(families[column]) == 1
+    return (families if is_alone else results.titles)[column].replace(".", "_")
 
 
 def _child(parent: Element, tag: str, **attributes: str) -> Element:
@@ -57,10 +68,9 @@ def _add_properties(suite: Element, target: TargetInfo, tally: Tally) -> None:
 
 
 def _add_case(
-    suite: Element, title: str, claim: ClaimRow, case: CaseRow, result: Result | None
+    suite: Element, package: str, claim: ClaimRow, case: CaseRow, result: Result | None
 ) -> None:
-    # Viewers merge tests that share a class and a name, so the class names the target.
-    group = f"{title}: {topic_of(claim.id)}"
+    group = f"{package}.{topic_of(claim.id)}"
     element = _child(suite, "testcase", classname=group, name=case_name(claim.id, case.name))
     standing = standing_of(result)
     if standing == Verdict.HOLDS:

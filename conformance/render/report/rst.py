@@ -1,7 +1,7 @@
 """Reports in reStructuredText, in which no text of a claim or a target becomes markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from conformance.render.report.outline import Block, Bullets, Code, Heading, Line, Paragraph, Table
 from conformance.render.report.sections import report_outline
@@ -15,7 +15,10 @@ _NOTHING = "\\ "  # An escaped space is dropped, and keeps what follows from sta
 
 
 def rst_report(results: Results) -> str:
-    blocks = report_outline(results, with_timeline=True)
+    return rst_document(report_outline(results, with_timeline=True))
+
+
+def rst_document(blocks: Iterable[Block]) -> str:
     return "\n\n".join("\n".join(_lines(block)).rstrip() for block in blocks) + "\n"
 
 

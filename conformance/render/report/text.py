@@ -1,7 +1,7 @@
 """Reports in plain text, laid out alike whatever the terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
@@ -16,7 +16,10 @@ _UNDERLINES = "=-."
 
 
 def text_report(results: Results) -> str:
-    blocks = report_outline(results, with_timeline=True)
+    return text_document(report_outline(results, with_timeline=True))
+
+
+def text_document(blocks: Iterable[Block]) -> str:
     return "\n\n".join("\n".join(_lines(block)) for block in blocks) + "\n"
 
 
