@@ -32,7 +32,8 @@ def run(torch: Any, request: dict[str, Any]) -> list[list[dict[str, Any]]]:
             getattr(module, name)(request["seed"])
     with _in_scratch_folder(), warnings.catch_warnings(), around_case(torch):
         warnings.simplefilter("ignore")
-        return [list(_outcomes(steps, namespace)) for steps in request["examples"]]
+        classes: list[type] = []
+        return [list(_outcomes(steps, namespace, classes)) for steps in request["examples"]]
 
 
 def _namespace(torch: Any, name: str) -> dict[str, Any]:
@@ -66,17 +67,31 @@ def _in_scratch_folder() -> Iterator[None]:
             os.chdir(before)
 
 
-def _outcomes(steps: list[dict[str, Any]], namespace: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _outcomes(
+    steps: list[dict[str, Any]], namespace: dict[str, Any], classes: list[type]
+) -> Iterator[dict[str, Any]]:
     placeholders = _placeholders([step["source"] for step in steps], namespace)
     for step in steps:
         prompt, error = _Prompt(), ""
         try:
             prompt.execute(step["source"], namespace)
+            _replace_methods(step["source"], namespace, classes)
         except (Exception, SystemExit) as raised:
             error = f"{type(raised).__name__}: {failures.message_of(raised)}"
         yield {"outputs": prompt.readings(), "error": error, "placeholders": placeholders}
         if error and not step["raises"]:
             return
+
+
+def _replace_methods(source: str, namespace: dict[str, Any], classes: list[type]) -> None:
+    """A method that is shown without a class is a new version for the last class that was shown."""
+    for node in ast.parse(source, _FILE).body:
+        if isinstance(node, ast.ClassDef) and isinstance(namespace.get(node.name), type):
+            classes.append(namespace[node.name])
+        elif isinstance(node, ast.FunctionDef) and classes and node.name in vars(classes[-1]):
+            is_method = any(first.arg in ("self", "cls") for first in node.args.args[:1])
+            if is_method and node.name in namespace:
+                setattr(classes[-1], node.name, namespace[node.name])
 
 
 def _placeholders(sources: list[str], namespace: dict[str, Any]) -> list[str]:

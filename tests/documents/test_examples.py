@@ -7,6 +7,8 @@ EXAMPLES = {
     "elided": (">>> list(range(9))\n[0, ..., 8]", "confirmed", ""),
     "imports": (">>> import torch\n>>> torch.double(3)\n6", "confirmed", ""),
     "raises": (">>> 1 / 0\nTraceback:\nZeroDivisionError: x", "confirmed", ""),
+    "newer_python": (">>> ['__getstate__', 'a']\n['a']", "confirmed", ""),
+    "newer_library": (">>> ['__getstate__', 'a', 'b']\n['a']", "wrong", "stale"),
     "stale": (">>> torch.double(2)\n5", "wrong", "stale"),
     "joined": (">>> print(1, 2)\n12", "wrong", "stale"),
     "no_error": (">>> 1 / 1\nZeroDivisionError: x", "wrong", "stale"),
@@ -73,6 +75,29 @@ def test_the_code_of_a_page_runs_in_order_and_adds_to_its_review(manual):
     assert manual.docs("--docs", "docs").statuses["assert x == 5"] == "confirmed"
     statuses = manual.docs("--docs", "docs", "--examples").statuses
     assert {code: statuses[code] for code in blocks} == blocks
+
+
+def test_a_method_shown_alone_replaces_that_of_the_last_class(manual):
+    blocks = [
+        "class Old:\n    def size(self): return 1",
+        "class Box:\n    def size(self): return 1\n    def name(self): return 'box'",
+        "def size(self): return 2",
+        "def name(thing): return 'no method'",
+        "def other(self): return 3",
+        ">>> Old().size(), Box().size(), Box().name(), hasattr(Box, 'other')\n(1, 2, 'box', False)",
+    ]
+    manual.page("\n\n".join(f"```\n{code}\n```" for code in blocks), "docs/notes/guide.md")
+    assert manual.docs("--docs", "docs", "--examples").statuses[blocks[-1]] == "confirmed"
+
+
+def test_a_formula_is_not_blamed_for_the_variables_of_another_section(manual):
+    sections = [["x = 0"], ["1 / x", "2 / x"], ["torch.double()"], ["y = 3 / x"]]
+    fenced = ("\n\n".join(f"```\n{code}\n```" for code in blocks) for blocks in sections)
+    text = "\n\n".join(f"## Part {number}\n\n{each}" for number, each in enumerate(fenced))
+    manual.page(text, "docs/notes/guide.md")
+    statuses = manual.docs("--docs", "docs", "--examples").statuses
+    wrong = {code for code, status in statuses.items() if status == "wrong"}
+    assert wrong == {"2 / x", "torch.double()", "y = 3 / x"}
 
 
 def test_examples_run_inside_the_targets_conformance_case(manual):

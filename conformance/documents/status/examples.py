@@ -5,6 +5,7 @@ library's doctest cannot read that. xdoctest's own directives, such as SKIP, are
 """
 
 import ast
+import builtins
 import re
 import textwrap
 import warnings
@@ -22,6 +23,7 @@ from conformance.runner.worker import Loss, Lost, Reply, Worker
 _JOB = "examples:run"
 # Output that differs between these seeds is random.
 _SEEDS = (0, 1, 2)
+_FAILS = "it fails"
 
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.)( |$)")
 _PROMPTED = re.compile(r"^\s*>>> ", re.MULTILINE)
@@ -29,6 +31,8 @@ _EXCEPTION = re.compile(r"^\s*(?:\w+\.)*(\w*(?:Error|Exception))\b", re.MULTILIN
 _ELIDED_CODE = re.compile(r"[(,=] ?\.\.\. ?[,)]|= ?\.\.\.\s*$|^\s*\.\.\.\s*$", re.MULTILINE)
 _NO_GPU = re.compile(r"not compiled with CUDA|no NVIDIA driver|no CUDA|CUDA.*(avail|driver)", re.I)
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+# What every object or class has gained in some release of Python, as dir() lists it.
+_PYTHONS_OWN = re.compile(r"'__(?:getstate|firstlineno|static_attributes)__',\s*")
 _ASSERTION = re.compile(r"^\s*assert\b|\bassert_\w+\(", re.MULTILINE)
 
 StepRecord = dict[str, Any]
@@ -71,8 +75,24 @@ def run_examples(worker: Worker, library: Library, timeout: float) -> dict[str, 
     for (name, _), examples in by_source.items():
         steps = [_steps(each, library.review_of(each)) for each in examples]
         found = _run_together(worker, "torch" if examples[0].on_page else name, steps, timeout)
-        evidence |= {example.hash: each for example, each in zip(examples, found, strict=True)}
+        for index, (example, each) in enumerate(zip(examples, found, strict=True)):
+            if each.reason == _FAILS and _is_formula(example, examples[:index]):
+                each = Evidence(Status.UNCHECKED, "it is a formula", observed=each.observed)
+            evidence[example.hash] = each
     return evidence
+
+
+def _is_formula(example: Statement, earlier: Sequence[Statement]) -> bool:
+    """A lone expression that opens a section, whose variables only other sections have set."""
+    if not earlier or earlier[-1].section == example.section:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            expression = ast.parse(example.text, mode="eval")
+    except (SyntaxError, ValueError):
+        return False
+    names = {node.id for node in ast.walk(expression) if isinstance(node, ast.Name)}
+    return bool(names - {"torch", *dir(builtins)})
 
 
 def _steps(example: Statement, review: Review | None) -> list[Step]:
@@ -122,7 +142,7 @@ def split_steps(example: str) -> list[Step]:
 def _judge_replies(steps: list[Step], replies: list[Reply | Lost], index: int) -> Evidence:
     for lost in (reply for reply in replies if isinstance(reply, Lost)):
         if lost.kind is Loss.CRASH:
-            return Evidence(Status.WRONG, "it fails", observed=(lost.cause,))
+            return Evidence(Status.WRONG, _FAILS, observed=(lost.cause,))
         return Evidence(Status.UNCHECKED, f"it did not finish: {lost.cause}")
     return judge_example(steps, [each.value[index] for each in replies if isinstance(each, Reply)])
 
@@ -159,7 +179,7 @@ def _failure(step: Step, outcome: StepRecord, steps: Sequence[Step]) -> Evidence
     elif error.partition(":")[0] in comments:
         status, reason = Status.UNCHECKED, "it stops at the error that a comment announces"
     else:
-        status, reason = Status.WRONG, "it fails"
+        status, reason = Status.WRONG, _FAILS
     return Evidence(status, reason, observed=observed)
 
 
@@ -193,4 +213,5 @@ def _matches(shown: str, actual: str) -> bool:
 
 def _squeezed(text: str) -> str:
     """Without the whitespace of layout; that between two words or numbers stays as one space."""
-    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(_ADDRESS.sub("0x", text).split()))
+    text = _PYTHONS_OWN.sub("", _ADDRESS.sub("0x", text))
+    return re.sub(r"(?<!\w) | (?!\w)", "", " ".join(text.split()))
