@@ -68,6 +68,7 @@ def test_the_code_of_a_page_runs_in_order_and_adds_to_its_review(manual):
         "x / 0": "confirmed",
         "x / 1": "wrong",
         "pip install it": "unreviewed",
+        "if x:\n    ...\n    y = x": "unreviewed",
     }
     manual.page("\n\n".join(f"```\n{code}\n```" for code in blocks), "docs/notes/guide.md")
     meant = {"raises": "ZeroDivisionError"}

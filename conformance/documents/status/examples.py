@@ -130,7 +130,7 @@ def split_steps(example: str) -> list[Step]:
     for line in example.split("\n"):
         prompt = _PROMPT.match(line)
         has_output = bool(steps and steps[-1][1])
-        if prompt and (prompt[1] == ">>>" or not has_output):
+        if prompt and (prompt[1] == ">>>" or (steps and not has_output)):
             if has_output or not steps:
                 steps.append(([], []))
             steps[-1][0].append(line[prompt.end() :])
