@@ -9,6 +9,7 @@ import numpy as np
 
 from ..dtypes import Array, Shape
 from ..in_place import overwrite
+from ..lacks import refuse
 from ..positions import positions, put, putting, spread, take
 from ..record import evaluate
 from ..tensors import Tensor
@@ -147,17 +148,9 @@ def _written(x: Tensor, where: Array, source: Operand, add: bool = False) -> Ten
 def _scatter(
     x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None, add: bool = False
 ) -> Tensor:
-    if isinstance(src, Tensor):  # it may be larger than the index
-        src = getitem(src, tuple(map(slice, index.shape)))
+    if isinstance(src, Tensor) and src.shape != index.shape:
+        refuse("scatter from a source that is larger than the index")
     return _written(x, _gathered(x, dim, index), value if src is None else src, add)
-
-
-def _index_add(x: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
-    return _written(x, _selected(x, dim, index), source * alpha, add=True)
-
-
-def _index_put(x: Tensor, indices: Indices, values: Tensor, accumulate: bool = False) -> Tensor:
-    return _written(x, _locate(x, indices)[0], values, accumulate)
 
 
 def _masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
@@ -176,9 +169,13 @@ READERS: Table = {
 WRITERS: Table = {
     "scatter": _scatter,
     "scatter_add": functools.partial(_scatter, add=True),
-    "index_add": _index_add,
+    "index_add": lambda x, dim, index, source, *, alpha=1: _written(
+        x, _selected(x, dim, index), source * alpha, add=True
+    ),
     "index_copy": lambda x, dim, index, source: _written(x, _selected(x, dim, index), source),
     "index_fill": lambda x, dim, index, value: _written(x, _selected(x, dim, index), value),
-    "index_put": _index_put,
+    "index_put": lambda x, indices, values, accumulate=False: _written(
+        x, _locate(x, indices)[0], values, accumulate
+    ),
     "masked_scatter": _masked_scatter,
 }

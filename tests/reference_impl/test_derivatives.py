@@ -126,7 +126,7 @@ FUNCTIONS = {
     "as_strided": lambda x: x.clone()[1].as_strided((2, 2), (1, 1), 3),
     "repeat": lambda x: x.repeat(2, 1) * x.repeat_interleave(2, 0),
     "gather": lambda x: x.gather(1, PICKS) * x.index_select(1, PICKS[0]),
-    "scatter": lambda x: x.scatter(1, PICKS, x.exp()) * x.scatter_add(1, PICKS, x),
+    "scatter": lambda x: x.scatter(1, PICKS, x[:, 1:].exp()) * x.scatter_add(1, PICKS, x[:, :2]),
     "index_add": lambda x: x.clone().index_add_(1, PICKS[0], x[:, :2], alpha=2),
     "assign twice to one place": lambda x: assigned(x, [0, 0], x.exp()),
     "masked_scatter": lambda x: x.masked_scatter(x > 0, x.exp()),

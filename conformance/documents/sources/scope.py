@@ -39,8 +39,9 @@ _OF_CLASSES = (
     *("optim", "amp", "library"),
 )
 ABOUT_GRADIENTS = re.compile(
-    r"gradient|(?<![a-z])grads?(?![a-z])|autograd|differentia(?!l)|derivative|back-?prop"
-    r"""|(?<!["'])\bbackwards?(?![a-z"']|[- ]compat| direction| transform)""",
+    r"gradient|(?<![a-z])grads?(?![a-z])|(?<!::)autograd(?!\.profiler)|derivative|back-?prop"
+    r"|differentia(?!l|te between)|maximize the (objective|params)"
+    r"""|(?<!["'])\bbackwards?(?![a-z"']|[- ]compat| (are )?direction| transform)""",
     re.IGNORECASE,
 )
 # Where something is defined, or what it used to be called -> the name that users write today.

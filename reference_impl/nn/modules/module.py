@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ...autograd.function import Function
 from ...graph import Gradients, Hook, Hooks, RemovableHandle
-from ...lacks import Incomplete
+from ...lacks import Incomplete, refuse_keywords
 from ...modes import modes, override
 from ...tensors import Tensor
 
@@ -71,7 +71,7 @@ class Module(Incomplete):
         grad_outputs: Gradients = ()
 
         def at_inputs(grads: Gradients) -> Gradients:
-            for hook in hooks:
+            for hook in hooks if grad_outputs else ():  # outputs in a container are not seen
                 grads = hook(self, grads, grad_outputs) or grads
             return grads
 
@@ -88,7 +88,8 @@ class Module(Incomplete):
             return _watch(returned, at_outputs)
         return _watch((returned,), at_outputs)[0]
 
-    def register_full_backward_hook(self, hook: Hook) -> RemovableHandle:
+    def register_full_backward_hook(self, hook: Hook, **unknown: object) -> RemovableHandle:
+        refuse_keywords(unknown)
         return self._backward_hooks.add(hook)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
