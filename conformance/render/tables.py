@@ -27,7 +27,7 @@ from conformance.results.operators import is_operator_law
 
 _HEADINGS = {str(Verdict.UNSUPPORTED): "unsup.", str(Verdict.SKIPPED): "skip."}
 _MOST_TOPICS = 20
-_FAILING_TOPICS = 10
+_FAILING_TOPICS = 7
 
 
 def print_scores(console: Console, matrix: Matrix, every_topic: bool) -> None:
