@@ -135,9 +135,10 @@ def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
     runs = [run for run in results.runs if run.target.pytorch]
     if not runs:
         return None
-    newest = max(runs, key=lambda run: (release_of(run), len(run.results)))
-    catalog = load_catalog(specs, {Suite.CORE, *(suite_of(each.claim) for each in newest.results)})
-    return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest))
+    newest, *older = sorted(runs, key=lambda run: (release_of(run), len(run.results)), reverse=True)
+    suites = {suite_of(result.claim) for run in runs for result in run.results}
+    catalog = load_catalog(specs, {Suite.CORE, *suites})
+    return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest, older))
 
 
 def _write(text: str, format: str, destination: Path | None) -> None:

@@ -33,6 +33,7 @@ class Statement:
     file: str | None = None
     line: int | None = None
     place: tuple[str, str] | None = None  # the name of a cell's row, and its column's header
+    formulas: tuple[str, ...] = ()  # the parts of the text that are LaTeX
     on_page: bool = False  # and not in a docstring
     hash: str = ""
 

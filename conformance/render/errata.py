@@ -64,6 +64,8 @@ def _facts(erratum: Erratum) -> Iterator[Item]:
     if erratum.hashes:
         yield Item(("Statement: ", Code(" ".join(erratum.hashes))))
     yield Item((f"At fault: {SIDES[erratum.blame]}",))
+    if erratum.last_seen:
+        yield Item((f"Last seen on {erratum.last_seen}",))
     if erratum.observed:
         yield Item(("Observed:",), [(Code(line),) for line in erratum.observed])
     yield Item(("Reproduce: ", Code(erratum.reproducers[0])))

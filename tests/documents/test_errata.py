@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
@@ -61,3 +62,11 @@ def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subg
     project.write("results.json", json.dumps(outcome.data))
     text = project.conformance("report", "results.json", "--errata", "--format", "markdown").out
     assert [line for line in text.splitlines() if "###" in line] == ["### a sign", "### a tie"]
+
+
+def test_a_fault_that_a_newer_release_mends_keeps_its_erratum(manual):
+    manual.project.write("specs/faults/demo.toml", FAULT)
+    manual.project.run()
+    (old,) = load_results(manual.project.root / "results.json").runs
+    (erratum,) = list_errata(load_catalog(), {}, replace(old, results=()), [old])
+    assert (erratum.claims, erratum.last_seen) == (("demo.mixed",), "target.py")

@@ -12,6 +12,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from conformance import files
+from conformance.catalog.faults import Effect
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.errata import Erratum
 from conformance.render.report.html import Errata, html_report
@@ -110,7 +111,15 @@ def tab(chromium, tmp_path):
 def errata(releases):
     details = (("notes/autograd (Kinks)",), ("x.grad: 7.25",), ("kink.hypot",), ("a command",))
     entries = [
-        Erratum(Blame.IMPLEMENTATION, Status.WRONG, "Not zero.", *details, silent=True, upstream=1),
+        Erratum(
+            Blame.IMPLEMENTATION,
+            Status.WRONG,
+            "Not zero.",
+            *details,
+            True,
+            1,
+            effect=Effect.WRONG_GRADIENT,
+        ),
         Erratum(Blame.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
     ]
     return Errata(releases.runs[-1].target, entries)
@@ -166,7 +175,7 @@ def test_only_differences_goes_by_values_as_well_as_verdicts(tab, page):
 def test_a_claims_link_opens_it_with_its_errata_and_upstream_page(tab, page):
     tab.load(page, "#kink.hypot")
     tab.until(lambda: tab.browser.switch_to.active_element.text.startswith("kink.hypot"))
-    assert tab.shown(".erratum")[0] == "A fault of PyTorch. Not zero."
+    assert tab.shown(".erratum")[0] == "A fault of PyTorch. Not zero. Erratum"
     assert tab.shown(".about") == ["Link to this claim From torch.no_grad, guide/mine"]
     assert tab.shown('.about [href^="https://docs.pytorch.org/"]') == ["torch.no_grad"]
 
@@ -175,7 +184,7 @@ def test_a_link_from_the_errata_reaches_a_claim_that_a_search_had_hidden(tab, pa
     tab.load(page)
     tab.press("/", "mode")
     tab.open_whole("errata")
-    Select(tab.find("#errata select")).select_by_value("imprecise")
+    Select(tab.find("#errata select")).select_by_visible_text("Docs: misleading statements")
     assert tab.shown("#errata article > p") == ["Too broad."]
     tab.find("#errata article:not([hidden]) h3 a").click()
     tab.until(tab.find('[id="kink.hypot"] .values').is_displayed)
@@ -254,3 +263,78 @@ def test_markup_in_a_claim_is_shown_and_its_link_still_works(tab, everywhere):
     tab.load(page, "#" + tab.find(".claim").get_attribute("id"))
     assert tab.shown(".claim[open] > summary .statement") == [text]
     assert tab.browser.find_elements(By.TAG_NAME, "img") == []
+
+
+@pytest.fixture
+def long_page(releases, errata, documentation):
+    first, *_ = documentation.statements
+    many = (replace(first, text=f"Sentence {n}.", hash=f"{n:012}") for n in range(120))
+    return html_report(releases, errata, [replace(documentation, statements=tuple(many))])
+
+
+def scroll_of(tab):
+    return tab.browser.execute_script("return Math.round(scrollY)")
+
+
+def test_back_returns_to_the_same_place_with_the_same_filters_every_time(tab, long_page):
+    tab.load(long_page, "#documents?q=sentence&only=wrong")
+    link = tab.find('[id="statement:000000000100"] .names a')
+    tab.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", link)
+    place = scroll_of(tab)
+    assert place > 3000
+    for _ in range(10):
+        link.click()
+        tab.until(tab.find('[id="kink.clamp"] .about').is_displayed)
+        tab.browser.back()
+        tab.until(link.is_displayed)
+        assert (scroll_of(tab), tab.shown("output")) == (place, ["120 of 120 statements"])
+    tab.browser.refresh()
+    tab.until(lambda: scroll_of(tab) == place)
+
+
+def test_filters_are_in_the_address_and_in_step_after_back(tab, page):
+    tab.load(page)
+    tab.press("/", "mode")
+    assert tab.browser.current_url.endswith("#results?q=mode")
+    tab.browser.execute_script("location.hash = 'kink.abs'")
+    tab.until(lambda: "kink.abs" in tab.shown(CLAIMS))
+    tab.browser.back()
+    tab.until(lambda: "kink.abs" not in tab.shown(CLAIMS))
+    assert (tab.find("#results [type=search]").get_attribute("value"), len(tab.shown(CLAIMS))) == (
+        "mode",
+        6,
+    )
+
+
+@pytest.mark.parametrize("view", ["errata", "timeline", "documents"])
+def test_every_entry_has_a_link_that_opens_it_afresh(tab, page, view):
+    tab.load(page)
+    links = tab.browser.find_elements(By.CSS_SELECTOR, f"#{view} .share")
+    fragments = [link.get_dom_attribute("href") for link in links]
+    assert len(set(fragments)) == len(fragments) > 1
+    tab.load(page, fragments[-1])
+    assert tab.find(f'[id="{fragments[-1][1:]}"] .share').is_displayed()
+    assert tab.shown("#unknown") == []
+
+
+def test_an_unknown_link_says_so(tab, page):
+    tab.load(page, "#kink.gone")
+    assert "nothing at #kink.gone" in tab.shown("#unknown")[0]
+
+
+def test_two_chosen_targets_are_compared_alone(tab, releases):
+    tab.load(html_report(replace(releases, runs=(*releases.runs, releases.runs[0]))))
+    tab.find("#targets label:nth-of-type(2)").click()
+    tab.find("[value=differs]").click()
+    assert (len(tab.shown(".target")), tab.shown(CLAIMS)) == (2, [])
+    assert tab.browser.current_url.endswith("#results?only=differs&targets=0+2")
+    tab.load(tab.path.read_text(), "#results?only=differs&targets=1+2")
+    assert "kink.norm" in tab.shown(CLAIMS)
+
+
+@pytest.mark.parametrize("width", [360, 768])
+def test_on_a_narrow_screen_many_targets_keep_their_numbers(tab, releases, width):
+    tab.load(html_report(replace(releases, runs=releases.runs * 3)), width=width)
+    scores = "return [...document.querySelector('.total').querySelectorAll('b')]"
+    scores += ".map(e => e.offsetWidth > 0 && e.getClientRects().length)"
+    assert tab.browser.execute_script(scores) == [1] * 6

@@ -137,8 +137,8 @@ def test_the_errata_are_those_of_the_newest_pytorch_and_include_the_users_own(sa
     both = saved.conformance("report", "new.json", "old.json", *options).out
     assert "The &lt;b&gt;hypot&lt;/b&gt; fault." in both
     assert 'href="https://github.com/pytorch/pytorch/issues/12"' in both
-    assert "clamp&lt;/b&gt; fault" not in both
-    assert "clamp&lt;/b&gt; fault" in saved.conformance("report", "old.json", *options).out
+    assert ("clamp&lt;/b&gt; fault" in both, both.count("<dt>Last seen</dt>")) == (True, 1)
+    assert "Last seen" not in saved.conformance("report", "old.json", *options).out
 
 
 def test_a_real_run_becomes_a_page_with_its_source_and_values(project):

@@ -8,6 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from conformance.documents.markup.splitting import split_blocks
+from conformance.documents.sources.pages import parse_page
+from conformance.documents.status import Judged, Status
 from conformance.render.report.csv import csv_report
 from conformance.render.report.html import html_report
 from conformance.render.report.junit import junit_report
@@ -208,3 +211,19 @@ def test_a_document_of_pytorch_links_to_its_page(document, address):
 @pytest.mark.parametrize("name", ["notes/mine", "mylib.relu", "torch.ops.my.relu", 'torch.a"b', ""])
 def test_a_users_own_document_has_no_link(name):
     assert upstream_url(name) is None
+
+
+def test_the_page_shows_no_latex_no_broken_markup_and_no_local_path(documentation):
+    page = "It is :math:`\\frac{\\partial L}{\\partial z}` in ``C:\\new``, as :attr:grad says."
+    (found,) = split_blocks(
+        "guide", parse_page(page, ".rst"), "/home/me/env/site-packages/lib/a.py"
+    )
+    statements = (Judged(**vars(found), status=Status.WRONG),)
+    html = html_report(Results(()), None, [replace(documentation, statements=statements)])
+    assert "It is ∂ L/∂ z in C:\\new, as grad says." in html
+    assert ("<dd>lib/a.py:1</dd>" in html, "/home/me" in html) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["enforce_grad_layout_policy", "gradcheck.get_numerical_jacobian"])
+def test_a_name_without_an_anchor_upstream_links_to_its_page(name):
+    assert upstream_url(f"torch.autograd.{name}").endswith("/autograd.html")

@@ -49,6 +49,7 @@ def check_paragraph(text: str, line: int) -> None:
 class Span:
     text: str
     verbatim: bool = False  # code or mathematics, inside which no sentence ends
+    is_math: bool = False
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def render_role(role: str, content: str) -> Span:
     """What Sphinx shows for a role, as far as that can be known without the rest of the site."""
     role = role.rpartition(":")[2]
     if role in ("math", "code", "literal"):
-        return Span(content, verbatim=True)
+        return Span(content, verbatim=True, is_math=role == "math")
     title, bracket, _ = content.rpartition("<")
     if bracket and title.strip() and content.endswith(">"):
         return Span(title.strip(), verbatim=True)

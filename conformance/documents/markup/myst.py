@@ -213,7 +213,7 @@ def _spans(node: SyntaxTreeNode) -> Iterator[Span]:
         case "softbreak" | "hardbreak":
             yield Span("\n")
         case "code_inline" | "math_inline" | "math_inline_double":
-            yield Span(node.content, verbatim=True)
+            yield Span(node.content, verbatim=True, is_math=node.type != "code_inline")
         case "myst_role":
             yield blocks.render_role(node.meta["name"], node.content)
         case "image":

@@ -151,7 +151,7 @@ def _spans(node: nodes.Node) -> Iterator[Span]:
     if isinstance(node, nodes.Text):
         yield Span(node.astext())
     elif isinstance(node, nodes.literal):
-        yield Span(node.astext(), verbatim=True)
+        yield Span(node.astext(), verbatim=True, is_math=node.get("is_math", False))
     elif not isinstance(node, nodes.footnote_reference | nodes.system_message):
         for child in node.children:
             yield from _spans(child)

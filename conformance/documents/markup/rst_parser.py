@@ -92,7 +92,7 @@ def _role(name: str, source: str, text: str, *_: object) -> tuple[list[nodes.Nod
     verbatim = name in ("math", "code", "")
     content = utils.unescape(text, restore_backslashes=verbatim)
     shown = blocks.render_role(name or "code", content)
-    return [nodes.literal(source, shown.text)], []
+    return [nodes.literal(source, shown.text, is_math=shown.is_math)], []
 
 
 def _find_directive(name: str, *_: object) -> tuple[type[rst.Directive], list[str]]:

@@ -44,11 +44,13 @@ def _split_block(
 ) -> Iterator[Statement]:
     match block:
         case blocks.Prose():
+            math = [blocks.plain([span]) for span in block.spans if span.is_math]
             for line, text in split_sentences(block):
-                yield make(StatementKind.SENTENCE, text, block.scope, line=line)
+                formulas = tuple(each for each in math if each in text)
+                yield make(StatementKind.SENTENCE, text, block.scope, line=line, formulas=formulas)
         case blocks.Formula(line, text) if text.strip():
             formula = " ".join(_EQUATION_LABEL.sub("", text).split())
-            yield make(StatementKind.SENTENCE, formula, line=line)
+            yield make(StatementKind.SENTENCE, formula, line=line, formulas=(formula,))
         case blocks.Code(line, text) if text.strip():
             yield make(StatementKind.EXAMPLE, textwrap.dedent(text).strip("\n"), line=line)
         case blocks.SignatureLine(line, text):

@@ -1,6 +1,6 @@
 """The errata: each recorded fault of the docs or of PyTorch that a run bears out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from conformance.catalog import Catalog
@@ -27,13 +27,25 @@ class Erratum:
     cause: str = ""
     effect: Effect | None = None  # of a bug
     harm: int = 1
+    last_seen: str = ""  # the release, where the newest run no longer shows it
 
 
-def list_errata(catalog: Catalog, reviews: Reviews, run: Run) -> list[Erratum]:
+def list_errata(
+    catalog: Catalog, reviews: Reviews, run: Run, older: Sequence[Run] = ()
+) -> list[Erratum]:
     """PyTorch's bugs come first, by cause and the worst first; then the docs' mistakes likewise."""
     docs = _of_docs(reviews, ClaimResults(catalog, run))
     docs.sort(key=lambda each: (not each.silent, each.status is Status.IMPRECISE, -each.harm))
-    return [*_of_pytorch(catalog, run), *docs]
+    bugs = {each.cause: each for each in _of_pytorch(catalog, run)}
+    for past in older:
+        for each in _of_pytorch(catalog, past):
+            first = bugs.setdefault(each.cause, replace(each, last_seen=past.target.title))
+            claims = tuple(dict.fromkeys(first.claims + each.claims))
+            bugs[each.cause] = replace(first, claims=claims)
+    return [
+        *sorted(bugs.values(), key=lambda bug: list(Effect).index(bug.effect or Effect.OTHER)),
+        *docs,
+    ]
 
 
 def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:

@@ -5,18 +5,17 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from conformance.documents.statements import is_page
 from conformance.documents.status import Judged, Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, count_statuses, tally
 from conformance.render import compiled
-from conformance.render.errata import SIDES
+from conformance.render.errata import SIDES, kind_of
 from conformance.render.matrix import (
     MEANINGS,
     SCORES,
@@ -29,7 +28,8 @@ from conformance.render.matrix import (
 from conformance.render.operators import SIGNS, grids, laws_in
 from conformance.render.plan import ADVICE, MOST_IN_REPORTS, work_plans
 from conformance.render.report.history import release_notes
-from conformance.render.report.outcomes import differs, outcomes
+from conformance.render.report.outcomes import outcomes, signature
+from conformance.render.report.quoting import readable, short_location
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
 from conformance.results import Results, TargetInfo
@@ -72,6 +72,16 @@ class _Document:
     name: str
     statements: Sequence[Judged]
     counts: Counter[Status]
+
+    @cached_property
+    def anchors(self) -> list[str]:
+        """Each statement's hash, with a number where the same words occur again."""
+        seen: Counter[str] = Counter()
+        anchors = []
+        for statement in self.statements:
+            seen[statement.hash] += 1
+            anchors.append(statement.hash + f"-{seen[statement.hash]}" * (seen[statement.hash] > 1))
+        return anchors
 
 
 def html_report(
@@ -123,11 +133,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.tests["differing"] = differs
+    environment.filters |= {"signature": signature, "kind": kind_of}
     functions = (
         counted,
         is_operator_law,
         outcomes,
+        readable,
+        short_location,
         reproduce_command,
         standing_of,
         tally,
@@ -136,6 +148,7 @@ def _environment() -> Environment:
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
         "anchor": _anchor,
+        "erratum_anchor": _erratum_anchor,
         "sides": SIDES,
         "signs": _SIGNS,
         "grid_standings": list(SIGNS),
@@ -157,10 +170,18 @@ def _anchor(name: str, kind: str = "claim") -> str:
     return quoted if kind == "claim" and "." in name else f"{kind}:{quoted}"
 
 
+def _erratum_anchor(erratum: Erratum) -> str:
+    """By what it says, so that a link still works in the next report."""
+    words = (erratum.cause or erratum.summary).encode(errors="replace")
+    return f"erratum:{hashlib.sha256(words).hexdigest()[:8]}"
+
+
 def _documents(report: DocsReport) -> list[_Document]:
     """Those with wrong statements first, and pages before docstrings."""
     grouped: dict[str, list[Judged]] = {}
     for statement in report.statements:
         grouped.setdefault(statement.document, []).append(statement)
     documents = [_Document(name, own, count_statuses(own)) for name, own in grouped.items()]
-    return sorted(documents, key=lambda d: (not d.counts[Status.WRONG], not is_page(d.name)))
+    return sorted(
+        documents, key=lambda d: (not d.counts[Status.WRONG], not d.statements[0].on_page)
+    )

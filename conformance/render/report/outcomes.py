@@ -1,6 +1,5 @@
 """What the targets observed in one case, with those that did the same thing told once."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from conformance.render.matrix import CaseRow, standing_of
@@ -25,20 +24,31 @@ class Outcome:
     notes: tuple[tuple[str, str], ...] = ()
 
 
-def outcomes(case: CaseRow, titles: Sequence[str]) -> dict[Outcome, list[str]]:
-    """Each distinct outcome, with the titles of the runs that had it."""
-    grouped: dict[Outcome, list[str]] = {}
-    for title, result in zip(titles, case.results, strict=True):
-        grouped.setdefault(_outcome(result), []).append(title)
+def outcomes(case: CaseRow) -> dict[Outcome, list[int]]:
+    """Each distinct outcome, with the columns of the runs that had it."""
+    grouped: dict[Outcome, list[int]] = {}
+    for column, result in enumerate(case.results):
+        grouped.setdefault(_outcome(result), []).append(column)
     return grouped
 
 
-def differs(case: CaseRow) -> bool:
+def signature(case: CaseRow) -> str:
+    """A number for each run, the same where two did alike, with ! where it fails."""
+    firsts: list[Result | None] = []
+    numbers = []
+    for result in case.results:
+        alike = (n for n, first in enumerate(firsts) if not _differ(first, result))
+        number = next(alike, len(firsts))
+        firsts += [result] * (number == len(firsts))
+        numbers.append(f"{number}{'!' * bool(result and result.failed)}")
+    return ",".join(numbers)
+
+
+def _differ(a: Result | None, b: Result | None) -> bool:
     """In verdict or in value: two targets may both be refuted, each in its own way."""
-    first, *others = case.results
-    if first is None or any(standing_of(each) != standing_of(first) for each in others):
+    if standing_of(a) != standing_of(b):
         return True
-    return any(difference(first.key, first, each) for each in others)
+    return a is not None and a != b and difference(a.key, a, b) is not None
 
 
 def _outcome(result: Result | None) -> Outcome:

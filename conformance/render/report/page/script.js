@@ -1,30 +1,102 @@
 // The page is complete without this script, which adds tabs, filters, deep links and copying.
+// The address holds what is shown, as #ID?q=WORDS&only=FLAGS&targets=COLUMNS. Each entry of the
+// history also holds where the reader was, so that Back returns to that very place.
 "use strict";
 
 const MOST_OPENED = 150;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const views = all("main > section");
+const targetBoxes = all("#targets input");
+const columnStyle = document.head.appendChild(document.createElement("style"));
+const updates = new Map();
+const shownView = () => views.find((view) => !view.hidden);
+const chosenColumns = () => targetBoxes.flatMap((box, column) => (box.checked ? [column] : []));
 
 function showView(shown) {
   for (const view of views) view.hidden = view !== shown;
   for (const tab of all("nav a")) tab.ariaCurrent = tab.hash === `#${shown.id}` ? "page" : null;
 }
 
-function follow(hash) {
-  const target = document.getElementById(hash.slice(1));
-  const view = target?.closest("main > section") ?? views[0];
-  showView(view);
-  if (!target || target === view) return scrollTo(0, 0);
-  if (target.closest("[hidden]")) clearFilters(view);
-  for (let open = target; open; open = open.parentElement.closest("details")) open.open = true;
-  target.scrollIntoView();
-  target.querySelector("summary").focus({ preventScroll: true });
+function filtersOf(view) {
+  return {
+    q: view.querySelector("[type=search]")?.value ?? "",
+    only: all(".controls :checked", view).map((each) => each.value).filter(Boolean).join(" "),
+    targets: targetBoxes.every((box) => box.checked) ? "" : chosenColumns().join(" "),
+  };
 }
 
-function clearFilters(view) {
-  for (const box of all("[type=checkbox]", view)) box.checked = false;
-  for (const field of all("[type=search], select", view)) field.value = "";
-  view.querySelector(".controls").dispatchEvent(new Event("input"));
+function setFilters(view, { q = "", only = "", targets = "" }) {
+  const columns = targets.split(" ").filter((column) => targetBoxes[column]);
+  targetBoxes.forEach((box, n) => (box.checked = !columns.length || columns.includes(`${n}`)));
+  for (const field of all("[type=search]", view)) field.value = q;
+  for (const box of all(".controls [type=checkbox]", view)) box.checked = only.split(" ").includes(box.value);
+  for (const list of all("select", view)) list.selectedIndex = Math.max([...list].findIndex((option) => option.value === only), 0);
+  refresh(view);
+}
+
+function refresh(view) {
+  const key = JSON.stringify(filtersOf(view));
+  showColumns(chosenColumns());
+  if (view.dataset.shows !== key) updates.get(view)?.();
+  view.dataset.shows = key;
+}
+
+function showColumns(chosen) {
+  if (!targetBoxes.length) return;
+  const others = targetBoxes.flatMap((box, column) => (box.checked ? [] : [column]));
+  const hidden = others.map((column) => `.row > :nth-child(${column + 2})`);
+  hidden.push(`[data-on]${chosen.map((column) => `:not([data-on~="${column}"])`).join("")}`);
+  columnStyle.textContent = others.length ? `${hidden.join(",")} { display: none !important; }` : "";
+  document.querySelector(".matrix").style.setProperty("--targets", chosen.length);
+  document.documentElement.classList.toggle("many", chosen.length > 3);
+}
+
+function remember(id = location.hash.slice(1).split("?")[0] || shownView().id) {
+  const view = shownView();
+  const query = new URLSearchParams(Object.entries(filtersOf(view)).filter(([, value]) => value));
+  const open = all("details", view).flatMap((each, index) => (each.open ? [index] : []));
+  history.replaceState({ open, y: scrollY }, "", `#${id}${query.size ? "?" : ""}${query}`);
+}
+
+// A link inside the page keeps the filters that are set; an address brings its own.
+function follow(keepsFilters) {
+  const [id, query] = location.hash.slice(1).split("?");
+  const target = document.getElementById(id);
+  const view = target?.closest("main > section") ?? views[0];
+  const place = history.state;
+  const warning = document.getElementById("unknown");
+  warning.hidden = !id || Boolean(target);
+  warning.textContent = `This report has nothing at #${id}. The link may be for another report.`;
+  showView(view);
+  setFilters(view, keepsFilters ? filtersOf(view) : Object.fromEntries(new URLSearchParams(query)));
+  if (place) {
+    const open = new Set(place.open);
+    all("details", view).forEach((each, index) => each.open === open.has(index) || (each.open = !each.open));
+    return scrollTo(0, place.y);
+  }
+  if (target && target !== view) reveal(target, view);
+  else scrollTo(0, 0);
+  if (id) remember();
+}
+
+function reveal(target, view) {
+  if (target.closest("[hidden]")) setFilters(view, { targets: filtersOf(view).targets });
+  for (let open = target.closest("details"); open; open = open.parentElement.closest("details")) open.open = true;
+  for (const each of all(".linked")) each.classList.remove("linked");
+  target.classList.add("linked");
+  target.scrollIntoView();
+  target.querySelector("summary, a")?.focus({ preventScroll: true });
+}
+
+// "0,1!,0" says that the second run fails a case, and differs there from the other two.
+function flagsOf(element, columns) {
+  if (!element.dataset.runs) return element.dataset.item.split(" ");
+  const cases = element.dataset.runs.split(" ").map((runs) => runs.split(","));
+  const chosen = cases.map((runs) => (targetBoxes.length ? columns.map((n) => runs[n]) : runs));
+  return [
+    chosen.some((runs) => new Set(runs).size > 1) && "differs",
+    chosen.some((runs) => runs.some((run) => run.endsWith("!"))) && "fails",
+  ];
 }
 
 function indexOf(view) {
@@ -32,7 +104,6 @@ function indexOf(view) {
     element,
     items: all("[data-item]", element).map((item) => ({
       element: item,
-      flags: item.dataset.item.split(" "),
       text: [element.dataset.group, ...all("[data-searched]", item).map((part) => part.textContent)]
         .join(" ")
         .toLowerCase(),
@@ -43,9 +114,10 @@ function indexOf(view) {
 function applyFilters(view, groups, unfiltered) {
   const words = view.querySelector("[type=search]").value.toLowerCase().match(/\S+/g) ?? [];
   const flags = all(".controls :checked", view).map((each) => each.value).filter(Boolean);
-  const matches = (item) =>
-    flags.every((flag) => item.flags.includes(flag)) &&
-    words.every((word) => item.text.includes(word));
+  const columns = chosenColumns();
+  const hasFlags = (element) => flags.every((flag) => flagsOf(element, columns).includes(flag));
+  const matches = (item) => hasFlags(item.element) && words.every((word) => item.text.includes(word));
+  for (const each of all(".case", view)) each.hidden = !hasFlags(each);
   const items = groups.flatMap((group) => group.items);
   const found = new Set(items.filter(matches));
   const filtered = words.length + flags.length > 0;
@@ -55,22 +127,26 @@ function applyFilters(view, groups, unfiltered) {
     const note = group.element.querySelector("[data-found]");
     if (note) note.dataset.found = filtered ? `${own} of ` : "";
     group.element.hidden = own === 0;
-    group.element.open = filtered && found.size <= MOST_OPENED;
+    if (filtered || view.classList.contains("filtered")) group.element.open = filtered && found.size <= MOST_OPENED;
   }
   const count = view.querySelector("output");
   count.value = filtered ? `${found.size} of ${items.length} ${count.dataset.noun}` : unfiltered;
   view.querySelector("[data-empty]").hidden = found.size > 0;
   view.classList.toggle("filtered", filtered);
-  view.dataset.flags = flags.join(" ");
 }
 
 function addFilters(controls) {
   const view = controls.closest("section");
   const unfiltered = view.querySelector("output").value;
   let groups;
-  const update = () => applyFilters(view, (groups ??= indexOf(view)), unfiltered);
-  controls.addEventListener("input", update);
-  controls.querySelector("select")?.addEventListener("change", update);
+  view.dataset.shows = JSON.stringify({ q: "", only: "", targets: "" });
+  updates.set(view, () => applyFilters(view, (groups ??= indexOf(view)), unfiltered));
+}
+
+function changeFilters({ target }) {
+  if (targetBoxes.length && !chosenColumns().length) target.checked = true;
+  refresh(shownView());
+  remember(shownView().id);
 }
 
 async function copy(button) {
@@ -86,10 +162,14 @@ async function copy(button) {
   button.addEventListener("blur", () => (button.textContent = "Copy"), { once: true });
 }
 
-document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-copy]")) copy(target);
-  // A link to where the address already points raises no hashchange.
-  if (target.closest("a")?.href === location.href) follow(location.hash);
+document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-copy]")) copy(event.target);
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  remember();
+  history.pushState(null, "", link.hash);
+  follow(true);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -100,9 +180,25 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// On load too, as the browser moves the focus when it handles the address itself.
-addEventListener("load", () => location.hash && follow(location.hash));
-addEventListener("hashchange", () => follow(location.hash));
+let pending;
+const rememberSoon = () => {
+  clearTimeout(pending);
+  pending = setTimeout(() => remember(), 200);
+};
+addEventListener("scroll", rememberSoon);
+addEventListener("toggle", rememberSoon, true);
+addEventListener("popstate", () => {
+  clearTimeout(pending);
+  follow(false);
+});
+// On load too, as the browser scrolls and moves the focus when it handles the address itself.
+const isFresh = !history.state;
+addEventListener("load", () => {
+  if (isFresh) history.replaceState(null, "");
+  if (location.hash) follow(false);
+});
+for (const kind of ["input", "change"]) addEventListener(kind, changeFilters);
+history.scrollRestoration = "manual";
 document.documentElement.classList.add("scripted");
 all(".controls").forEach(addFilters);
-follow(location.hash);
+follow(false);
