@@ -149,7 +149,9 @@ def _scatter(
     x: Tensor, dim: int, index: Tensor, src: Any = None, *, value: Any = None, add: bool = False
 ) -> Tensor:
     if isinstance(src, Tensor) and src.shape != index.shape:
-        refuse("scatter from a source that is larger than the index")
+        if src.requires_grad:
+            refuse("the gradient of a source that is larger than the index of scatter")
+        src = getitem(src, tuple(map(slice, index.shape)))
     return _written(x, _gathered(x, dim, index), value if src is None else src, add)
 
 
