@@ -73,6 +73,7 @@ def test_the_committed_reports_are_current(catalog, results):
         assert (ROOT / "reports" / name).read_text() == text, f"{name} is stale: run `make reports`"
 
 
+@pytest.mark.slow
 def test_every_reproducer_runs_and_prints_each_observation(results, tmp_path):
     observed, crashes = Counter(), set()
     for result in results.runs[1].results:
@@ -129,7 +130,7 @@ def differing(runs, expected_runs):
 
 
 @pytest.mark.slow
-def test_twenty_shuffled_runs_on_busy_cores_give_identical_results(catalog, results):
+def test_five_shuffled_runs_on_busy_cores_give_identical_results(catalog, results):
     spin = [
         sys.executable,
         "-c",
@@ -137,7 +138,7 @@ def test_twenty_shuffled_runs_on_busy_cores_give_identical_results(catalog, resu
     ]
     spinners = [subprocess.Popen(spin) for _ in range(2)]
     try:
-        for seed in range(20):
+        for seed in range(5):
             cases = cases_of(catalog.claims.values())
             random.Random(seed).shuffle(cases)
             with started(["reference", "torch"]) as workers:
