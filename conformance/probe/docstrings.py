@@ -98,7 +98,7 @@ def _reached(reader: Reader, group: Group) -> Iterator[tuple[str, Any]]:
         )
     else:
         module = reader.module(name)
-        for attribute, member in _public_members(reader, module, "_ContextMethodMixin"):
+        for attribute, member in _public_members(reader, module):
             is_foreign = reach is Reach.DEFINED and reader.home(member) != reader.home(module)
             if not (is_foreign or (reach is Reach.FUNCTIONS and reader.is_class(member))):
                 yield from _with_methods(reader, f"{name}.{attribute}", member)

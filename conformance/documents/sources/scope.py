@@ -44,6 +44,7 @@ ABOUT_GRADIENTS = re.compile(
     r"""|(?<!["'])\bbackwards?(?![a-z"']|[- ]compat| (are )?direction| transform)""",
     re.IGNORECASE,
 )
+_OLD_CONTEXT = "torch.autograd.function._ContextMethodMixin"
 # Where something is defined, or what it used to be called -> the name that users write today.
 PUBLIC_NAMES = {
     **{
@@ -64,13 +65,15 @@ PUBLIC_NAMES = {
             ("variable", "Variable"),
         )
     },
-    "torch.autograd.function._ContextMethodMixin": "torch.autograd.function.FunctionCtx",
+    _OLD_CONTEXT: "torch.autograd.function.FunctionCtx",
 }
 
 
 def groups(shipped: Iterable[str], own: Iterable[str]) -> list[Group]:
     """What to read, given the names in our claims and reviews, and in the user's."""
     return [
+        # It comes first, or an old release would list its methods under a class that inherits them.
+        Group(_OLD_CONTEXT, Reach.METHODS),
         *(Group(name, Reach.DEFINED) for name in _MODULES),
         *(Group(f"{owner}.{name}") for owner, names in _NAMES.items() for name in names.split()),
         Group("torch.func", Reach.FUNCTIONS),
