@@ -23,7 +23,7 @@ def build(project, capsys):
         if page:
             project.write("site/index.rst", f"Title\n=====\n\n{page}\n")
         with docutils_namespace():
-            code = build_main(["-W", "-q", "site", "out"])
+            code = build_main(["-W", "--keep-going", "-q", "site", "out"])
         return code, (project.root / "out/index.html").read_text(), capsys.readouterr().err
 
     return build
