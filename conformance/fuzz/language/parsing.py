@@ -19,7 +19,8 @@ def parse(source: str) -> Program:
     for line in source.strip().splitlines():
         text = line.strip()
         modes = modes[: (len(line) - len(line.lstrip())) // 4]
-        if (mode := text.removeprefix("with ").removesuffix(":")) in MODES:
+        mode = text.removeprefix("with ").removesuffix(":")
+        if text.startswith("with ") and mode in MODES:
             modes = (*modes, mode)
         else:
             instructions.append(_instruction(text, variables)._replace(modes=modes))

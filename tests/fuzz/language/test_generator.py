@@ -48,6 +48,11 @@ def test_the_model_knows_every_shape_and_the_engine_supports_every_program(progr
     assert not message.startswith("AssertionError")
 
 
+def test_a_mode_that_is_set_by_a_call_is_not_read_as_a_with_block(line):
+    source = render((line(PARAMETER, 0),)).text + "\ntorch.set_grad_enabled(True)"
+    assert render(parse(source)).text == source
+
+
 def test_every_form_and_mode_is_generated():
     used = set().union(*map(features, programs_of(range(2500), 0, GENERATOR)))
     assert used == {*FORMS, *MODES}
