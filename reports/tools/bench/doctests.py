@@ -10,11 +10,11 @@ from reports.tools.bench.timing import Work, command, python, script
 _XDOCTEST = """
 import json, sys, warnings
 import torch, xdoctest.core
-from conformance.probe.docstrings import resolve
+from conformance.probe.inspecting import LiveReader
 warnings.simplefilter("ignore")
 counts = {"skipped": 0, "passed": 0, "failed": 0, "with output checked": 0}
 for name in json.load(open(sys.argv[1])):
-    member = resolve(torch, name)
+    member = LiveReader(torch).resolve(name)
     module = sys.modules.get(getattr(member, "__module__", None) or "torch", torch)
     for example in xdoctest.core.parse_docstr_examples(member.__doc__, name, style="auto"):
         example.mode = "native"

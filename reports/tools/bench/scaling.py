@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.catalog import BUILT_IN
+from conformance.catalog.shipped import Suite, suite_of_file
 from conformance.results.storage import load_results, save_results
 from reports.tools.bench.timing import Work, command, python
 
@@ -28,10 +29,11 @@ def works(scratch: Path) -> dict[str, Work]:
 
 
 def _claims(folder: Path, size: int) -> list[str | Path]:
+    core = [p for p in BUILT_IN.rglob("*.py") if suite_of_file(p, BUILT_IN) is Suite.CORE]
     for copy in range(1, size):
-        for path in BUILT_IN.rglob("*.py"):
+        for path in core:
             renamed = re.sub(r'(@claim\(\s*")', rf"\g<1>copy{copy}-", path.read_text())
-            (folder / f"copy{copy}_{path.name}").write_text(renamed)
+            (folder / f"copy{copy}_{path.parent.name}_{path.name}").write_text(renamed)
     return ["--specs", folder] if size > 1 else []
 
 
