@@ -46,6 +46,7 @@ class Grid:
     title: str
     laws: Sequence[str]
     rows: Sequence[OperatorRow]
+    columns: Sequence[int]
 
     @property
     def failing(self) -> list[OperatorRow]:
@@ -94,7 +95,7 @@ def _grid(title: str, laws: Sequence[ClaimRow], columns: Sequence[int]) -> Grid:
         )
         for name in sorted(standings, key=str.lower)
     ]
-    return Grid(title, [law_of(law.id) for law in laws], rows)
+    return Grid(title, [law_of(law.id) for law in laws], rows, columns)
 
 
 def print_grids(console: Console, matrix: Matrix, verbose: bool) -> None:
