@@ -26,7 +26,7 @@ def test_a_cache_that_is_off_or_cannot_be_written_changes_no_result(cache, monke
 
 
 def test_an_edited_spec_and_a_changed_target_show_at_once(project, monkeypatch):
-    monkeypatch.setattr("conformance.catalog.shipped.BUILT_IN", project.root / "specs")
+    monkeypatch.setattr("conformance.shipped.BUILT_IN", project.root / "specs")
     project.claims(a="expect(torch.one, 1)")
     project.write("target.py", "one = two = 1")
     first = project.run().results

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
-from conformance.catalog.shipped import Suite, suite_of
 from conformance.errors import UsageError
 from conformance.results import Result, Run, Verdict, case_name
 from conformance.results.fingerprints import fingerprint, same_fingerprint
+from conformance.shipped import Suite, suite_of
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
 from conformance.catalog.faults import KnownFaults, load_faults
-from conformance.catalog.shipped import BUILT_IN, Suite, suite_of, suite_of_file
 from conformance.errors import UsageError
 from conformance.results import case_name, is_selected
+from conformance.shipped import BUILT_IN, Suite, is_inside, suite_of, suite_of_file
 
 __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "cases_of", "load_catalog"]
 
@@ -49,7 +49,7 @@ class Catalog:
     def own_folder(self, claim: Claim) -> str:
         """What `--specs` needs to find the claim: nothing, if it is a shipped one."""
         path = claim.file.path
-        if path.is_relative_to(BUILT_IN):
+        if is_inside(path, BUILT_IN):
             return ""
         given = (each for each in self.folders if path.is_relative_to(each.resolve()))
         return str(next(given, None) or os.path.relpath(path.parent))

@@ -9,10 +9,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from conformance import files
-from conformance.catalog.shipped import is_shipped
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
 from conformance.schema import Record
+from conformance.shipped import is_shipped
 
 Harm = Annotated[int, Meta(ge=1, le=5)]
 

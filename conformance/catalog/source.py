@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from conformance.catalog.shipped import is_shipped
+from conformance.shipped import is_shipped
 
 OBSERVERS = ("expect", "raises", "warns")
 API = ("claim", "observe", *OBSERVERS)

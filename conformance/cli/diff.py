@@ -7,7 +7,6 @@ from pathlib import Path
 
 from conformance import files
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.errors import UsageError
@@ -17,7 +16,8 @@ from conformance.results.differences import Comparison, Difference, DifferenceKi
 from conformance.results.operator_changes import changes_of, regressions_first
 from conformance.results.storage import load_results
 from conformance.runner.origins import refuse_same_module
-from conformance.runner.suite import started
+from conformance.runner.worker import started
+from conformance.shipped import Suite, suite_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -17,7 +17,8 @@ from conformance.errors import UsageError
 from conformance.render import github, terminal
 from conformance.render.documents import check, overview
 from conformance.results import Run, Verdict
-from conformance.runner.suite import prepare_laws, run_cases, started
+from conformance.runner.suite import prepare_laws, run_cases
+from conformance.runner.worker import started
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

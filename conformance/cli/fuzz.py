@@ -11,7 +11,7 @@ from conformance.fuzz.script import script
 from conformance.fuzz.summary import Finding, Summary
 from conformance.render import findings, github, terminal
 from conformance.runner.origins import refuse_same_module
-from conformance.runner.suite import started
+from conformance.runner.worker import started
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from conformance import files
-from conformance.catalog.shipped import ALL_SUITES, Suite, suites_named
 from conformance.runner.worker import DEFAULT_TIMEOUT
 from conformance.settings import load_settings
+from conformance.shipped import ALL_SUITES, Suite, suites_named
 
 TARGET_HELP = (
     "reference, torch, torch:cuda, paddle, module:NAME or path/to/adapter.py; "

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from conformance import files
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
@@ -25,6 +24,7 @@ from conformance.render.report.text import text_document, text_report
 from conformance.results import Results
 from conformance.results.differences import release_of
 from conformance.results.storage import combine, parse_results, read_saved
+from conformance.shipped import Suite, suite_of
 
 _FILE_NAMES = {
     "text": "report.txt",

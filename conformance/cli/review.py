@@ -10,7 +10,6 @@ import msgspec
 
 from conformance import files, schema
 from conformance.catalog import Catalog, load_catalog
-from conformance.catalog.shipped import Suite
 from conformance.cli import options
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation, Review, recording
@@ -18,7 +17,8 @@ from conformance.documents.reviews.storage import parse_review, save_reviews
 from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.errors import UsageError
 from conformance.render.terminal import one_line, printable
-from conformance.runner.suite import started
+from conformance.runner.worker import started
+from conformance.shipped import Suite
 
 Changes = list[tuple[Statement, Review | None]]
 

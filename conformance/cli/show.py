@@ -6,7 +6,6 @@ import re
 import shlex
 
 from conformance.catalog import Catalog, Claim, load_catalog
-from conformance.catalog.shipped import Suite, suite_of
 from conformance.cli import options
 from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
@@ -15,7 +14,9 @@ from conformance.results import Basis
 from conformance.results.operators import is_operator_law, operator_of, reproduce_command
 from conformance.runner.reproducing import reproducer_for
 from conformance.runner.scripts import law_reproducer, telling_case
-from conformance.runner.suite import run_cases, started
+from conformance.runner.suite import run_cases
+from conformance.runner.worker import started
+from conformance.shipped import Suite, suite_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

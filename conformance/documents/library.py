@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 
 from conformance.catalog import Catalog, Claim
-from conformance.catalog.shipped import is_shipped
 from conformance.documents.reviews import Review
 from conformance.documents.reviews.storage import load_reviews, with_replacements
 from conformance.documents.reviews.tables import CellRule, load_columns, rule_for
 from conformance.documents.sources.shelf import Shelf
 from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.errors import UsageError
+from conformance.shipped import is_shipped
 
 
 class Library:

@@ -15,7 +15,6 @@ from conformance.baseline import Expectations
 from conformance.baseline.storage import load_baseline
 from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims, cases_of
 from conformance.catalog.faults import KnownFaults, load_faults
-from conformance.catalog.shipped import Suite, suite_of_file, suites_named
 from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
 from conformance.render import terminal, verdicts
@@ -27,6 +26,7 @@ from conformance.runner.suite import prepare_laws, run_cases
 from conformance.runner.targets import DEFAULT_TARGETS, parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Worker
 from conformance.settings import load_settings
+from conformance.shipped import Suite, suite_of_file, suites_named
 
 
 class _Shared:

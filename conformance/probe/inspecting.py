@@ -22,7 +22,12 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
     if request["from_working_folder"]:
         sys.path.append(os.getcwd())
     found, aliases = collect(reader, groups, request["public"])
-    wanted = re.compile(request["unless_whole"], re.IGNORECASE)
+    pattern = re.compile(request["unless_whole"], re.IGNORECASE)
+
+    def is_wanted(text: str) -> bool:
+        lower = text.lower()
+        return any(stem in lower for stem in request["stems"]) and bool(pattern.search(text))
+
     docstrings = [
         {
             "name": name,
@@ -32,7 +37,7 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
             **(_place(member, text) if request["locate"] else {}),
         }
         for name, (member, text, whole) in found.items()
-        if whole or wanted.search(text)
+        if whole or is_wanted(text)
     ]
     return {
         "docstrings": docstrings,

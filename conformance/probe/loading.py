@@ -27,7 +27,11 @@ SUBMODULES = (
     "utils.checkpoint",
 )
 # PyTorch imports these on first use, which would cost seconds after every crash.
-_LATE_IMPORTS = ("torch.fx.experimental.symbolic_shapes", "torch._dynamo")
+_LATE_IMPORTS = (
+    "torch.fx.experimental.symbolic_shapes",
+    "torch._dynamo",
+    "torch._decomp.decompositions_for_jvp",
+)
 
 
 def import_target(kind: str, source: str) -> Any:

@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -22,7 +21,6 @@ from conformance.runner.causes import with_cause
 from conformance.runner.judge import is_declared_lack, judge
 from conformance.runner.process import Patience
 from conformance.runner.spreading import all_at_once, batches, spread, workers_for
-from conformance.runner.targets import parse_target
 from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
 
 SEED = 0
@@ -31,13 +29,6 @@ _JOB = "cases:run_case"
 _INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which is slow on a busy machine.
 
 Answer = TypeVar("Answer")
-
-
-@contextmanager
-def started(targets: Iterable[str]) -> Iterator[list[Worker]]:
-    parsed = [parse_target(text) for text in targets]
-    with ExitStack() as stack:
-        yield [stack.enter_context(Worker(target)) for target in parsed]
 
 
 def side_by_side(task: Callable[[Worker], Answer], workers: Sequence[Worker]) -> list[Answer]:

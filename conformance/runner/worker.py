@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -20,7 +20,7 @@ from conformance.probe.serving import FORK
 from conformance.results import TargetInfo
 from conformance.runner import warden
 from conformance.runner.process import Message, Patience, start_process
-from conformance.runner.targets import Target
+from conformance.runner.targets import Target, parse_target
 
 DEFAULT_TIMEOUT = 20.0
 MOST_WORKERS = 8  # Of one target: each takes memory, and one host judges for all.
@@ -217,6 +217,13 @@ class Worker:
         warden.sweep(str(self._scratch))
         self._warden.kill()
         self._warden.communicate()
+
+
+@contextmanager
+def started(targets: Iterable[str]) -> Iterator[list[Worker]]:
+    parsed = [parse_target(text) for text in targets]
+    with ExitStack() as stack:
+        yield [stack.enter_context(Worker(target)) for target in parsed]
 
 
 def _load_timeout() -> float:

@@ -9,7 +9,6 @@ from itertools import groupby
 from conformance import files
 from conformance.catalog import Catalog, load_catalog
 from conformance.catalog.faults import KnownFault
-from conformance.catalog.shipped import Suite
 from conformance.errors import UsageError
 from conformance.render.compiled import (
     DIFFERING,
@@ -35,6 +34,7 @@ from conformance.render.report.outline import (
 )
 from conformance.results import Results
 from conformance.results.storage import combine, load_results
+from conformance.shipped import Suite
 from reports.tools.generate import REPORTS, of_any_machine
 from reports.tools.matrix.environments import ENVIRONMENTS, HOME, Environment
 

@@ -11,9 +11,8 @@ from conformance.documents.status.errata import list_errata
 from conformance.render.errata import errata_outline
 from conformance.render.report.markdown import markdown_document, markdown_report, timeline_markdown
 from conformance.results import Results, Run
-from conformance.runner.suite import started
 from conformance.runner.targets import DEFAULT_TARGETS
-from conformance.runner.worker import DEFAULT_TIMEOUT
+from conformance.runner.worker import DEFAULT_TIMEOUT, started
 
 REPORTS = Path(__file__).resolve().parents[1]
 

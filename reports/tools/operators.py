@@ -9,7 +9,6 @@ from dataclasses import replace
 from conformance import files
 from conformance.catalog import Catalog, load_catalog
 from conformance.catalog.faults import Effect, KnownFault
-from conformance.catalog.shipped import Suite
 from conformance.errors import UsageError
 from conformance.render.known import EFFECTS
 from conformance.render.matrix import Matrix, arrange, counted
@@ -21,6 +20,7 @@ from conformance.render.report.outline import Block, Bullets, Code, Heading, Ite
 from conformance.results import Result, Results
 from conformance.results.operators import is_operator_law, law_of, operator_of
 from conformance.results.storage import combine
+from conformance.shipped import Suite
 from reports.tools.generate import REPORTS, of_any_machine
 from reports.tools.matrix.environments import ENVIRONMENTS
 from reports.tools.matrix.running import run_in

@@ -11,8 +11,9 @@ import pytest
 
 from conformance.catalog import cases_of, load_catalog
 from conformance.catalog.reproducer import reproducer
-from conformance.catalog.shipped import Suite
-from conformance.runner.suite import run_cases, started
+from conformance.runner.suite import run_cases
+from conformance.runner.worker import started
+from conformance.shipped import Suite
 
 ADAPTER = """\
 import torch

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from conformance.catalog import cases_of, load_catalog
-from conformance.runner.suite import run_cases, started
+from conformance.runner.suite import run_cases
+from conformance.runner.worker import started
 
 ADAPTER = Path(__file__).with_name("planted_training.py")
 

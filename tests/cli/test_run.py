@@ -45,7 +45,7 @@ def test_no_known_fault_excuses_the_reference(project):
 
 
 def test_a_shipped_fault_excuses_no_other_framework(project, monkeypatch):
-    monkeypatch.setattr("conformance.catalog.shipped.BUILT_IN", project.root / "specs")
+    monkeypatch.setattr("conformance.shipped.BUILT_IN", project.root / "specs")
     project.write("target.py", "value = 2.0")
     project.write("specs/faults/demo.toml", FAULT)
     project.claims(a="expect(torch.value, 1.0)")

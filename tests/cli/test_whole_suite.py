@@ -13,7 +13,8 @@ import pytest
 
 from conformance.catalog import cases_of, load_catalog
 from conformance.results.storage import load_results
-from conformance.runner.suite import run_cases, side_by_side, started
+from conformance.runner.suite import run_cases, side_by_side
+from conformance.runner.worker import started
 from reports.tools.generate import generated_reports
 
 ROOT = Path(__file__).parents[2]

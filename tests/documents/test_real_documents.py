@@ -14,13 +14,13 @@ import pytest
 import yaml
 
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite
 from conformance.cli import main
 from conformance.documents.library import Library
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.recording import checked
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.reviews.tables import load_columns
+from conformance.shipped import Suite
 
 _BESIDE = Path(__file__).resolve().parents[3] / "shared" / "pages"
 PAGES = Path(os.environ.get("PYTORCH_PAGES") or _BESIDE)

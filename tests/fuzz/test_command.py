@@ -15,7 +15,7 @@ from conformance.fuzz.known import FILE_NAME, load_known
 from conformance.fuzz.language.generator import Generator
 from conformance.fuzz.language.program import Experiment, render
 from conformance.fuzz.trials import Ending
-from conformance.runner.suite import started
+from conformance.runner.worker import started
 
 SPECS = Path(__file__).parents[2] / "specs"
 WRONG_RELU = "Tensor.relu = lambda x, relu=Tensor.relu: relu(x * 2 - x.detach())"

@@ -8,9 +8,10 @@ import pytest
 from mpmath import mp
 
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite
 from conformance.results.operators import RAISES, law_of
-from conformance.runner.suite import run_cases, started
+from conformance.runner.suite import run_cases
+from conformance.runner.worker import started
+from conformance.shipped import Suite
 from specs.operators._method.calls import Call
 from specs.operators._method.points import KINK, pattern
 from specs.operators._method.smooth import direction_of_tangent

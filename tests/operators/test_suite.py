@@ -11,13 +11,13 @@ from unittest import mock
 import pytest
 
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite
 from conformance.results import Verdict
 from conformance.results.differences import compare
 from conformance.results.operators import RAISES, law_of, operator_of
 from conformance.results.storage import load_results
 from conformance.runner.scripts import law_reproducer
-from conformance.runner.suite import started
+from conformance.runner.worker import started
+from conformance.shipped import Suite
 from specs.operators._method.points import KINK, ORDINARY
 from specs.operators._table import LEFT_OUT, POINTS
 

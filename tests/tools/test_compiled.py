@@ -1,7 +1,7 @@
 import re
 
 from conformance.catalog import load_catalog
-from conformance.catalog.shipped import Suite
+from conformance.shipped import Suite
 from reports.tools.compiled import MENTIONS
 from reports.tools.generate import REPORTS
 

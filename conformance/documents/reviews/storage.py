@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import msgspec
 
 from conformance import files, schema
-from conformance.catalog.shipped import is_shipped
 from conformance.documents.reviews import Review, Reviews
 from conformance.documents.statements import HASH_LENGTH, SPLITTER_VERSION
 from conformance.errors import UsageError
+from conformance.shipped import is_shipped
 
 _HASH = re.compile(f"[0-9a-f]{{{HASH_LENGTH}}}")
 

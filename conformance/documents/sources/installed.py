@@ -24,6 +24,7 @@ def fetch_docstrings(
         "locate": locate,
         "public": scope.PUBLIC_NAMES,
         "unless_whole": scope.ABOUT_GRADIENTS.pattern,
+        "stems": scope.GRADIENT_STEMS,
     }
     (reply,) = worker.map("inspecting:read", [request], _DEADLINE)
     if isinstance(reply, Lost):

@@ -38,6 +38,8 @@ _OF_CLASSES = (
     *("nn", "nn.utils", "nn.utils.parametrizations", "nn.utils.stateless"),
     *("optim", "amp", "library"),
 )
+# Every match of the pattern holds one of these, and looking for them is much quicker.
+GRADIENT_STEMS = ("grad", "derivative", "back", "differentia", "maximize the")
 ABOUT_GRADIENTS = re.compile(
     r"gradient|(?<![a-z])grads?(?![a-z])|(?<!::)autograd(?!\.profiler)|derivative|back-?prop"
     r"|differentia(?!l|te between)|maximize the (objective|params)"

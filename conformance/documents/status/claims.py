@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from conformance.catalog import Catalog
-from conformance.catalog.shipped import suite_of
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.tables import CellRule
 from conformance.documents.status import Evidence, Status
 from conformance.results import Observation, Result, Run, Verdict
 from conformance.results.values import agrees, shortened, show, show_apart
+from conformance.shipped import suite_of
 
 _MOST_OBSERVATIONS = 4
 _WORST_FIRST = (Verdict.ERROR, Verdict.UNSUPPORTED, Verdict.REFUTED, Verdict.SKIPPED)

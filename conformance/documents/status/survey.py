@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from conformance.catalog.shipped import is_shipped
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation
 from conformance.documents.reviews.basis import listed_claims
@@ -15,6 +14,7 @@ from conformance.documents.status.report import DocsReport, Undocumented, Undocu
 from conformance.documents.status.signatures import undocumented_parameters
 from conformance.results import ClaimInfo, Run, Verdict
 from conformance.results.reproducing import repro_options
+from conformance.shipped import is_shipped
 
 
 def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> DocsReport:

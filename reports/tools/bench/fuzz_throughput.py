@@ -17,7 +17,7 @@ from conformance.fuzz.language.generator import Generator
 from conformance.fuzz.language.program import Experiment
 from conformance.fuzz.pair import request
 from conformance.probe.programs import run_program
-from conformance.runner.suite import started
+from conformance.runner.worker import started
 
 PROGRAMS = 20_000
 REQUIRED_RATIO = 0.5

@@ -8,7 +8,8 @@ from conformance.catalog import BUILT_IN, Case, Catalog, cases_of, load_catalog
 from conformance.catalog.claims import GENERATED
 from conformance.results import Verdict
 from conformance.runner import laws
-from conformance.runner.suite import SEED, case_item, run_cases, started
+from conformance.runner.suite import SEED, case_item, run_cases
+from conformance.runner.worker import started
 from reports.tools.bench.timing import Cost, Work, command, script, timed
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.catalog import BUILT_IN
-from conformance.catalog.shipped import Suite, suite_of_file
 from conformance.results.storage import load_results, save_results
+from conformance.shipped import Suite, suite_of_file
 from reports.tools.bench.timing import Work, command, python
 
 SIZES = (1, 10)

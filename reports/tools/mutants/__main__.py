@@ -9,9 +9,9 @@ from pathlib import Path
 
 from conformance.catalog import Case, Catalog, load_catalog
 from conformance.catalog.claims import GENERATED
-from conformance.catalog.shipped import Suite, suite_of
 from conformance.errors import UsageError
 from conformance.files import write_text
+from conformance.shipped import Suite, suite_of
 from reports.tools.mutants import scores
 from reports.tools.mutants.patches import FOLDER, Mutant, load_mutants
 from reports.tools.mutants.reach import Reach

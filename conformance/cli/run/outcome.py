@@ -1,4 +1,4 @@
-"""`conformance run`: run the claims on targets and print the table."""
+"""What `conformance run` does with its started targets, and what it prints."""
 
 import argparse
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 
@@ -13,7 +14,6 @@ from conformance import baseline, files
 from conformance.baseline import Baseline, Deviation
 from conformance.baseline.storage import load_baseline, save_baseline
 from conformance.catalog import Catalog, load_catalog
-from conformance.catalog.shipped import Suite
 from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.documents.library import Library
@@ -30,37 +30,8 @@ from conformance.results import Result, Results, Run, Verdict
 from conformance.results.storage import save_results
 from conformance.runner.reproducing import described
 from conformance.runner.scripts import law_reproducers
-from conformance.runner.suite import started
-from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import Worker
-
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--target",
-        action="append",
-        dest="targets",
-        metavar="T",
-        help=f"{options.TARGET_HELP} (default: reference and torch)",
-    )
-    options.add_suite(parser)
-    options.add_filter(parser)
-    options.add_specs(parser)
-    options.add_docs(parser)
-    parser.add_argument(
-        "--baseline", type=Path, metavar="FILE", help="fail only on a change from this file"
-    )
-    parser.add_argument(
-        "--update-baseline", action="store_true", help="write this run's results to the baseline"
-    )
-    parser.add_argument(
-        "--strict",
-        action=argparse.BooleanOptionalAction,
-        help="fail on known faults and unsupported cases too",
-    )
-    options.add_timeout(parser)
-    options.add_json(parser)
-    options.add_verbose(parser, "list every topic and case, and explain known faults in full")
+from conformance.shipped import Suite
 
 
 @dataclass(frozen=True)
@@ -71,16 +42,27 @@ class _Assessment:
     deviations: list[Deviation]
 
 
-def execute(arguments: argparse.Namespace) -> int:
-    options.apply_settings(arguments)
-    with started(arguments.targets or DEFAULT_TARGETS) as workers:
-        catalog = load_catalog(arguments.specs, options.suites(arguments))
-        stored = _open_baseline(arguments, [each.target.family for each in workers], catalog)
-        results, docs_lines = _run(workers, catalog, arguments)
-        scripts = law_reproducers(workers[-1], catalog, results.runs[-1]) if arguments.json else {}
+class Gathered(NamedTuple):
+    catalog: Catalog
+    stored: Baseline | None
+    results: Results
+    docs_lines: list[str]
+
+
+def gather(workers: list[Worker], arguments: argparse.Namespace) -> Gathered:
+    catalog = load_catalog(arguments.specs, options.suites(arguments))
+    stored = _open_baseline(arguments, [each.target.family for each in workers], catalog)
+    results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
+        scripts = law_reproducers(workers[-1], catalog, results.runs[-1])
         claims = described(results, catalog, [each.target for each in workers], scripts)
         save_results(arguments.json, replace(results, claims=claims))
+    return Gathered(catalog, stored, results, docs_lines)
+
+
+def conclude(gathered: Gathered, arguments: argparse.Namespace) -> int:
+    """Print the results, and return the exit code."""
+    catalog, stored, results, docs_lines = gathered
     if arguments.update_baseline:
         _refuse_empty_runs(results)
         stored = _update_baseline(arguments, results, catalog)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from conformance.results import topic_of
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the specs inside the package; a checkout has them beside it.
 BUILT_IN = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
 
@@ -28,7 +28,7 @@ def suite_of(name: str) -> Suite:
 
 
 def suite_of_file(path: Path, built_in: Path) -> Suite:
-    folders = (suite for suite in _BY_TOPIC.values() if path.is_relative_to(built_in / suite))
+    folders = (suite for suite in _BY_TOPIC.values() if is_inside(path, built_in / suite))
     return next(folders, Suite.CORE)
 
 
@@ -37,4 +37,9 @@ def suites_named(names: list[str]) -> frozenset[Suite]:
 
 
 def is_shipped(path: Path) -> bool:
-    return path.is_relative_to(BUILT_IN)
+    return is_inside(path, BUILT_IN)
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """As `is_relative_to`, which is too slow to call for every claim."""
+    return path.parts[: len(folder.parts)] == folder.parts
