@@ -22,7 +22,7 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 def remembered(content: str, declared: type[Parsed], parse: Callable[[], Parsed]) -> Parsed:
     """`content` must hold all that `parse` depends on. A cache that fails is merely slower."""
-    folder = _folder(os.environ.get("CONFORMANCE_CACHE"))
+    folder = cache_folder()
     if folder is None:
         return parse()
     path = folder / hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest()[:32]
@@ -34,6 +34,10 @@ def remembered(content: str, declared: type[Parsed], parse: Callable[[], Parsed]
         draft.write_bytes(msgspec.msgpack.encode(parsed))
         draft.replace(path)
     return parsed
+
+
+def cache_folder() -> Path | None:
+    return _folder(os.environ.get("CONFORMANCE_CACHE"))
 
 
 @cache

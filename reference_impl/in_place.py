@@ -70,7 +70,7 @@ def rebase(target: Tensor, node: Node, output_nr: int = 0) -> None:
 
 
 def _overlaps_partly(a: Array, b: Array) -> bool:
-    if not (np.may_share_memory(a, b) and is_dense(a) and is_dense(b)):
+    if a is b or not (np.may_share_memory(a, b) and is_dense(a) and is_dense(b)):
         return False
     same_block = (a.ctypes.data, a.nbytes) == (b.ctypes.data, b.nbytes)
     return not same_block or (a.size > 1 and a.strides != b.strides)

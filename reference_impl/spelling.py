@@ -104,6 +104,7 @@ _KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim", "split_size_or_section
 def spelt(name: str, traits: Trait, function: Callable[..., Any]) -> Callable[..., Any]:
     """Add the checks and keywords that operations have in common."""
     real_only = REAL in traits
+    signature = functools.cache(lambda: inspect.signature(function))
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if real_only and any(isinstance(arg, Tensor) and arg.dtype.is_complex for arg in args):
@@ -111,7 +112,7 @@ def spelt(name: str, traits: Trait, function: Callable[..., Any]) -> Callable[..
         if not kwargs:
             return function(*args)
         kwargs = {_KEYWORD_ALIASES.get(key, key): value for key, value in kwargs.items()}
-        known = inspect.signature(function).parameters
+        known = signature().parameters
         if "input" in kwargs and "input" not in known:
             return call(kwargs.pop("input"), *args, **kwargs)
         if DTYPE in traits and "dtype" in kwargs:

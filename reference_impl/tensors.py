@@ -382,4 +382,4 @@ def repeats_elements(array: Array) -> bool:
 
 def is_dense(array: Array) -> bool:
     """Whether the elements fill one block of memory, with no gap and no overlap."""
-    return bool(array.transpose(np.argsort(array.strides)).flags.f_contiguous)
+    return array.flags.forc or array.transpose(np.argsort(array.strides)).flags.f_contiguous

@@ -7,6 +7,7 @@ from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
 from conformance.runner.origins import warn_of_hidden_module
+from conformance.runner.spreading import Cores
 from conformance.runner.suite import prepare_laws, run_cases, side_by_side
 from conformance.runner.worker import Worker
 
@@ -21,13 +22,12 @@ def run_selected(
     """`first` gets each worker before its cases do, and holds up no other worker."""
     claims = dict.fromkeys(claim for claim, _ in cases)
     prepare_laws(claims)
-    basis = bases(catalog)
+    basis, cores = bases(catalog), Cores(len(workers))
     with terminal.progress("running", len(cases) * len(workers)) as advance:
 
         def run(worker: Worker) -> Run:
             warn_of_hidden_module(worker)
-            first(worker)
-            return run_cases(worker, catalog, cases, timeout, advance, len(workers))
+            return run_cases(worker, catalog, cases, timeout, advance, cores, lambda: first(worker))
 
         runs = side_by_side(run, workers)
     infos = {

@@ -11,14 +11,14 @@ from concurrent.futures import Future
 from typing import Any
 
 from conformance.probe import threads
+from conformance.probe.bytecode import compiled
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.probe.observing import Recording
 from conformance.probe.surrounding import HookError, around_case
-from conformance.probe.text import read_source
 
 
 def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
-    declaration = _declarations(item["file"])[item["claim"]]
+    declaration = _declarations(item["file"], item["cache"])[item["claim"]]
     arguments = item.get("inputs") or (declaration.cases or {}).get(item["case"], {})
     recording = Recording.current = Recording(torch, item["file"])
 
@@ -56,7 +56,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
 
 def write_reproducer(torch: Any, item: dict[str, Any]) -> Any:
     """By the function `reproducer` of the claim's own file."""
-    declaration = _declarations(item["file"])[item["claim"]]
+    declaration = _declarations(item["file"], item["cache"])[item["claim"]]
     write = declaration.check.__globals__["reproducer"]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -64,10 +64,8 @@ def write_reproducer(torch: Any, item: dict[str, Any]) -> Any:
 
 
 @functools.lru_cache(maxsize=None)
-def _declarations(path: str) -> dict[str, Declaration]:
-    # Never from cached bytecode, which misses an edit of equal length within one second.
-    code = compile(read_source(path), path, "exec", dont_inherit=True)
-    return {declaration.id: declaration for declaration in execute_spec(code)}
+def _declarations(path: str, cache: str | None) -> dict[str, Declaration]:
+    return {declaration.id: declaration for declaration in execute_spec(compiled(path, cache))}
 
 
 def _locals_of_type(error: BaseException, kind: type) -> list[Any]:

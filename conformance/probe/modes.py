@@ -138,13 +138,12 @@ def _active_modes() -> list[tuple[Any, Any]]:
     return found
 
 
-@contextmanager
-def suspended() -> Iterator[None]:
+def suspended() -> ExitStack:
     """Without PyTorch's modes, which could change or count our own reading of a tensor."""
-    with ExitStack() as stack:
-        for module, _ in reversed(_active_modes()):
-            stack.callback(module._push_mode, module._pop_mode())
-        yield
+    stack = ExitStack()
+    for module, _ in reversed(_active_modes()):
+        stack.callback(module._push_mode, module._pop_mode())
+    return stack
 
 
 # For tools that run jobs in their own process. A worker replaces it once it has its target.

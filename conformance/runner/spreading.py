@@ -1,6 +1,7 @@
 """Share one target's many cases among several workers."""
 
 import queue
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
@@ -14,6 +15,15 @@ _CASES_WORTH_A_WORKER = 2000  # Importing torch once more costs about as much as
 _CASES_WORTH_A_SPARE = 300
 _BATCH = 200
 _MOST_WAITING = 12
+_POLL_SECONDS = 0.02
+
+
+class Cores:
+    """Each target starts with one. A twin waits for a free one, lest it slow another's import."""
+
+    def __init__(self, targets: int) -> None:
+        self.targets = targets
+        self.free = threading.Semaphore(max(0, cores() - targets))
 
 
 def workers_for(cases: int, targets: int, spares: int = 0) -> int:
@@ -45,6 +55,7 @@ def spread(
     first: Callable[[], None],
     work: Iterable[list[Case]],
     run: Callable[[Worker, list[Case]], None],
+    free: threading.Semaphore,
 ) -> None:
     """`worker` does `first`, and then takes batches as its `count - 1` twins do."""
     waiting: queue.SimpleQueue[list[Case]] = queue.SimpleQueue()
@@ -59,25 +70,40 @@ def spread(
                 return
             run(own, batch)
 
-    def assist(twin: Worker) -> None:
+    def assist() -> None:
+        while not free.acquire(timeout=_POLL_SECONDS):
+            if is_over.is_set():
+                return
         try:
-            twin.info  # noqa: B018
-        except UsageError:  # A target that cannot be loaded twice is merely slower.
-            return
-        drain(twin)
+            if not (is_over.is_set() or waiting.empty()) and (twin := _started_twin(worker)):
+                drain(twin)
+        finally:
+            free.release()
 
+    is_over = threading.Event()
     pool = ThreadPoolExecutor(max(count, 1))
     try:
-        assistants = [pool.submit(assist, worker.twin()) for _ in range(count - 1)]
+        assistants = [pool.submit(assist) for _ in range(count - 1)]
         first()
         drain(worker)
-        for each in assistants:
-            each.result()
     finally:
+        is_over.set()
         pool.shutdown(wait=False)  # After a failure, closing the worker ends its twins.
+    for each in assistants:
+        each.result()
+
+
+def _started_twin(worker: Worker) -> Worker | None:
+    try:
+        twin = worker.twin()
+        twin.info  # noqa: B018
+    except UsageError:  # A target that cannot be loaded twice is merely slower.
+        return None
+    return twin
 
 
 def all_at_once(worker: Worker, cases: Sequence[Case], run: Callable[[Worker, Case], None]) -> None:
     """For cases that seem to hang: each waits out its time in a worker of its own."""
     count = min(len(cases), _MOST_WAITING)
-    spread(worker, count, lambda: None, ([case] for case in cases), lambda w, c: run(w, c[0]))
+    singly, free = ([case] for case in cases), threading.Semaphore(count)
+    spread(worker, count, lambda: None, singly, lambda own, some: run(own, some[0]), free)

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any, TypeVar, cast
 
 from conformance import __version__
-from conformance.cache import remembered
+from conformance.cache import cache_folder, remembered
 from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
@@ -20,7 +20,7 @@ from conformance.results.operators import OPERATOR
 from conformance.runner.causes import with_cause
 from conformance.runner.judge import is_declared_lack, judge
 from conformance.runner.process import Patience
-from conformance.runner.spreading import all_at_once, batches, spread, workers_for
+from conformance.runner.spreading import Cores, all_at_once, batches, spread, workers_for
 from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
 
 SEED = 0
@@ -70,9 +70,11 @@ def run_cases(
     cases: Sequence[Case],
     timeout: float = DEFAULT_TIMEOUT,
     advance: Callable[[], None] = lambda: None,
-    targets: int = 1,
+    cores: Cores | None = None,
+    first: Callable[[], None] = lambda: None,
 ) -> Run:
-    """`targets` is the number that share the cores."""
+    """`first` has `worker` to itself before any case does, while its twins begin."""
+    cores = cores or Cores(targets=1)
     results = {}
     set_aside: list[Case] | None = [] if len(cases) > 1 else None
 
@@ -83,8 +85,14 @@ def run_cases(
 
     shared = [case for case in cases if _can_run_anywhere(case)]
     others = [case for case in cases if not _can_run_anywhere(case)]
-    count = workers_for(len(shared), targets, worker.spares)
-    spread(worker, count, lambda: run(worker, others), batches(shared), run)
+
+    def begin() -> None:
+        first()
+        run(worker, others)
+
+    count = workers_for(len(shared), cores.targets, worker.spares)
+    spread(worker, count, begin, batches(shared), run, cores.free)
+    cores.free.release()
     all_at_once(worker, set_aside or [], lambda own, case: run(own, [case], None))
     ordered = tuple(results[claim.id, case] for claim, case in cases)
     claims = dict.fromkeys(claim for claim, _ in cases)
@@ -178,4 +186,6 @@ class _Session:
 
 
 def case_item(claim: Claim, case: str) -> dict[str, Any]:
-    return {"file": str(claim.file.path), "claim": claim.id, "case": case}
+    folder = cache_folder() if claim.file.is_shipped else None
+    cache = str(folder.absolute()) if folder else None
+    return {"file": str(claim.file.path), "claim": claim.id, "case": case, "cache": cache}

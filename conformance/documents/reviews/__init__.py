@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,8 +20,10 @@ class Relation(StrEnum):
     CONTRADICTS = "contradicts"
 
 
-@dataclass(frozen=True)
-class Citation:
+_RELATIONS = tuple(Relation)
+
+
+class Citation(NamedTuple):
     relation: Relation
     claim: str
     case: str | None = None  # None cites every case
@@ -51,10 +53,12 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
 
     def __post_init__(self) -> None:
         for key in ("untestable", "unchecked", "correction", "where", "rewrite"):
-            setattr(self, key, " ".join(getattr(self, key).split()))
+            if text := getattr(self, key):
+                setattr(self, key, " ".join(text.split()))
         cited = self.citations
-        for relation in Relation:
-            setattr(self, relation, [each.name for each in cited if each.relation is relation])
+        for relation in _RELATIONS:
+            if getattr(self, relation) != []:
+                setattr(self, relation, [each.name for each in cited if each.relation is relation])
         for problem in self._problems():
             raise ValueError(problem)
 
@@ -62,13 +66,13 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
     def citations(self) -> tuple[Citation, ...]:
         """The objections first."""
         found = set()
-        for relation in Relation:
+        for relation in _RELATIONS:
             names = getattr(self, relation)
             for name in [names] if isinstance(names, str) else names:
                 if not (cited := _CITED.fullmatch(name.strip())):
                     raise ValueError(f'{relation} takes "claim" or "claim [case]", not {name!r}')
                 found.add(Citation(relation, cited[1], cited[2]))
-        return tuple(sorted(found, key=str))
+        return tuple(sorted(found, key=lambda c: (c.relation, c.claim, not c.case, c.case)))
 
     @property
     def objections(self) -> tuple[Citation, ...]:

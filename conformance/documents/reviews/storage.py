@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,7 +29,7 @@ def load_reviews(folders: Iterable[Path]) -> Reviews:
     reviews: dict[str, dict[str, Review]] = {}
     for folder in folders:
         for path in sorted(folder.glob("citations/[!.]*.toml")):
-            document, entries = _read(path)
+            document, entries = (_read_shipped if is_shipped(path) else _read)(path)
             reviews.setdefault(document, {}).update(entries)
     return reviews
 
@@ -71,6 +72,17 @@ def _update(path: Path, document: str, changes: Mapping[str, Review | None]) -> 
         files.write_text(path, tomlkit.dumps(msgspec.to_builtins(stored)))
     else:
         path.unlink(missing_ok=True)
+
+
+def _read_shipped(path: Path) -> tuple[str, dict[str, Review]]:
+    """A run needs them twice, and there are thousands."""
+    status = path.stat()
+    return _read_version(path, status.st_ino, status.st_mtime_ns, status.st_size)
+
+
+@cache
+def _read_version(path: Path, *version: int) -> tuple[str, dict[str, Review]]:
+    return _read(path)
 
 
 def _read(path: Path) -> tuple[str, dict[str, Review]]:
