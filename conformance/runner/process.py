@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,9 @@ MAX_GROWTH_BYTES = 2000 * MEGABYTE
 
 _KEPT_OUTPUT_BYTES = 2000
 _TICK_SECONDS = 0.05
+_NAP_SECONDS = 0.02
+_LAST_WORDS_SECONDS = 0.5
+_LONG_SERIES = 12
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class Process:
         """A spare has no `popen`. It ends with its pipe of requests, and is known by its pipes."""
         self._popen, self._requests, self._spares = popen, pipes.requests, list(spares)
         self._worker = popen.pid if popen else None
+        self.answers_due = 0
         self._memory_limit: int | None = None
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._outputs: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
@@ -130,6 +134,9 @@ class Process:
             with suppress(queue.Empty):
                 return self._with_output(self._messages.get(timeout=_TICK_SECONDS))
             if ended:
+                self._reader.join(_LAST_WORDS_SECONDS)  # Or a crash could fall on an earlier item.
+                if not self._messages.empty():
+                    continue
                 code = self._popen.returncode if self._popen else -signal.SIGKILL
                 return Message({"ended": code}, _text(self._unfinished_output[1]))
             if cause := self._broken_limit():
@@ -194,27 +201,42 @@ class Process:
             pipe.write(data)
             pipe.flush()
 
-    def _read_messages(self, pipe: IO[bytes]) -> None:
+    def _chunks(self, pipe: IO[bytes], ending: bytes) -> Iterator[bytes]:
+        """Waking for each answer of a long series would cost as much as the cases themselves."""
         with pipe:
-            while line := pipe.readline(MAX_REPLY_BYTES):
-                if not line.startswith(PREFIX):
-                    continue
-                if len(line) == MAX_REPLY_BYTES:
-                    self._messages.put({"over_limit": _OVERSIZED})
-                with suppress(ValueError):  # A worker that dies can leave half a line.
-                    self._messages.put(json.loads(line[len(PREFIX) :]))
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                yield chunk
+                if self.answers_due > _LONG_SERIES and chunk.endswith(ending):
+                    time.sleep(_NAP_SECONDS)
+
+    def _read_messages(self, pipe: IO[bytes]) -> None:
+        line = bytearray()
+        for chunk in self._chunks(pipe, b"\n"):
+            for piece in chunk.splitlines(keepends=True):
+                line += piece
+                if len(line) >= MAX_REPLY_BYTES or piece.endswith(b"\n"):
+                    self._accept(line)
+                    line.clear()
+
+    def _accept(self, line: bytearray) -> None:
+        if not line.startswith(PREFIX):
+            return
+        if len(line) >= MAX_REPLY_BYTES:
+            self._messages.put({"over_limit": _OVERSIZED})
+            return
+        with suppress(ValueError):  # A worker that dies can leave half a line.
+            self._messages.put(json.loads(line[len(PREFIX) :]))
 
     def _read_output(self, pipe: IO[bytes]) -> None:
         size, tail = 0, b""
-        with pipe:
-            while chunk := os.read(pipe.fileno(), 1 << 16):
-                size -= len(tail)
-                *finished, tail = (tail + chunk).split(MARK)
-                for piece in finished:
-                    self._outputs.put((size + len(piece), piece[-_KEPT_OUTPUT_BYTES:]))
-                    size = 0
-                size, tail = size + len(tail), tail[-_KEPT_OUTPUT_BYTES:]
-                self._unfinished_output = (size, tail)
+        for chunk in self._chunks(pipe, MARK):
+            size -= len(tail)
+            *finished, tail = (tail + chunk).split(MARK)
+            for piece in finished:
+                self._outputs.put((size + len(piece), piece[-_KEPT_OUTPUT_BYTES:]))
+                size = 0
+            size, tail = size + len(tail), tail[-_KEPT_OUTPUT_BYTES:]
+            self._unfinished_output = (size, tail)
 
 
 _FLOODED = f"flooded stdout or stderr with more than {MAX_OUTPUT_BYTES // MEGABYTE} MB of output"

@@ -36,7 +36,7 @@ def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
     batch: list[Case] = []
     for _, alike in groupby(sorted(cases, key=_shares), _shares):
         batch += alike
-        if len(batch) >= (_BATCH if batch[0][0].topic == OPERATOR else _BATCH // 4):
+        if len(batch) >= (_BATCH if batch[0][0].topic == OPERATOR else _BATCH // 2):
             yield batch
             batch = []
     if batch:

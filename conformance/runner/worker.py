@@ -159,7 +159,7 @@ class Worker:
             self._process.send(json.dumps({"job": job, "items": items[done:]}).encode() + b"\n")
             lost = False
             while done < len(items) and not lost:
-                self._busy = True
+                self._busy, self._process.answers_due = True, len(items) - done
                 message = self._process.receive(timeout, patience)
                 if "refused" in message.content:
                     raise UsageError(f"target {self.target.name}: {_refusal(message)}")
