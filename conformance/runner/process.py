@@ -27,6 +27,7 @@ MAX_REPLY_BYTES = 32 * MEGABYTE
 MAX_GROWTH_BYTES = 2000 * MEGABYTE
 
 _KEPT_OUTPUT_BYTES = 2000
+_SMALLEST_PIPE_BYTES = 4096
 _TICK_SECONDS = 0.05
 _NAP_SECONDS = 0.02
 _LAST_WORDS_SECONDS = 0.5
@@ -121,6 +122,13 @@ class Process:
         """From now on, limits apply to this process, which may be a fork of the started one."""
         self._worker = worker
         self._memory_limit = self._memory() + MAX_GROWTH_BYTES
+
+    def request(self, data: bytes) -> None:
+        """To a worker that has answered all earlier ones, so that its pipe is empty."""
+        if len(data) <= _SMALLEST_PIPE_BYTES:
+            self._write(self._requests, data)
+        else:
+            self.send(data)
 
     def send(self, data: bytes) -> None:
         # From a thread: a worker that is stuck reads nothing, and our deadline must still run.

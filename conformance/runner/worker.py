@@ -156,7 +156,7 @@ class Worker:
         done = 0
         while done < len(items):
             self._ready()
-            self._process.send(json.dumps({"job": job, "items": items[done:]}).encode() + b"\n")
+            self._process.request(json.dumps({"job": job, "items": items[done:]}).encode() + b"\n")
             lost = False
             while done < len(items) and not lost:
                 self._busy, self._process.answers_due = True, len(items) - done
