@@ -1,7 +1,11 @@
+import marshal
+import os
+
 import pytest
 
 from conformance.cache import remembered
 from conformance.catalog import load_catalog
+from conformance.probe.bytecode import compiled
 
 
 @pytest.fixture
@@ -36,3 +40,23 @@ def test_an_edited_spec_and_a_changed_target_show_at_once(project, monkeypatch):
     assert project.run().results["a"]["observations"][0]["label"] == "torch.two"
     project.write("target.py", "two = 2")
     assert project.run().verdicts == {"a": "refuted"}
+
+
+def test_compiled_code_is_reused_for_the_same_text_alone(tmp_path):
+    spec, folder = tmp_path / "spec.py", tmp_path / "cache"
+    folder.mkdir()
+
+    def constants(text):
+        spec.write_text(text)
+        os.utime(spec, (0, 0))
+        return compiled(str(spec), str(folder)).co_consts
+
+    assert 11 in constants("x = 11")
+    (entry,) = folder.iterdir()
+    assert 22 in constants("x = 22")
+    entry.write_bytes(marshal.dumps(compile("x = 33", "", "exec")))
+    assert 33 in constants("x = 11")
+    for damage in (b"", entry.read_bytes()[:20], marshal.dumps(5)):
+        entry.write_bytes(damage)
+        assert 11 in constants("x = 11")
+    assert 11 in compiled(str(spec), str(tmp_path / "absent")).co_consts

@@ -140,7 +140,9 @@ class SpecFile:
 
     def statement_at(self, line: int) -> str:
         find = partial(self._find_statement, line)
-        return remembered(f"statement {line} {self.lines}", str, find) if self.is_shipped else find()
+        return (
+            remembered(f"statement {line} {self.lines}", str, find) if self.is_shipped else find()
+        )
 
     def _find_statement(self, line: int) -> str:
         nodes = ast.walk(self.part_at(line).node)

@@ -50,5 +50,7 @@ def missing_name(error: BaseException, message: str) -> str:
 
 
 def _joined(owner: str, name: str) -> str:
+    if owner.rpartition(".")[2] == "SimpleNamespace":  # An adapter's stand-in for a module.
+        return name
     inner = owner.partition(".")[2] if owner in sys.modules else owner
     return f"{inner.lstrip('_')}.{name}" if inner else name

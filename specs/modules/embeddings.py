@@ -37,6 +37,11 @@ def looked_up(torch: Torch, name: str, words: list[int], **options: Any) -> tupl
     return layer.weight, layer(index).sum()
 
 
+def dense(gradient: Any) -> Any:
+    """Early releases have to_dense() for sparse tensors alone."""
+    return gradient.to_dense() if gradient.is_sparse else gradient
+
+
 @claim("embedding.padding", docs=DOCS, cases={**PLAIN, **BAGS})
 def padding_row_gets_no_gradient(torch: Torch, name: str) -> None:
     """The row at padding_idx gets no gradient, be it the first or counted from the end."""
@@ -46,7 +51,7 @@ def padding_row_gets_no_gradient(torch: Torch, name: str) -> None:
                 torch, name, [0, 3, 1, 3, 0, 3], padding_idx=padding, sparse=sparse
             )
             total.backward()
-            expect(table.grad.to_dense().flatten(), gradient)
+            expect(dense(table.grad).flatten(), gradient)
 
 
 @claim("embedding.padding-decays", docs=DOCS)
@@ -97,7 +102,7 @@ def gradient_is_dense_unless_told(torch: Torch, name: str) -> None:
         table, total = looked_up(torch, name, [1, 3, 1, 1], **options)
         total.backward()
         expect(table.grad.is_sparse, bool(options))
-        expect(table.grad.to_dense().flatten(), [0.0, 3.0, 0.0, 1.0])
+        expect(dense(table.grad).flatten(), [0.0, 3.0, 0.0, 1.0])
 
 
 @claim("embedding.max-refusals", docs=DOCS)

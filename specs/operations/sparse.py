@@ -99,7 +99,8 @@ def gather_gives_a_sparse_gradient_on_request(torch: Torch) -> None:
         torch.gather(x, 0, torch.tensor([2, 0, 2]), sparse_grad=sparse).backward(
             torch.tensor([5.0, 7.0, 11.0])
         )
-        expect([x.grad.is_sparse, x.grad.to_dense()], [sparse, [7.0, 0.0, 16.0]])
+        dense = x.grad.to_dense() if x.grad.is_sparse else x.grad
+        expect([x.grad.is_sparse, dense], [sparse, [7.0, 0.0, 16.0]])
 
 
 @claim("sparse.gradcheck", docs="torch.sparse.as_sparse_gradcheck")

@@ -46,6 +46,16 @@ def test_cases_that_one_fix_would_mend_share_a_cause_and_no_others_do(outcome):
     assert outcome.results["short"]["traceback"][0] == "target.py:11 in second"
 
 
+def test_an_adapters_namespace_is_not_named_as_the_owner_of_a_missing_name(project):
+    project.write("target.py", "import types\nautograd = types.SimpleNamespace()")
+    project.claims(
+        direct="torch.autograd.forward_ad",
+        anew="try:\n    torch.autograd.forward_ad\n"
+        "except AttributeError as error:\n    raise AttributeError(str(error))",
+    )
+    assert {each["cause"] for each in project.run().results.values()} == {"forward_ad is missing"}
+
+
 @pytest.mark.parametrize("format", [None, "text", "markdown", "rst", "html"])
 def test_the_largest_cause_comes_first_with_its_shortest_claim(project, outcome, format):
     report = format and project.conformance("report", "results.json", "--format", format)
