@@ -11,7 +11,7 @@ PRODUCTS = ["torch.sparse.mm", "torch.sparse.addmm"]
 
 def triangle(torch: Torch, layout: str = "coo") -> Any:
     dense = torch.tensor([[1.0, 0.0], [2.0, 3.0]])
-    return dense.to_sparse(layout=getattr(torch, "sparse_" + layout)).requires_grad_()
+    return (dense.to_sparse_csr() if layout == "csr" else dense.to_sparse()).requires_grad_()
 
 
 @claim(
