@@ -78,7 +78,7 @@ def _settle(attempts: list[_Attempt], texts: dict[Path, str], library: Library) 
             broken = [
                 each for each in live if (each.statement.hash, each.statement.file) in remaining
             ]
-            broken += [_nearest(each, live, texts) for each in opened]
+            broken += _nearest(opened, live, texts)
         if not broken:
             return {file: text for file, text in edited.items() if text != texts[file]}
         for attempt in {id(each): each for each in broken}.values():
@@ -101,17 +101,22 @@ def _breaks_python(attempt: _Attempt, texts: dict[Path, str]) -> bool:
     return False
 
 
-def _nearest(opened: Statement, attempts: Sequence[_Attempt], texts: dict[Path, str]) -> _Attempt:
-    """The attempt that made a statement which no review covers."""
+def _nearest(
+    opened: Sequence[Statement], attempts: Sequence[_Attempt], texts: dict[Path, str]
+) -> list[_Attempt]:
+    """For each statement that no review covers, the attempt that made it."""
 
-    def distance(attempt: _Attempt) -> tuple[bool, int]:
-        statement, file = attempt.statement, Path(attempt.statement.file or "")
-        earlier = {e for e in _edits_in(file, attempts) if e.end <= min(attempt.ways[0]).start}
+    def edited_line(attempt: _Attempt) -> int:
+        file, start = Path(attempt.statement.file or ""), min(attempt.ways[0]).start
+        earlier = {edit for edit in _edits_in(file, attempts) if edit.end <= start}
         shift = applied(texts[file], earlier).count("\n") - texts[file].count("\n")
-        gap = abs((statement.line or 0) + shift - (opened.line or 0))
-        return statement.file != opened.file, gap
+        return (attempt.statement.line or 0) + shift
 
-    return min(attempts, key=distance)
+    lines = [(each, edited_line(each)) for each in attempts] if opened else []
+    return [
+        min(lines, key=lambda at: (at[0].statement.file != s.file, abs(at[1] - (s.line or 0))))[0]
+        for s in opened
+    ]
 
 
 def _diff(file: Path, edited: str, root: Path) -> Iterator[str]:

@@ -83,6 +83,10 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
         """Whether the statement is a mistake of today's upstream docs."""
         return bool(self.correction) and not self.fixed
 
+    def awaits_a_run(self, is_example: bool) -> bool:
+        """Whether it says how code ends, which only running that code can bear out."""
+        return bool(self.raises or (is_example and self.correction))
+
     def replacement(self, text: str) -> str | None:
         """The statement as it should read, with any new code between backticks."""
         if self.rewrite or not self.replace:

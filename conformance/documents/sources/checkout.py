@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from conformance import files
@@ -121,8 +122,7 @@ class SourceReader(Reader):
         text = self._edited.get(file) or files.read_text(file)
         self._lines[file] = text.split("\n")
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text)
+            return _syntax_of(text)
         except (SyntaxError, RecursionError, MemoryError) as error:
             problem = f"not valid Python: {getattr(error, 'msg', 'it is nested too deeply')}"
             raise UsageError(f"{file}:{getattr(error, 'lineno', 1)}: {problem}") from None
@@ -218,6 +218,13 @@ class SourceReader(Reader):
         if not (function and isinstance(function.node, ast.FunctionDef | ast.AsyncFunctionDef)):
             return None
         return parameters_of(function.node.args)
+
+
+@cache
+def _syntax_of(text: str) -> ast.Module:
+    """`--patch` and `--since` read a checkout again, of which few files differ."""
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
 
 
 def parameters_of(arguments: ast.arguments) -> dict[str, str | None]:

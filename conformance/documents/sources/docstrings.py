@@ -40,6 +40,9 @@ class Docstrings:
         public = public_name(document, scope.PUBLIC_NAMES)
         return self.aliases.get(public, public)
 
+    def split(self) -> list[Statement]:
+        return [statement for each in self.by_name.values() for statement in split_docstring(each)]
+
 
 def split_docstring(docstring: Docstring) -> list[Statement]:
     found = _split(docstring.name, docstring.text, docstring.whole)

@@ -96,4 +96,5 @@ def package_groups(packages: Iterable[str], named: Iterable[str]) -> list[Group]
 
 
 def is_about_gradients(text: str) -> bool:
-    return ABOUT_GRADIENTS.search(text) is not None
+    lower = text.lower()
+    return any(stem in lower for stem in GRADIENT_STEMS) and bool(ABOUT_GRADIENTS.search(text))

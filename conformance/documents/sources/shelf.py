@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conformance.documents.sources import pages, scope
 from conformance.documents.sources.checkout import SourceReader, source_roots
-from conformance.documents.sources.docstrings import Docstring, Docstrings, split_docstring
+from conformance.documents.sources.docstrings import Docstring, Docstrings
 from conformance.documents.sources.installed import fetch_docstrings
 from conformance.documents.statements import Statement, is_page
 from conformance.errors import UsageError
@@ -107,16 +107,11 @@ class Shelf:
         self, paths: Sequence[Path], edited: Mapping[Path, str] | None = None
     ) -> list[Statement]:
         """All the text under the paths: of an older copy, say, or of one with files `edited`."""
-        docstrings = self.read_sources(paths, edited).by_name.values()
-        found = [statement for each in docstrings for statement in split_docstring(each)]
-        return found + self.read_pages(paths, edited)
+        return self.read_sources(paths, edited).split() + self.read_pages(paths, edited)
 
     @cached_property
     def text(self) -> list[Statement]:
-        docstrings = self.docstrings.by_name.values()
-        return [
-            statement for each in docstrings for statement in split_docstring(each)
-        ] + self.pages
+        return self.docstrings.split() + self.pages
 
     def was_asked_for(self, statement: Statement) -> bool:
         """Whether it comes from --docs or --package."""

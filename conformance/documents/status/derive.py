@@ -127,8 +127,7 @@ def _without_evidence(statement: Statement, review: Review | None) -> Evidence:
     if review and review.unchecked:
         return Evidence(Status.UNCHECKED, review.unchecked)
     is_example = statement.kind is StatementKind.EXAMPLE
-    awaits_a_run = review and (review.raises or (is_example and review.correction))
-    if statement.needs_review and not awaits_a_run:
+    if statement.needs_review and not (review and review.awaits_a_run(is_example)):
         advice = "This cell's text is not recognised. Review it, or add it to tables/NAME.toml."
         return Evidence(Status.UNREVIEWED, advice if statement.place else "")
     reason = "examples run only with --examples" if is_runnable(statement) else "it cannot be run"

@@ -95,10 +95,10 @@ def print_patch(console: Console, patch: Patch, path: Path) -> None:
         f"{path} mends {len(patch.mended)} of the {total} statements that are the docs' fault.",
         "bold",
     )
-    for statement, why in patch.left:
-        print_text(
-            console, f"{statement.location}: not patched, as {why}: {statement.text}", indent=2
-        )
+    left = Counter((each.location, why, each.text) for each, why in patch.left)
+    for (location, why, text), count in left.items():
+        shared = f" (shared by {count} docstrings)" if count > 1 else ""
+        print_text(console, f"{location}{shared}: not patched, as {why}: {text}", indent=2)
 
 
 def print_excluded(console: Console, report: DocsReport) -> None:
