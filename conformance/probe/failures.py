@@ -26,6 +26,10 @@ _UNKNOWN_KEYWORD = re.compile(
     r"(unexpected|invalid|unrecognized|unknown) keyword|takes no keyword|keywords were incorrect",
     re.I,
 )
+_NOT_IN_THIS_BUILD = re.compile(
+    r"library not found|requires compiling|not compiled with|without loading a library"
+    r"|infer dtype of complex$"
+)
 _READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
 _PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|complex|str|list|tuple|dict|set)' object")
 _CALLEE_OR_MODULE = re.compile(
@@ -60,7 +64,7 @@ def meaning(error: BaseException, spec_file: str, source: str | None = None) -> 
         return BROKEN
     if _OUT_OF_MEMORY.search(message) or (not calls and _is_own_mistake(error, spec)):
         return BROKEN
-    if isinstance(error, NotImplementedError):
+    if isinstance(error, NotImplementedError) or _NOT_IN_THIS_BUILD.search(message):
         return LACKING
     if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
         passed = _passes_keyword(read_source(spec_file) if source is None else source, message)

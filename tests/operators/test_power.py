@@ -127,3 +127,27 @@ def test_a_gradient_that_is_off_by_a_thousandth_is_refuted_in_every_operator(mon
         "trunc",
     }
     assert missed == flat
+
+
+BROKEN_CHECKPOINT = """
+import torch.utils.checkpoint
+
+def __getattr__(name):
+    return getattr(torch, name)
+
+def checkpoint(region, *inputs, real=torch.utils.checkpoint.checkpoint, **options):
+    if inputs[0].numel() > {most}:
+        raise RuntimeError("broken")
+    return real(region, *inputs, **options)
+
+torch.utils.checkpoint.checkpoint = checkpoint
+"""
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(0, "unsupported"), (1, "refuted"), (99, "holds")])
+def test_an_operator_is_not_blamed_where_no_checkpoint_works(tmp_path, most, verdict):
+    adapter, saved = tmp_path / "adapter.py", tmp_path / "results.json"
+    adapter.write_text(BROKEN_CHECKPOINT.format(most=most))
+    chosen = ["--suite=operators", "-kcheckpoint [sin/ordinary]"]
+    main(["run", f"--target={adapter}", f"--json={saved}", *chosen])
+    assert [r["verdict"] for r in json.loads(saved.read_text())["runs"][0]["results"]] == [verdict]

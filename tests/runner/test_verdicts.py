@@ -76,6 +76,7 @@ BODIES = {
         "tensor_attribute": "torch.Tensor([]).absent()",
         "keyword": "torch.plain(absent=1)",
         "old_keyword": "torch.fail(ValueError, 'Unexpected keyword arguments: absent')",
+        "left_out_of_the_build": "torch.fail(RuntimeError, 'svd: BLAS library not found')",
         "declined": "torch.fail(NotImplementedError)",
         "declined_in_raises": "with raises(RuntimeError):\n    torch.fail(NotImplementedError)",
         "missing_in_raises": "with raises(Exception, like='absent'):\n    torch.absent",

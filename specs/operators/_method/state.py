@@ -134,6 +134,14 @@ def _checkpointed(torch: Any, region: Any, leaves: list[Any], reentrant: bool) -
         return checkpoint(region, *leaves)  # From before the keyword, when there was one kind.
 
 
+def _require_working_checkpoint(torch: Any, reentrant: bool) -> None:
+    """Or no operator is to blame. In PyTorch 1.1, any earlier error in grad() breaks it."""
+    x = torch.ones(1, requires_grad=True)
+    error = attempt(lambda: _checkpointed(torch, lambda x: x * x, [x], reentrant).sum().backward())
+    if isinstance(error, Exception):
+        raise NotImplementedError(f"checkpoint raises even for x * x: {error}")
+
+
 def checkpoints(call: Call) -> list[Finding]:
     torch, is_random = call.torch, "random" in call.point.traits
     _plain_gradient(call)
@@ -169,6 +177,7 @@ def checkpoints(call: Call) -> list[Finding]:
         label = f"changed by use_reentrant={reentrant}"
         found = attempt(partial(effects, reentrant, seed))
         if isinstance(found, Exception):
+            _require_working_checkpoint(torch, reentrant)
             return raised(label, found, [])
         plain = effects(None, seed)
         names = [name for name in plain if not same(found[name], plain[name])]
