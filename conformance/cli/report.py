@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -112,14 +112,19 @@ def _destination(out: str | None, format: str, inputs: Sequence[Path]) -> Path |
 
 
 def _load(paths: Sequence[Path]) -> tuple[Results, list[DocsReport]]:
-    parts, documentation = [], []
-    for path in paths:
-        data = read_saved(path)
-        if is_report(data):
-            documentation.append(parse_report(data, path))
-        else:
-            parts.append(parse_results(data, path))
-    return _by_release(combine(parts)), documentation
+    documentation = []
+
+    def parts() -> Iterator[Results]:
+        """One at a time, so that what they share is held once."""
+        for path in paths:
+            data = read_saved(path)
+            if is_report(data):
+                documentation.append(parse_report(data, path))
+            else:
+                yield parse_results(data, path)
+            del data
+
+    return _by_release(combine(parts())), documentation
 
 
 def _by_release(results: Results) -> Results:

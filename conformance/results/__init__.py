@@ -18,6 +18,9 @@ class Verdict(StrEnum):
     SKIPPED = "skipped"
 
 
+_FAILING = (Verdict.REFUTED, Verdict.ERROR)
+
+
 class Basis(StrEnum):
     """Where the values that a claim expects come from."""
 
@@ -108,7 +111,12 @@ class Result:
 
     @property
     def failed(self) -> bool:
-        return self.verdict in (Verdict.REFUTED, Verdict.ERROR)
+        return self.verdict in _FAILING
+
+    @property
+    def is_as_expected(self) -> bool:
+        """Then equal results are alike. Otherwise one may have observed True, and the other 1."""
+        return all(each.matches and each.is_checked for each in self.observations)
 
     @property
     def only_observes(self) -> bool:

@@ -95,7 +95,12 @@ def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Diff
 
 def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[str, Gap]:
     """By label, for the numbers that both sides gave to `observe`."""
-    if not (a and b) or is_operator_law(a.claim) or all(o.is_checked for o in a.observations):
+    if (
+        not (a and b)
+        or a is b
+        or is_operator_law(a.claim)
+        or all(o.is_checked for o in a.observations)
+    ):
         return {}
     from conformance.results.gaps import Gauge  # Importing NumPy takes a while.
 
@@ -111,6 +116,8 @@ def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[s
 def _difference(
     key: tuple[str, str], a: Result | None, b: Result | None, gaps: Mapping[str, Gap]
 ) -> Difference | None:
+    if a is b is not None:
+        return None
     if a is None or b is None or _was_skipped(a) != _was_skipped(b):
         return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)
     if a.source and b.source and a.source != b.source:
@@ -163,6 +170,8 @@ def _contrasts(a: Result, b: Result, gaps: Mapping[str, Gap]) -> Iterator[Contra
 def _alike(a: Observation, b: Observation, claim: str) -> bool:
     if len(a.tensors) == len(b.tensors) and a.tensors != b.tensors:
         return False
+    if a == b and a.matches and a.is_checked:
+        return True
     tolerance = tolerance_for(a.tensors + b.tensors)
     if is_operator_law(claim) and all(each.matches and each.is_checked for each in (a, b)):
         tolerance = _BOTH_RIGHT

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from conformance.results import Observation, Result, Verdict
@@ -13,11 +12,10 @@ _FLOAT = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?|-?\d+e[-+]?\d+)")
 
 def by_label(observations: Iterable[Observation]) -> dict[str, Observation]:
     """Keyed by label, with a number on each repetition of one."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     keyed = {}
     for observation in observations:
-        seen[observation.label] += 1
-        count = seen[observation.label]
+        count = seen[observation.label] = seen.get(observation.label, 0) + 1
         keyed[observation.label + (f" #{count}" if count > 1 else "")] = observation
     return keyed
 

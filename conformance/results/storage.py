@@ -22,6 +22,7 @@ from conformance.results.packed import check_packed
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
+_LARGEST = sys.float_info.max
 _MAY_BE_NULL = ("observed", "documented", "raises", "warns")
 
 
@@ -90,7 +91,9 @@ def combine(parts: Iterable[Results]) -> Results:
     runs: list[Run] = []
     claims: dict[str, ClaimInfo] = {}
     sources: list[tuple[Run, Results]] = []
+    seen: dict[tuple[str, str], list[Result]] = {}
     for part in parts:
+        part = replace(part, runs=tuple(_sharing(run, seen) for run in part.runs))
         claims |= part.claims
         sources += ((run, part) for run in part.runs)
         for run in part.runs:
@@ -105,34 +108,51 @@ def combine(parts: Iterable[Results]) -> Results:
     return Results(tuple(runs), claims)
 
 
+def _sharing(run: Run, seen: dict[tuple[str, str], list[Result]]) -> Run:
+    """Most cases go alike on many targets, and a dozen copies of them would fill a gigabyte."""
+
+    def shared(result: Result) -> Result:
+        earlier = seen.setdefault(result.key, [])
+        for other in reversed(earlier):
+            if other == result and result.is_as_expected:
+                return other
+        earlier.append(result)
+        return result
+
+    return replace(run, results=tuple(map(shared, run.results)))
+
+
 def _are_pieces(a: Run, b: Run) -> bool:
     return (a.target, a.suite, a.seed) == (b.target, b.suite, b.seed) and {
         result.key for result in a.results
     }.isdisjoint(result.key for result in b.results)
 
 
-def _as_declared(stored: dict[str, Any]) -> dict[str, Any]:
-    data = {key: value for key, value in stored.items() if value is not None or key in _MAY_BE_NULL}
-    match data:
-        case {"label": _, "observed": observed, "documented": documented}:
-            _check_size([observed, documented])
-            if "matches" not in data:
-                data["matches"] = agrees(observed, documented)
-        case {"claim": _, "verdict": verdict}:
-            _check_size(data.get("inputs"))
-            data.setdefault("case", "")
-            if verdict == Verdict.UNSUPPORTED:
-                data["left_out"] = data.pop("known", False)
-        case {"target": {"name": str(name)} as target}:
-            target.setdefault("pytorch", family_of(name).partition(":")[0] == "torch")
+def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
+    if None in data.values():
+        data = {k: value for k, value in data.items() if value is not None or k in _MAY_BE_NULL}
+    if "label" in data and "observed" in data and "documented" in data:
+        _check_size([data["observed"], data["documented"]])
+        if "matches" not in data:
+            data["matches"] = agrees(data["observed"], data["documented"])
+    elif "claim" in data and "verdict" in data:
+        if "inputs" in data:
+            _check_size([data["inputs"]], -1)
+        data.setdefault("case", "")
+        if data["verdict"] == Verdict.UNSUPPORTED:
+            data["left_out"] = data.pop("known", False)
+    elif type(target := data.get("target")) is dict and type(target.get("name")) is str:
+        target.setdefault("pytorch", family_of(target["name"]).partition(":")[0] == "torch")
     return data
 
 
-def _check_size(value: Any, depth: int = 0) -> None:
-    if isinstance(value, list | dict) and depth <= MAX_VALUE_DEPTH:
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_size(item, depth + 1)
-    elif isinstance(value, list | dict) or (
-        isinstance(value, int | float) and abs(value) > sys.float_info.max
-    ):
-        raise ValueError("too deep or too large to compare")
+def _check_size(values: Iterable[Any], depth: int = 0) -> None:
+    if depth > MAX_VALUE_DEPTH:
+        raise ValueError("too deep to compare")
+    for value in values:
+        kind = type(value)
+        if kind is float or kind is int:
+            if abs(value) > _LARGEST:
+                raise ValueError("too large to compare")
+        elif kind is list or kind is dict:
+            _check_size(value if kind is list else value.values(), depth + 1)

@@ -16,6 +16,7 @@ class Tolerance(NamedTuple):
 _DOUBLE = Tolerance(1e-9, 1e-12)
 _SINGLE = Tolerance(1e-5, 1e-6)
 _HALF = Tolerance(1e-2, 1e-3)
+_NUMBERS = (int, float)
 
 
 def tolerance_for(tensors: Sequence[str]) -> Tolerance:
@@ -28,7 +29,7 @@ def tolerance_for(tensors: Sequence[str]) -> Tolerance:
 
 def agrees(observed: Any, documented: Any, tolerance: Tolerance = _SINGLE) -> bool:
     """Equal but for float noise. NaN, None and True each equal only themselves."""
-    if _is_number(observed) and _is_number(documented):
+    if type(observed) in _NUMBERS and type(documented) in _NUMBERS:
         return _is_close(observed, documented, tolerance)
     if type(observed) is not type(documented):
         return False
@@ -42,10 +43,6 @@ def agrees(observed: Any, documented: Any, tolerance: Tolerance = _SINGLE) -> bo
             tag == "object" or agrees(observed[tag], documented[tag], tolerance) for tag in observed
         )
     return bool(observed == documented)
-
-
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float)
 
 
 def _is_close(observed: float, documented: float, tolerance: Tolerance) -> bool:

@@ -46,9 +46,9 @@ def signature(case: CaseRow) -> str:
 
 def _differ(a: Result | None, b: Result | None) -> bool:
     """In verdict or in value: two targets may both be refuted, each in its own way."""
-    if standing_of(a) != standing_of(b):
-        return True
-    return a is not None and a != b and difference(a.key, a, b) is not None
+    if a is b or standing_of(a) != standing_of(b):
+        return a is not b
+    return a is not None and difference(a.key, a, b) is not None
 
 
 def _outcome(result: Result | None) -> Outcome:
