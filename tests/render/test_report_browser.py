@@ -98,7 +98,8 @@ class Tab:
     def open_whole(self, view):
         self.find(f'nav [href="#{view}"]').click()
         self.until(self.find(f"#{view}").is_displayed)
-        self.browser.execute_script("for (e of document.querySelectorAll('details')) e.open = true")
+        for _ in ("the claims", "what is inside them"):
+            self.browser.execute_script("document.querySelectorAll('details').forEach(e=>e.open=1)")
 
 
 @pytest.fixture
@@ -223,6 +224,8 @@ def test_the_page_works_without_its_script(tab, page):
     assert tab.shown("h2") == [view.title() for view in VIEWS]
     assert "kink.clamp" in tab.shown(CLAIMS)
     assert tab.shown("input") == []
+    tab.find('[id="kink.abs"] > summary').click()
+    assert "x.grad 0.0 0.0" in tab.shown(".values tr")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -290,6 +293,30 @@ def test_back_returns_to_the_same_place_with_the_same_filters_every_time(tab, lo
         assert (scroll_of(tab), tab.shown("output")) == (place, ["120 of 120 statements"])
     tab.browser.refresh()
     tab.until(lambda: scroll_of(tab) == place)
+
+
+def test_a_claims_tables_are_built_when_it_opens_and_come_back_as_they_were_left(tab, page):
+    tab.load(page, "#kink.clamp")
+    assert len(tab.browser.find_elements(By.CSS_SELECTOR, "#results .about")) == 1
+    tab.find(".case:not([open]) > summary").click()
+    tab.find('[id="kink.abs"] > summary').send_keys(Keys.ENTER)
+    tab.find('[id="kink.abs"] .code > summary').send_keys(Keys.ENTER)
+    before = tab.shown("[open] > summary")
+    tab.find('nav [href="#errata"]').send_keys(Keys.ENTER)
+    tab.browser.refresh()
+    tab.browser.back()
+    tab.until(lambda: tab.shown("[open] > summary") == before)
+    assert len(before) == 6
+
+
+def test_a_cell_of_the_grid_leads_to_its_case_and_so_does_its_address(tab, releases):
+    failing = replace(releases.runs[0].results[2], claim="operator.gradient", case="sin/a b")
+    page = html_report(replace(releases, runs=(replace(releases.runs[0], results=(failing,)),)))
+    tab.load(page, "#operators")
+    tab.find(".laws a").click()
+    assert "x.grad 0.0 1.5 ✕" in tab.shown(".case.linked tr")
+    tab.load(page, "#" + tab.browser.current_url.partition("#")[2])
+    assert "x.grad 0.0 1.5 ✕" in tab.shown(".case.linked tr")
 
 
 def test_filters_are_in_the_address_and_in_step_after_back(tab, page):

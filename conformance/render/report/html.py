@@ -20,6 +20,7 @@ from conformance.render.matrix import (
     MEANINGS,
     SCORES,
     CaseRow,
+    ClaimRow,
     Matrix,
     arrange,
     counted,
@@ -90,13 +91,20 @@ def html_report(
     environment = _environment()
     style, script = (_LOADER.get_source(environment, n)[0] for n in ("style.css", "script.js"))
     matrix = arrange(results)
+    expanded = _expanded(matrix)
+
+    def listed_cases(claim: ClaimRow) -> list[CaseRow]:
+        is_law = is_operator_law(claim.id)
+        return [each for each in claim.cases if not is_law or (claim.id, each.name) in expanded]
+
     return environment.get_template("page.html").render(
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         matrix=matrix,
         grids=grids(matrix),
-        expanded=_expanded(matrix),
+        expanded=expanded,
+        listed_cases=listed_cases,
         claim_ids={claim.id for claim in matrix.claims},
         targets=[run.target for run in results.runs],
         releases=release_notes(results),

@@ -12,6 +12,39 @@ const updates = new Map();
 const shownView = () => views.find((view) => !view.hidden);
 const chosenColumns = () => targetBoxes.flatMap((box, column) => (box.checked ? [column] : []));
 
+// Building every claim's tables in advance would take seconds on a dozen targets.
+function unfold(claim) {
+  const folded = claim?.querySelector(":scope > noscript");
+  if (!folded) return;
+  folded.outerHTML = folded.textContent;
+  filterCases(claim, claim.closest("section"));
+}
+
+// The link of an operator's case is "case:LAW [CASE]", and lies inside its law.
+function elementAt(id) {
+  unfold(document.getElementById(id.match(/^case:(.+?)%20/)?.[1] ?? id));
+  return document.getElementById(id);
+}
+
+// Which parts are open, with the inner parts of each claim apart, as those come and go.
+const outerParts = (view) => all("details:not(.claim details)", view);
+const innerParts = (part) => (part.matches(".claim") ? all("details", part) : []);
+
+function openParts(view) {
+  const entry = (part, index) => (part.open ? [[index, innerParts(part).map((each) => each.open)]] : []);
+  return outerParts(view).flatMap(entry);
+}
+
+function reopenParts(view, entries) {
+  const open = new Map(entries);
+  outerParts(view).forEach((part, index) => {
+    if (part.toggleAttribute("open", open.has(index))) {
+      unfold(part);
+      innerParts(part).forEach((each, inner) => each.toggleAttribute("open", open.get(index)[inner]));
+    }
+  });
+}
+
 function showView(shown) {
   for (const view of views) view.hidden = view !== shown;
   for (const tab of all("nav a")) tab.ariaCurrent = tab.hash === `#${shown.id}` ? "page" : null;
@@ -46,7 +79,9 @@ function showColumns(chosen) {
   const others = targetBoxes.flatMap((box, column) => (box.checked ? [] : [column]));
   const hidden = others.map((column) => `.row > :nth-child(${column + 2})`);
   hidden.push(`[data-on]${chosen.map((column) => `:not([data-on~="${column}"])`).join("")}`);
-  columnStyle.textContent = others.length ? `${hidden.join(",")} { display: none !important; }` : "";
+  const rule = others.length ? `${hidden.join(",")} { display: none !important; }` : "";
+  if (rule === columnStyle.textContent) return;
+  columnStyle.textContent = rule;
   document.querySelector(".matrix").style.setProperty("--targets", chosen.length);
   document.documentElement.classList.toggle("many", chosen.length > 3);
 }
@@ -54,14 +89,13 @@ function showColumns(chosen) {
 function remember(id = location.hash.slice(1).split("?")[0] || shownView().id) {
   const view = shownView();
   const query = new URLSearchParams(Object.entries(filtersOf(view)).filter(([, value]) => value));
-  const open = all("details", view).flatMap((each, index) => (each.open ? [index] : []));
-  history.replaceState({ open, y: scrollY }, "", `#${id}${query.size ? "?" : ""}${query}`);
+  history.replaceState({ parts: openParts(view), y: scrollY }, "", `#${id}${query.size ? "?" : ""}${query}`);
 }
 
 // A link inside the page keeps the filters that are set; an address brings its own.
 function follow(keepsFilters) {
   const [id, query] = location.hash.slice(1).split("?");
-  const target = document.getElementById(id);
+  const target = elementAt(id);
   const view = target?.closest("main > section") ?? views[0];
   const place = history.state;
   const warning = document.getElementById("unknown");
@@ -70,8 +104,7 @@ function follow(keepsFilters) {
   showView(view);
   setFilters(view, keepsFilters ? filtersOf(view) : Object.fromEntries(new URLSearchParams(query)));
   if (place) {
-    const open = new Set(place.open);
-    all("details", view).forEach((each, index) => each.open === open.has(index) || (each.open = !each.open));
+    reopenParts(view, place.parts);
     return scrollTo(0, place.y);
   }
   if (target && target !== view) reveal(target, view);
@@ -104,23 +137,32 @@ function indexOf(view) {
     element,
     items: all("[data-item]", element).map((item) => ({
       element: item,
-      text: [element.dataset.group, ...all("[data-searched]", item).map((part) => part.textContent)]
+      text: [element.dataset.group, item.dataset.words, ...all("[data-searched]", item).map((part) => part.textContent)]
         .join(" ")
         .toLowerCase(),
     })),
   }));
 }
 
-function applyFilters(view, groups, unfiltered) {
-  const words = view.querySelector("[type=search]").value.toLowerCase().match(/\S+/g) ?? [];
+function flagTest(view) {
   const flags = all(".controls :checked", view).map((each) => each.value).filter(Boolean);
   const columns = chosenColumns();
-  const hasFlags = (element) => flags.every((flag) => flagsOf(element, columns).includes(flag));
+  return (element) => flags.every((flag) => flagsOf(element, columns).includes(flag));
+}
+
+function filterCases(root, view) {
+  const hasFlags = flagTest(view);
+  for (const each of all(".case", root)) each.hidden = !hasFlags(each);
+}
+
+function applyFilters(view, groups, unfiltered) {
+  const words = view.querySelector("[type=search]").value.toLowerCase().match(/\S+/g) ?? [];
+  const hasFlags = flagTest(view);
   const matches = (item) => hasFlags(item.element) && words.every((word) => item.text.includes(word));
-  for (const each of all(".case", view)) each.hidden = !hasFlags(each);
+  filterCases(view, view);
   const items = groups.flatMap((group) => group.items);
   const found = new Set(items.filter(matches));
-  const filtered = words.length + flags.length > 0;
+  const filtered = words.length > 0 || filtersOf(view).only !== "";
   for (const item of items) item.element.hidden = !found.has(item);
   for (const group of groups) {
     const own = group.items.filter((item) => found.has(item)).length;
@@ -198,6 +240,10 @@ addEventListener("load", () => {
   if (location.hash) follow(false);
 });
 for (const kind of ["input", "change"]) addEventListener(kind, changeFilters);
+new MutationObserver((changes) => changes.forEach(({ target }) => target.open && unfold(target))).observe(
+  document.body,
+  { subtree: true, attributeFilter: ["open"] },
+);
 history.scrollRestoration = "manual";
 document.documentElement.classList.add("scripted");
 all(".controls").forEach(addFilters);
