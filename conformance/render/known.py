@@ -1,6 +1,7 @@
 """The known faults that a run shows, counted by cause and with the worst first."""
 
-from collections import Counter
+from itertools import groupby
+from operator import attrgetter
 
 from rich.console import Console
 from rich.text import Text
@@ -12,6 +13,7 @@ from conformance.render.verdicts import print_line
 from conformance.results import Run
 
 _MOST_CAUSES = 5
+_MINOR_HARM = 2
 EFFECTS = {
     Effect.WRONG_GRADIENT: "wrong gradient",
     Effect.OTHER: "other bug",
@@ -27,8 +29,9 @@ def print_known(console: Console, run: Run, title: str, faults: KnownFaults, ver
         causes.setdefault(fault.cause or fault.claim, fault)
     if not causes:
         return
-    effects = Counter(EFFECTS[fault.effect] for fault in causes.values())
-    counts = ", ".join(counted(number, effect) for effect, number in effects.items())
+    counts = ", ".join(
+        _count(effect, list(own)) for effect, own in groupby(causes.values(), attrgetter("effect"))
+    )
     print_line(console, f"known faults of {title}, by cause: {counts}")
     listed = list(causes.items())[: None if verbose else _MOST_CAUSES]
     for cause, fault in listed:
@@ -38,3 +41,10 @@ def print_known(console: Console, run: Run, title: str, faults: KnownFaults, ver
         console.print(Text("  ") + line, soft_wrap=True)
     if more := len(causes) - len(listed):
         console.print(f"  and {more} lesser ones, which -v explains")
+
+
+def _count(effect: Effect, faults: list[KnownFault]) -> str:
+    """A NaN at one special input must not pass for a wrong gradient in everyday use."""
+    minor = sum(each.harm <= _MINOR_HARM for each in faults)
+    is_mixed = effect is Effect.WRONG_GRADIENT and 0 < minor < len(faults)
+    return counted(len(faults), EFFECTS[effect]) + f" ({minor} of them minor)" * is_mixed

@@ -46,6 +46,15 @@ def test_the_errata_list_what_a_run_bears_out_the_worst_first(manual):
     assert "pytorch/pytorch/issues/7" in html
 
 
+def test_the_count_of_wrong_gradients_says_how_many_are_minor(project):
+    project.claims(a="expect(1, 0)", b="expect(1, 0)", c="expect(1, 0)")
+    entry = '[[fault]]\nclaim = "demo.{}"\nsummary = "S."\neffect = "wrong-gradient"\nharm = {}\n'
+    entry += 'observed = {{ "" = ["1 = 1"] }}\n'
+    entries = map(entry.format, "abc", (1, 3, 2))
+    project.write("specs/faults/demo.toml", "format = 1\n" + "".join(entries))
+    assert "by cause: 3 wrong gradients (2 of them minor)" in project.run().out
+
+
 def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subgradient(project):
     project.claims(a="expect(1, 0)", b="expect(1, 0)", c="expect(1, 0)")
     entry = '[[fault]]\nclaim = "demo.{}"\nsummary = "S."\ncause = "{}"\neffect = "{}"\n'

@@ -29,12 +29,13 @@ def works(scratch: Path) -> dict[str, Work]:
 
 
 def _claims(folder: Path, size: int) -> list[str | Path]:
+    """Both sizes are a user's own claims, which are never cached and share one worker."""
     core = [p for p in BUILT_IN.rglob("*.py") if suite_of_file(p, BUILT_IN) is Suite.CORE]
-    for copy in range(1, size):
+    for copy in range(size):
         for path in core:
-            renamed = re.sub(r'(@claim\(\s*")', rf"\g<1>copy{copy}-", path.read_text())
+            renamed = re.sub(r'(@claim\(\s*")', rf"\g<1>own-copy{copy}-", path.read_text())
             (folder / f"copy{copy}_{path.parent.name}_{path.name}").write_text(renamed)
-    return ["--specs", folder] if size > 1 else []
+    return ["--specs", folder, "-k", "own-copy"]
 
 
 def _page(folder: Path, size: int) -> Path:
