@@ -56,6 +56,16 @@ def test_an_adapters_namespace_is_not_named_as_the_owner_of_a_missing_name(proje
     assert {each["cause"] for each in project.run().results.values()} == {"forward_ad is missing"}
 
 
+def test_nobody_is_told_to_add_a_name_to_a_python_number(project):
+    project.write(
+        "target.py",
+        "def mod(x):\n    try:\n        return x.device\n"
+        "    except AttributeError as error:\n        raise NotImplementedError(str(error))",
+    )
+    project.claims(a="torch.mod(1.5)")
+    assert project.run().results["a"]["cause"].startswith("not implemented at target.py")
+
+
 @pytest.mark.parametrize("format", [None, "text", "markdown", "rst", "html"])
 def test_the_largest_cause_comes_first_with_its_shortest_claim(project, outcome, format):
     report = format and project.conformance("report", "results.json", "--format", format)
