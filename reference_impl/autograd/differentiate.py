@@ -19,6 +19,8 @@ Seeds = Tensor | Sequence[Tensor | None] | None
 def _points(given: Points) -> tuple[Point, ...]:
     if isinstance(given, Tensor | GradientEdge):
         return (given,)
+    if isinstance(given, Mapping) and type(given) is not dict:
+        raise TypeError(f"only a plain dict can hold the inputs, and no {type(given).__name__}")
     points = tuple(given.values() if isinstance(given, Mapping) else given)
     if not all(isinstance(point, Tensor | GradientEdge) for point in points):
         raise RuntimeError("outputs and inputs must be Tensors or GradientEdges")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import weakref
 from typing import Any
 
@@ -311,6 +312,23 @@ def a_dict_of_inputs_gives_a_dict(torch: Torch) -> None:
     x = torch.tensor([3.0], requires_grad=True)
     w = torch.tensor([5.0], requires_grad=True)
     expect(torch.autograd.grad(x * w, {"x": x, "w": w}), {"x": [5.0], "w": [3.0]})
+
+
+@claim(
+    "autograd-grad.inputs-dict-subclass",
+    docs=(GRAD, "torch.autograd.backward", "torch.Tensor.backward"),
+)
+def only_a_plain_dict_is_accepted(torch: Torch) -> None:
+    """grad() and backward() take a plain dict of inputs, and refuse an OrderedDict."""
+    x = torch.tensor([3.0], requires_grad=True)
+    ordered = collections.OrderedDict(x=x)
+    expect(torch.autograd.grad(x * 5, dict(ordered)), {"x": [5.0]})
+    with raises(TypeError, like="OrderedDict"):
+        torch.autograd.grad(x * 5, ordered)
+    with raises(TypeError, like="OrderedDict"):
+        torch.autograd.backward(x * 5, inputs=ordered)
+    with raises(TypeError, like="OrderedDict"):
+        (x * 5).backward(inputs=ordered)
 
 
 @claim("autograd-grad.batched", docs=GRAD)

@@ -194,6 +194,18 @@ def allocation_decides_and_views_follow(
     expect([torch.is_inference(from_inference), from_inference.is_inference()], [outside, outside])
 
 
+@claim("inference-mode.view-of-another-dtype", docs="torch.is_inference")
+def view_of_another_dtype_follows_the_mode(torch: Torch) -> None:
+    """view(dtype) shares memory, yet is an inference tensor exactly if it is made in the mode."""
+    ordinary = torch.zeros(2)
+    with torch.inference_mode():
+        inference = torch.zeros(2)
+        from_ordinary = ordinary.view(torch.int32)
+    from_inference = inference.view(torch.int32)
+    expect(from_ordinary.data_ptr() == ordinary.data_ptr(), True)
+    expect([from_ordinary.is_inference(), from_inference.is_inference()], [True, False])
+
+
 @claim("inference-mode.cannot-be-saved", docs="torch.inference_mode")
 def inference_tensor_cannot_be_saved(torch: Torch) -> None:
     """A recorded operation that must save an inference tensor raises, and accepts a clone of it."""
