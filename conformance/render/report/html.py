@@ -26,7 +26,7 @@ from conformance.render.matrix import (
     counted,
     standing_of,
 )
-from conformance.render.operators import SIGNS, grids, laws_in
+from conformance.render.operators import SIGNS, Grid, grids, laws_in
 from conformance.render.plan import ADVICE, MOST_IN_REPORTS, work_plans
 from conformance.render.report.history import release_notes
 from conformance.render.report.outcomes import outcomes, signature
@@ -51,7 +51,7 @@ _SIGNS = {
     Status.UNTESTABLE: "·",
     Status.UNREVIEWED: "?",
 }
-_MOST_CASES = 300  # Of one law.
+_MOST_CASES = 50  # Of one law.
 _LOADER = PackageLoader("conformance.render.report", "page")
 
 
@@ -91,7 +91,8 @@ def html_report(
     environment = _environment()
     style, script = (_LOADER.get_source(environment, n)[0] for n in ("style.css", "script.js"))
     matrix = arrange(results)
-    expanded = _expanded(matrix)
+    operator_grids = grids(matrix)
+    expanded = _expanded(matrix, operator_grids)
 
     def listed_cases(claim: ClaimRow) -> list[CaseRow]:
         is_law = is_operator_law(claim.id)
@@ -102,8 +103,7 @@ def html_report(
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         matrix=matrix,
-        grids=grids(matrix),
-        expanded=expanded,
+        grids=operator_grids,
         listed_cases=listed_cases,
         claim_ids={claim.id for claim in matrix.claims},
         targets=[run.target for run in results.runs],
@@ -117,13 +117,14 @@ def html_report(
     )
 
 
-def _expanded(matrix: Matrix) -> set[tuple[str, str]]:
-    """The cases of the operators' laws that the page spells out: failures, the unknown first."""
+def _expanded(matrix: Matrix, shown: Sequence[Grid]) -> set[tuple[str, str]]:
+    """The cases of the operators' laws to spell out: one for each cell, and some other failures."""
 
     def is_known(case: CaseRow) -> bool:
         return not any(result and result.unexpected for result in case.results)
 
-    return {
+    linked = (row.failure_of(law) for grid in shown for row in grid.failing for law in grid.laws)
+    return {failure.key for failure in linked if failure} | {
         (law.id, case.name)
         for law in laws_in(matrix)
         for case in sorted((each for each in law.cases if each.failed), key=is_known)[:_MOST_CASES]
@@ -141,7 +142,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"signature": signature, "kind": kind_of}
+    environment.filters |= {"signature": signature, "kind": kind_of, "standing": standing_of}
     functions = (
         counted,
         is_operator_law,
@@ -149,13 +150,13 @@ def _environment() -> Environment:
         readable,
         short_location,
         reproduce_command,
-        standing_of,
         tally,
         upstream_url,
     )
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
         "anchor": _anchor,
+        "once_each": cache,
         "erratum_anchor": _erratum_anchor,
         "sides": SIDES,
         "signs": _SIGNS,
