@@ -25,6 +25,7 @@ COMMANDS = {
 # Syntax trees and results live as long as the command, so collections find nothing,
 # and the last one, at exit, is skipped.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_COLLECTIONS_BETWEEN_DEEPER_ONES = 200
 
 
 class _Parser(argparse.ArgumentParser):
@@ -58,7 +59,7 @@ def execute(arguments: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, _COLLECTIONS_BETWEEN_DEEPER_ONES)
     atexit.register(gc.freeze)
     os.environ.setdefault("HYPOTHESIS_NO_PLUGINS", "1")  # Laws use none, and some are slow to load.
     try:

@@ -224,6 +224,9 @@ def test_the_page_works_without_its_script(tab, page):
     assert tab.shown("h2") == [view.title() for view in VIEWS]
     assert "kink.clamp" in tab.shown(CLAIMS)
     assert tab.shown("input") == []
+    cells = tab.browser.find_elements(By.CSS_SELECTOR, '[id="kink.abs"] > summary .cell')
+    heads = tab.browser.find_elements(By.CSS_SELECTOR, ".target")
+    assert [round(e.rect["x"] / 10) for e in cells] == [round(e.rect["x"] / 10) for e in heads]
     tab.find('[id="kink.abs"] > summary').click()
     assert "x.grad 0.0 0.0" in tab.shown(".values tr")
 

@@ -12,12 +12,12 @@ const updates = new Map();
 const shownView = () => views.find((view) => !view.hidden);
 const chosenColumns = () => targetBoxes.flatMap((box, column) => (box.checked ? [column] : []));
 
-// Building every claim's tables in advance would take seconds on a dozen targets.
-function unfold(claim) {
-  const folded = claim?.querySelector(":scope > noscript");
-  if (!folded) return;
-  folded.outerHTML = folded.textContent;
-  filterCases(claim, claim.closest("section"));
+// Building every claim's scores and tables in advance would take seconds on a dozen targets.
+function unfold(part) {
+  if (!part?.matches(".topic, .claim")) return;
+  const isClaim = part.matches(".claim");
+  for (const each of all(isClaim ? "noscript" : "summary > noscript", part)) each.outerHTML = each.textContent;
+  if (isClaim) filterCases(part, part.closest("section"));
 }
 
 // The link of an operator's case is "case:LAW [CASE]", and lies inside its law.
@@ -114,7 +114,10 @@ function follow(keepsFilters) {
 
 function reveal(target, view) {
   if (target.closest("[hidden]")) setFilters(view, { targets: filtersOf(view).targets });
-  for (let open = target.closest("details"); open; open = open.parentElement.closest("details")) open.open = true;
+  for (let open = target.closest("details"); open; open = open.parentElement.closest("details")) {
+    open.open = true;
+    unfold(open);
+  }
   for (const each of all(".linked")) each.classList.remove("linked");
   target.classList.add("linked");
   target.scrollIntoView();
