@@ -368,3 +368,14 @@ def test_on_a_narrow_screen_many_targets_keep_their_numbers(tab, releases, width
     scores = "return [...document.querySelector('.total').querySelectorAll('b')]"
     scores += ".map(e => e.offsetWidth > 0 && e.getClientRects().length)"
     assert tab.browser.execute_script(scores) == [1] * 6
+
+
+@pytest.mark.parametrize("width", [768, 1280])
+def test_scores_of_five_digits_stay_within_their_columns(tab, releases, width):
+    first = releases.runs[0].results[0]
+    cases = (replace(first, claim="operator.gradient", case=f"sin/{n}") for n in range(10_000))
+    run = replace(releases.runs[0], results=tuple(cases))
+    tab.load(html_report(replace(releases, runs=(run,) * 13)), width=width)
+    margins = "return [...document.querySelectorAll('.total b')].map(e => "
+    margins += "e.parentElement.getBoundingClientRect().right - e.getBoundingClientRect().right)"
+    assert min(tab.browser.execute_script(margins)) >= 2
