@@ -66,7 +66,8 @@ class BackwardPass:
 
     def run(self, grads: Gradients, forbid_implicit_sums: bool) -> None:
         if len(_running.passes) == _PASSES_IN_A_THREAD:
-            with ThreadPoolExecutor(1, initializer=_adopt_modes, initargs=(vars(modes),)) as thread:
+            settings = vars(modes)
+            with ThreadPoolExecutor(1, initializer=lambda: vars(modes).update(settings)) as thread:
                 return thread.submit(self.run, grads, forbid_implicit_sums).result()
         forbid = forbid_implicit_sums or modes.forbid_implicit_sums  # a nested pass inherits it
         _running.passes += (self,)
@@ -134,10 +135,6 @@ _running = _Running()
 
 def current_pass() -> BackwardPass | None:
     return _running.passes[-1] if _running.passes else None
-
-
-def _adopt_modes(settings: dict[str, object]) -> None:
-    vars(modes).update(settings)
 
 
 def _parents(roots: Sequence[GradientEdge], oldest: float) -> dict[Node, list[Node]]:

@@ -97,9 +97,7 @@ class Derivative(Node):
         super().__init__()
         self.next_edges = [operand.tensor.gradient_edge() for operand in step.inputs.values()]
         self.rules = {key: operand.rule for key, operand in step.inputs.items()}
-        self.kept: dict[str, Any] = {
-            key: None for rule in self.rules.values() for key in _reads(rule)
-        }
+        self.kept: dict[str, Any] = {k: None for rule in self.rules.values() for k in _reads(rule)}
         for key, value in sorted(self._values_to_save(step).items()):
             if overwrites_self and key == "self":
                 value = value.clone()

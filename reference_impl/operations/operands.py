@@ -39,9 +39,8 @@ def result_type(*tensors: Tensor) -> DType:
 
     if not all(isinstance(tensor, Tensor) for tensor in tensors):
         raise TypeError("this operation takes only tensors")
-    first, last = tensors[0], tensors[-1]
-    if len(tensors) <= 2 and not first.is_number and first.array.dtype == last.array.dtype:
-        return first.dtype
+    if len({tensor.array.dtype for tensor in tensors}) == 1 and not tensors[0].is_number:
+        return tensors[0].dtype
     winner = max(tensors, key=rank)
     dtype = dtype_for(winner.array) if winner.is_number else winner.dtype
     return complex_like(dtype) if any(tensor.dtype.is_complex for tensor in tensors) else dtype
