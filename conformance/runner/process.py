@@ -210,7 +210,7 @@ class Process:
             pipe.flush()
 
     def _chunks(self, pipe: IO[bytes], ending: bytes) -> Iterator[bytes]:
-        """Waking for each answer of a long series would cost as much as the cases themselves."""
+        """In a long series it naps, as waking for each answer takes the core from the worker."""
         with pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 yield chunk
