@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple, Pattern
 
 MODULE_DOCSTRING = "__init__"  # A package's own docstring is called PACKAGE.__init__.
 _DOCUMENTED_DUNDERS = ("__init__", "__call__")
@@ -134,3 +134,9 @@ def _public_members(reader: Reader, owner: Any, *also: str) -> list[tuple[str, A
     members = () if owner is None else reader.members(owner)
     public = ((name, member) for name, member in members if name[0] != "_" or name in also)
     return sorted((pair for pair in public if pair[1] is not None), key=lambda pair: pair[0])
+
+
+def mentions(text: str, pattern: Pattern[str], stems: Iterable[str]) -> bool:
+    """Every match of the pattern holds one of the stems, which are much quicker to look for."""
+    lower = text.lower()
+    return any(stem in lower for stem in stems) and bool(pattern.search(text))

@@ -31,7 +31,7 @@ _NOT_IN_THIS_BUILD = re.compile(
     r"|infer dtype of complex$"
 )
 _READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
-_PLAIN_VALUE = re.compile(r"'(NoneType|bool|int|float|complex|str|list|tuple|dict|set)' object")
+_PLAIN_VALUE = re.compile("'({})' object".format("|".join(tracing.PLAIN_TYPES)))
 _CALLEE_OR_MODULE = re.compile(
     r"module '(?P<module>\w+)' has no|(?:[\w.]+<locals>\.)?(?P<callee>\w+)(?:\.__init__)?\(\) "
 )

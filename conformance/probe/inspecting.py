@@ -12,7 +12,7 @@ import sys
 from typing import Any, Iterator
 
 from conformance.probe import failures
-from conformance.probe.docstrings import Group, Reader, collect
+from conformance.probe.docstrings import Group, Reader, collect, mentions
 from conformance.probe.loading import submodule
 
 
@@ -23,11 +23,6 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
         sys.path.append(os.getcwd())
     found, aliases = collect(reader, groups, request["public"])
     pattern = re.compile(request["unless_whole"], re.IGNORECASE)
-
-    def is_wanted(text: str) -> bool:
-        lower = text.lower()
-        return any(stem in lower for stem in request["stems"]) and bool(pattern.search(text))
-
     docstrings = [
         {
             "name": name,
@@ -37,7 +32,7 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
             **(_place(member, text) if request["locate"] else {}),
         }
         for name, (member, text, whole) in found.items()
-        if whole or is_wanted(text)
+        if whole or mentions(text, pattern, request["stems"])
     ]
     return {
         "docstrings": docstrings,

@@ -9,8 +9,9 @@ import traceback
 from types import ModuleType
 from typing import Any
 
+PLAIN_TYPES = ("NoneType", "bool", "int", "float", "complex", "str", "list", "tuple", "dict", "set")
+
 _DEEPEST = 20
-_PLAIN_TYPES = ("NoneType", "bool", "int", "float", "complex", "str", "list", "tuple", "dict")
 _PROBE = os.path.dirname(__file__)
 _STANDARD = os.path.dirname(os.__file__)
 _ATTRIBUTE = re.compile(r"'(?P<owner>[\w.]+)'(?: object)? has no attribute '(?P<name>\w+)'")
@@ -53,7 +54,7 @@ def missing_name(error: BaseException, message: str) -> str:
 def _joined(owner: str, name: str) -> str:
     if owner.rpartition(".")[2] == "SimpleNamespace":  # An adapter's stand-in for a module.
         return name
-    if owner in _PLAIN_TYPES:  # The target mistook a value, and nobody could add this name.
+    if owner in PLAIN_TYPES:  # The target mistook a value, and nobody could add this name.
         return ""
     inner = owner.partition(".")[2] if owner in sys.modules else owner
     return f"{inner.lstrip('_')}.{name}" if inner else name

@@ -95,12 +95,7 @@ def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Diff
 
 def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[str, Gap]:
     """By label, for the numbers that both sides gave to `observe`."""
-    if (
-        not (a and b)
-        or a is b
-        or is_operator_law(a.claim)
-        or all(o.is_checked for o in a.observations)
-    ):
+    if not (a and b) or is_operator_law(a.claim) or all(o.is_checked for o in a.observations):
         return {}
     from conformance.results.gaps import Gauge  # Importing NumPy takes a while.
 
@@ -116,7 +111,7 @@ def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[s
 def _difference(
     key: tuple[str, str], a: Result | None, b: Result | None, gaps: Mapping[str, Gap]
 ) -> Difference | None:
-    if a is b is not None:
+    if a is not None and a is b:  # `combine` lets runs share a result.
         return None
     if a is None or b is None or _was_skipped(a) != _was_skipped(b):
         return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from conformance.probe.docstrings import Group, Reach
+from conformance.probe.docstrings import Group, Reach, mentions
 
 # The autograd manual is read whole.
 _MODULES = (
@@ -38,7 +38,7 @@ _OF_CLASSES = (
     *("nn", "nn.utils", "nn.utils.parametrizations", "nn.utils.stateless"),
     *("optim", "amp", "library"),
 )
-# Every match of the pattern holds one of these, and looking for them is much quicker.
+# Every match of the pattern must hold one of these.
 GRADIENT_STEMS = ("grad", "derivative", "back", "differentia", "maximize the")
 ABOUT_GRADIENTS = re.compile(
     r"gradient|(?<![a-z])grads?(?![a-z])|(?<!::)autograd(?!\.profiler)|derivative|back-?prop"
@@ -96,5 +96,4 @@ def package_groups(packages: Iterable[str], named: Iterable[str]) -> list[Group]
 
 
 def is_about_gradients(text: str) -> bool:
-    lower = text.lower()
-    return any(stem in lower for stem in GRADIENT_STEMS) and bool(ABOUT_GRADIENTS.search(text))
+    return mentions(text, ABOUT_GRADIENTS, GRADIENT_STEMS)

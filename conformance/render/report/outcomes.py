@@ -46,8 +46,10 @@ def signature(case: CaseRow) -> str:
 
 def _differ(a: Result | None, b: Result | None) -> bool:
     """In verdict or in value: two targets may both be refuted, each in its own way."""
-    if a is b or standing_of(a) != standing_of(b):
-        return a is not b
+    if a is b:
+        return False
+    if standing_of(a) != standing_of(b):
+        return True
     return a is not None and difference(a.key, a, b) is not None
 
 
