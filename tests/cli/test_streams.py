@@ -2,9 +2,12 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
+
+from conformance.cli import commands, main
 
 COMMAND = f"{sys.executable} -m conformance run --target reference -k retain-grad.non-leaf"
 
@@ -26,6 +29,11 @@ def test_closed_streams_change_no_verdict(tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def hear_interrupts():
+    """A shell's background job ignores them, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("delay", [0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 0.8])
 def test_an_early_interrupt_gives_no_traceback(delay):
@@ -33,8 +41,60 @@ def test_an_early_interrupt_gives_no_traceback(delay):
     script += "sys.addaudithook(lambda event, a: event == 'import' and "
     script += "a[0] == 'conformance.cli.commands' and print(flush=True)); sys.exit(main(['run']))"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    host = subprocess.Popen([sys.executable, "-c", script], **pipes)
+    host = subprocess.Popen([sys.executable, "-c", script], preexec_fn=hear_interrupts, **pipes)
     host.stdout.readline()
     time.sleep(delay)
     host.send_signal(signal.SIGINT)
     assert (host.communicate()[1], host.returncode) == ("conformance: interrupted\n", 130)
+
+
+class Raising:
+    def __init__(self, error):
+        self.error = error
+
+
+class WhenFinalised(Raising):
+    def __del__(self):
+        raise self.error
+
+
+class WhenNamed(Raising):
+    def __set_name__(self, owner, name):
+        raise self.error
+
+
+def in_a_finaliser():
+    WhenFinalised(KeyboardInterrupt)
+
+
+def in_a_class_definition():
+    type("Owner", (), {"field": WhenNamed(KeyboardInterrupt)})
+
+
+def behind_another_error():
+    try:
+        raise KeyboardInterrupt
+    finally:
+        threading.Lock().release()
+
+
+@pytest.mark.parametrize("interrupt", [in_a_finaliser, in_a_class_definition, behind_another_error])
+def test_an_interrupt_ends_the_command_wherever_it_arrives(interrupt, monkeypatch, capsys):
+    def execute(arguments):
+        interrupt()
+        print("went on")
+        return 0
+
+    monkeypatch.setattr(commands, "execute", execute)
+    assert (main([]), *capsys.readouterr()) == (130, "", "conformance: interrupted\n")
+
+
+def test_another_error_in_a_finaliser_is_reported_and_ends_nothing(monkeypatch):
+    def execute(arguments):
+        WhenFinalised(ValueError)
+        return 0
+
+    reported = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda each: reported.append(each.exc_type))
+    monkeypatch.setattr(commands, "execute", execute)
+    assert (main([]), reported) == (0, [ValueError])
