@@ -45,8 +45,8 @@ class KnownFault(Record, frozen=True):
 
     def explains(self, result: Result) -> bool:
         return (
-            result.failed
-            and result.claim == self.claim
+            result.claim == self.claim
+            and result.failed
             and result.case in self.observed
             and same_fingerprint(fingerprint(result), self.observed[result.case])
         )

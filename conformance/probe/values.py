@@ -24,8 +24,7 @@ class Snapshot:
         self.opaque = False
         self._items = 0
         try:
-            with modes.suspended():
-                self.value = self._encode(value, 0)
+            self.value = self._encode(value, 0)
         except UnrecordableError:
             raise
         except Exception as error:
@@ -51,7 +50,8 @@ class Snapshot:
         if isinstance(value, dict):
             return {"dict": sorted(self._encode(list(value.items()), depth), key=_key_text)}
         if is_tensor(value):
-            return self._encode_tensor(value, depth)
+            with modes.suspended():
+                return self._encode_tensor(value, depth)
         self.opaque = True
         return {"object": type(value).__name__}
 

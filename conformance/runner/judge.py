@@ -20,16 +20,15 @@ _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 
 
 def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
-    if isinstance(outcome, Lost):
-        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(outcome.cause))
-    elif problem := outcome.value["hook_error"]:
-        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(problem))
+    problem = outcome.cause if isinstance(outcome, Lost) else outcome.value["hook_error"]
+    if isinstance(outcome, Lost) or problem:
+        source = claim.hash_of(case)
+        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(problem), source=source)
+        result = with_cause(result)
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
-    raw = outcome.value if isinstance(outcome, Reply) and not outcome.value["hook_error"] else {}
-    result = with_cause(result, raw.get("observations", ()), raw.get("failure"))
-    output = _portable(outcome.output) if result.failed else ""
-    return replace(result, output=output, source=claim.hash_of(case))
+        result = with_cause(result, outcome.value["observations"], outcome.value["failure"])
+    return replace(result, output=_portable(outcome.output)) if result.failed else result
 
 
 def is_declared_lack(outcome: Reply | Lost) -> bool:
@@ -43,7 +42,7 @@ def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) ->
     if failure and failure["meaning"] == failures.BEHAVIOUR and not claim.only_observes:
         observations.append(_unexpected_exception(claim, failure))
     verdict, reason = _verdict(claim, observations, failure, reply.value["leak"] or reply.leak)
-    return Result(claim.id, case, verdict, tuple(observations), reason)
+    return Result(claim.id, case, verdict, tuple(observations), reason, source=claim.hash_of(case))
 
 
 def _verdict(

@@ -32,11 +32,14 @@ def workers_for(cases: int, targets: int, spares: int = 0) -> int:
     return max(1, importing, min(1 + spares, cases // _CASES_WORTH_A_SPARE))
 
 
-def batches(cases: Sequence[Case]) -> Iterator[list[Case]]:
+def batches(cases: Sequence[Case], workers: int = 1) -> Iterator[list[Case]]:
+    """They shrink toward the end, so that no worker is left with much to do when others end."""
     batch: list[Case] = []
+    left = len(cases)
     for _, alike in groupby(sorted(cases, key=_shares), _shares):
         batch += alike
-        if len(batch) >= (_BATCH if batch[0][0].topic == OPERATOR else _BATCH // 2):
+        if len(batch) >= min(_BATCH, left / (2 * workers)):
+            left -= len(batch)
             yield batch
             batch = []
     if batch:

@@ -91,7 +91,7 @@ def run_cases(
         run(worker, others)
 
     count = workers_for(len(shared), cores.targets, worker.spares)
-    spread(worker, count, begin, batches(shared), run, cores.free)
+    spread(worker, count, begin, batches(shared, count), run, cores.free)
     cores.free.release()
     all_at_once(worker, set_aside or [], lambda own, case: run(own, [case], None))
     ordered = tuple(results[claim.id, case] for claim, case in cases)
@@ -149,7 +149,7 @@ class _Session:
         result = judge(claim, case, outcome, wording)
         if self.worker.target.kind == "reference":
             left_out = result.verdict is Verdict.UNSUPPORTED and is_declared_lack(outcome)
-            return replace(result, left_out=left_out)
+            return replace(result, left_out=True) if left_out else result
         faults = self.catalog.faults
         fault = faults.explaining(result, self.worker.info.pytorch) if result.failed else None
         return replace(result, known=True, cause=fault.cause or fault.claim) if fault else result

@@ -32,15 +32,15 @@ def result_type(*tensors: Tensor) -> DType:
 
     Complex and floating point types compete as one category, for the precision alone.
     """
+    if not all(isinstance(tensor, Tensor) for tensor in tensors):
+        raise TypeError("this operation takes only tensors")
+    if len({tensor.array.dtype for tensor in tensors}) == 1 and not tensors[0].is_number:
+        return tensors[0].dtype
 
     def rank(tensor: Tensor) -> tuple[int, bool, bool, int]:
         category = min(tensor.dtype.category, DType.float32.category)
         return category, not tensor.is_number, tensor.ndim > 0, tensor.array.real.itemsize
 
-    if not all(isinstance(tensor, Tensor) for tensor in tensors):
-        raise TypeError("this operation takes only tensors")
-    if len({tensor.array.dtype for tensor in tensors}) == 1 and not tensors[0].is_number:
-        return tensors[0].dtype
     winner = max(tensors, key=rank)
     dtype = dtype_for(winner.array) if winner.is_number else winner.dtype
     return complex_like(dtype) if any(tensor.dtype.is_complex for tensor in tensors) else dtype

@@ -2,7 +2,8 @@ import threading
 
 import pytest
 
-from conformance.runner.spreading import spread
+from conformance.catalog import cases_of, load_catalog
+from conformance.runner.spreading import batches, spread
 
 
 class FakeWorker:
@@ -43,3 +44,14 @@ def test_a_twins_failure_is_not_lost():
 
     with pytest.raises(OSError, match="in the twin"):
         spread(FakeWorker(), 2, lambda: failed.wait(60), [1], run, threading.Semaphore(1))
+
+
+@pytest.mark.parametrize("workers", [1, 2, 8])
+def test_batches_hold_each_case_once_keep_a_file_together_and_end_small(workers):
+    cases = cases_of(load_catalog().claims.values())
+    made = list(batches(cases, workers))
+    names = [(claim.id, case) for batch in made for claim, case in batch]
+    assert sorted(names) == sorted((claim.id, case) for claim, case in cases)
+    files = [{claim.file.name for claim, _ in batch} for batch in made]
+    assert sum(map(len, files)) == len(set().union(*files))
+    assert len(made[-1]) < max(map(len, made)) / 4

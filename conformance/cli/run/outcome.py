@@ -18,8 +18,9 @@ from conformance.cli import options
 from conformance.cli.running import run_selected
 from conformance.documents.library import Library
 from conformance.documents.status import Status
+from conformance.documents.status.claims import ClaimResults
+from conformance.documents.status.derive import decide
 from conformance.documents.status.report import tally
-from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
 from conformance.render import github, operators, tables, verdicts
 from conformance.render.baseline import print_deviations, print_vanished
@@ -106,7 +107,8 @@ def _run(
 
 
 def _docs_line(library: Library, run: Run) -> str:
-    statements = survey(library, run, {}).statements
+    results = ClaimResults(library.catalog, run)
+    statements = [decide(each, library, results) for each in library.statements]
     is_reworded = any(each.status is Status.UNREVIEWED for each in statements)
     warning = "warning: some are new or reworded, " if is_reworded else ""
     return f"docs of {run.target.title}: {tally(statements)}; {warning}see `conformance docs`"

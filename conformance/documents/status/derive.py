@@ -22,11 +22,8 @@ def judge(
 ) -> Judged:
     """`examples` holds the evidence for the hash of each example that was run."""
     review = library.review_of(statement)
-    direct = _direct_evidence(statement, library, results, examples)
     citations = review.citations if review else ()
-    if direct and statement.is_code_of_page:
-        direct = _of_page_code(direct, review, results)
-    weighed = weigh(citations, results, direct, bool(review and review.is_erratum))
+    weighed = _evidence(statement, library, results, examples)
     # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
     may_lack = results.on_pytorch and not library.has_own_review(statement)
     not_run = (each for each in weighed if each.is_broken or (each.lacks_feature and not may_lack))
@@ -46,6 +43,23 @@ def judge(
         asked_for=library.shelf.was_asked_for(statement) or statement.document in library.shelf.own,
         **_on_record(statement, decisive, review),
     )
+
+
+def decide(statement: Statement, library: Library, results: ClaimResults) -> Evidence:
+    """The status and blame that `judge` gives when no example was run, for those who only count."""
+    weighed = _evidence(statement, library, results, {})
+    return weighed[0] if weighed else _without_evidence(statement, library.review_of(statement))
+
+
+def _evidence(
+    statement: Statement, library: Library, results: ClaimResults, examples: Mapping[str, Evidence]
+) -> list[Evidence]:
+    review = library.review_of(statement)
+    direct = _direct_evidence(statement, library, results, examples)
+    if direct and statement.is_code_of_page:
+        direct = _of_page_code(direct, review, results)
+    citations = review.citations if review else ()
+    return weigh(citations, results, direct, bool(review and review.is_erratum))
 
 
 def weigh(
@@ -71,7 +85,7 @@ def weigh(
         worst_first = evidence.fault.rank if evidence.fault else (len(Effect),)
         return _PRECEDENCE.index(evidence.status), is_known(evidence), worst_first
 
-    return sorted(found, key=order)
+    return sorted(found, key=order) if found[1:] else found
 
 
 def reproduce_command(claim: str, is_example: bool = False) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conformance import files
 from conformance.documents.statements import Statement
-from conformance.documents.status import Blame, Judged, Status
+from conformance.documents.status import Blame, Evidence, Judged, Status
 from conformance.results import TargetInfo
 from conformance.results.storage import read_saved
 
@@ -51,7 +51,7 @@ def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:
     return Counter(statement.status for statement in statements)
 
 
-def tally(statements: Sequence[Judged]) -> str:
+def tally(statements: Sequence[Judged | Evidence]) -> str:
     """As in "12 statements: 9 confirmed, 2 wrong in the docs, 1 wrong by a bug"."""
     sides = {Blame.DOCS: " in the docs", Blame.IMPLEMENTATION: " by a bug", None: ""}
     order = sorted(Status, key=lambda each: each is not Status.CONFIRMED)
