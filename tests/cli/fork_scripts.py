@@ -7,6 +7,7 @@ import resource
 import sys
 import traceback
 
+import torch._decomp.decompositions_for_jvp
 import torch._dynamo
 import torch.fx.experimental.symbolic_shapes
 

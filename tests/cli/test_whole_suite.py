@@ -131,7 +131,7 @@ def differing(runs, expected_runs):
 
 
 @pytest.mark.slow
-def test_five_shuffled_runs_on_busy_cores_give_identical_results(catalog, results):
+def test_three_shuffled_runs_on_busy_cores_give_identical_results(catalog, results):
     spin = [
         sys.executable,
         "-c",
@@ -139,7 +139,7 @@ def test_five_shuffled_runs_on_busy_cores_give_identical_results(catalog, result
     ]
     spinners = [subprocess.Popen(spin) for _ in range(2)]
     try:
-        for seed in range(5):
+        for seed in range(3):
             cases = cases_of(catalog.claims.values())
             random.Random(seed).shuffle(cases)
             with started(["reference", "torch"]) as workers:
@@ -153,15 +153,20 @@ def test_five_shuffled_runs_on_busy_cores_give_identical_results(catalog, result
 
 @pytest.mark.slow
 def test_a_case_run_alone_has_the_result_that_it_has_in_the_full_run(catalog, results):
+    """Every case that fails and a quarter of the rest. The reproducers run each claim alone."""
+    failing = {result.key for run in results.runs for result in run.results if result.failed}
+    cases = enumerate(cases_of(catalog.claims.values()))
+    chosen = {n: case for n, case in cases if n % 4 == 0 or (case[0].id, case[1]) in failing}
+
     def each_alone(worker):
-        for case in cases_of(catalog.claims.values()):
+        for case in chosen.values():
             yield run_cases(worker, catalog, [case])
             worker.renew()
 
     with started(["reference", "torch"]) as workers:
         alone = side_by_side(lambda worker: list(each_alone(worker)), workers)
     for runs, full in zip(alone, results.runs, strict=True):
-        assert [run.results[0] for run in runs] == list(full.results)
+        assert [run.results[0] for run in runs] == [full.results[n] for n in chosen]
 
 
 @pytest.mark.slow

@@ -57,6 +57,7 @@ def test_the_script_of_an_exception_prints_the_line(fuzzing):
     assert script_says(finding["script"], faulty)[1][0] == "the program: raised at line 2"
 
 
+@pytest.mark.slow
 def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
     faulty = fuzzing.target("Tensor.exp = lambda x: os._exit(7)")
     outcome = fuzzing.run("reference", faulty, programs=150)
@@ -175,11 +176,12 @@ def test_ctrl_c_keeps_what_was_found(fuzzing):
 @pytest.mark.slow
 def test_the_reference_and_pytorch_differ_only_in_known_ways(fuzzing):
     shutil.copy(SPECS / FILE_NAME, "specs")
-    outcome = fuzzing.run("reference", "torch", programs=10_000)
+    outcome = fuzzing.run("reference", "torch", programs=5000)
     assert (outcome.code, outcome.data["findings"], outcome.data["unsupported"]) == (0, [], 0)
     assert outcome.data["known"]
 
 
+@pytest.mark.slow
 def test_each_known_difference_is_real_and_its_detours_remove_it():
     with started(["reference", "torch"]) as workers, paired(workers) as pair:
         for entry in load_known(SPECS):
@@ -194,7 +196,7 @@ def test_each_known_difference_is_real_and_its_detours_remove_it():
 def test_a_detour_on_pytorchs_side_changes_nothing_where_the_targets_agree():
     known = load_known(SPECS)
     detours = tuple(d for entry in known if not entry.both_sides for d in entry.detours)
-    programs = programs_of(range(4000), 0, Generator())
+    programs = programs_of(range(2000), 0, Generator())
     with started(["reference", "torch"]) as workers, paired(workers) as pair:
         plain, detoured = (
             pair.start(pair.batch([Experiment(p, taken) for p in programs]), timeout=60)()

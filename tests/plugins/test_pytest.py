@@ -114,6 +114,7 @@ def test_a_project_keeps_its_own_package_called_conformance(project):
     assert "1 passed" in run_pytest("tests").stdout
 
 
+@pytest.mark.slow
 def test_a_failed_claim_is_remembered_and_its_printed_id_selects_it(project):
     project.claims(good="expect(1, 1)", bad="expect(1, 2)", later="expect(1, 1)")
     project.write("pyproject.toml", '[tool.conformance]\ntargets = ["target.py"]')

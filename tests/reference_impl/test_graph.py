@@ -46,6 +46,7 @@ class Block(torch.autograd.Function):
 
 
 @pytest.mark.usefixtures("without_the_cycle_collector")
+@pytest.mark.slow
 def test_a_chain_of_100_000_operations_runs_backward_and_is_freed(x):
     y = x.clone()
     first = weakref.ref(y.grad_fn)

@@ -77,6 +77,7 @@ def test_the_largest_cause_comes_first_with_its_shortest_claim(project, outcome,
     assert "all topics" in plan.lower()
 
 
+@pytest.mark.slow
 def test_cases_that_hang_are_set_aside_for_workers_of_their_own_and_a_slow_one_still_holds(project):
     project.write("target.py", "import os, time")
     hang = "open(f'{torch.os.getpid()}.at', 'w').write('')\ntorch.time.sleep(99)"

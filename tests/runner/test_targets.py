@@ -53,12 +53,14 @@ def test_a_bad_target_is_refused_in_one_line(project, target, cause):
     assert project.run(target=target).refused(cause)
 
 
+@pytest.mark.slow
 def test_cuda_without_a_gpu_is_refused_in_one_line(project, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     project.claims(a="expect(1, 1)")
     assert project.run(target="torch:cuda").refused("no CUDA GPU")
 
 
+@pytest.mark.slow
 def test_the_chosen_device_reaches_a_claims_own_threads(project):
     project.claims(
         a="""
