@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +66,12 @@ class KnownFaults:
 
     def __iter__(self) -> Iterator[KnownFault]:
         return iter(self.shipped + self.own)
+
+    @cached_property
+    def crashes(self) -> set[tuple[str, str]]:
+        """The claim and case of each fault that ends the process."""
+        shown = ((fault.claim, *each) for fault in self for each in fault.observed.items())
+        return {(claim, case) for claim, case, lines in shown if lines[0].startswith("crashed ")}
 
     def explaining(self, result: Result, on_pytorch: bool = True) -> KnownFault | None:
         faults = self if on_pytorch else self.own

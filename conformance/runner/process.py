@@ -29,9 +29,10 @@ MAX_GROWTH_BYTES = 2000 * MEGABYTE
 _KEPT_OUTPUT_BYTES = 2000
 _SMALLEST_PIPE_BYTES = 4096
 _TICK_SECONDS = 0.05
-_NAP_SECONDS = 0.02
+_NAP_SECONDS = 0.04
+_QUICK_ANSWER_SECONDS = 0.0005
 _LAST_WORDS_SECONDS = 0.5
-_LONG_SERIES = 12
+_LONG_SERIES = 8
 
 
 @dataclass(frozen=True)
@@ -210,12 +211,16 @@ class Process:
             pipe.flush()
 
     def _chunks(self, pipe: IO[bytes], ending: bytes) -> Iterator[bytes]:
-        """In a long series it naps, as waking for each answer takes the core from the worker."""
+        """In a long series it naps, as waking for each answer takes the core from the worker.
+
+        A nap ends before the series does, or the worker would stand idle until our next request.
+        """
         with pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 yield chunk
-                if self.answers_due > _LONG_SERIES and chunk.endswith(ending):
-                    time.sleep(_NAP_SECONDS)
+                to_come = self.answers_due - self._messages.qsize()
+                if to_come > _LONG_SERIES and chunk.endswith(ending):
+                    time.sleep(min(_NAP_SECONDS, to_come * _QUICK_ANSWER_SECONDS))
 
     def _read_messages(self, pipe: IO[bytes]) -> None:
         line = bytearray()

@@ -83,8 +83,12 @@ def run_cases(
             results[result.key] = result
             advance()
 
-    shared = [case for case in cases if _can_run_anywhere(case)]
-    others = [case for case in cases if not _can_run_anywhere(case)]
+    def is_shared(case: Case) -> bool:
+        """A known crash comes early instead, while its worker has nothing loaded to lose."""
+        return _can_run_anywhere(case) and (case[0].id, case[1]) not in catalog.faults.crashes
+
+    shared = [case for case in cases if is_shared(case)]
+    others = [case for case in cases if not is_shared(case)]
 
     def begin() -> None:
         first()
