@@ -20,14 +20,12 @@ _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 
 
 def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
-    problem = outcome.cause if isinstance(outcome, Lost) else outcome.value["hook_error"]
-    if isinstance(outcome, Lost) or problem:
-        source = claim.hash_of(case)
-        result = Result(claim.id, case, Verdict.ERROR, reason=_first_line(problem), source=source)
-        result = with_cause(result)
+    if isinstance(outcome, Lost):
+        result = _error(claim, case, outcome.cause)
+    elif problem := outcome.value["hook_error"]:
+        result = _error(claim, case, problem)
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
-        result = with_cause(result, outcome.value["observations"], outcome.value["failure"])
     return replace(result, output=_portable(outcome.output)) if result.failed else result
 
 
@@ -36,13 +34,20 @@ def is_declared_lack(outcome: Reply | Lost) -> bool:
     return failure is not None and failure["meaning"] == failures.LACKING
 
 
+def _error(claim: Claim, case: str, problem: str) -> Result:
+    reason, source = _first_line(problem), claim.hash_of(case)
+    return with_cause(Result(claim.id, case, Verdict.ERROR, reason=reason, source=source))
+
+
 def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) -> Result:
     observations = [_observation(claim, raw, checks_wording) for raw in reply.value["observations"]]
     failure = reply.value["failure"]
     if failure and failure["meaning"] == failures.BEHAVIOUR and not claim.only_observes:
         observations.append(_unexpected_exception(claim, failure))
     verdict, reason = _verdict(claim, observations, failure, reply.value["leak"] or reply.leak)
-    return Result(claim.id, case, verdict, tuple(observations), reason, source=claim.hash_of(case))
+    source = claim.hash_of(case)
+    result = Result(claim.id, case, verdict, tuple(observations), reason, source=source)
+    return with_cause(result, reply.value["observations"], failure)
 
 
 def _verdict(

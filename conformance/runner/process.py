@@ -213,7 +213,7 @@ class Process:
     def _chunks(self, pipe: IO[bytes], ending: bytes) -> Iterator[bytes]:
         """In a long series it naps, as waking for each answer takes the core from the worker.
 
-        A nap ends before the series does, or the worker would stand idle until our next request.
+        Naps shorten toward the end of the series, lest the worker wait for our next request.
         """
         with pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):

@@ -19,7 +19,7 @@ from conformance.cli.running import run_selected
 from conformance.documents.library import Library
 from conformance.documents.status import Status
 from conformance.documents.status.claims import ClaimResults
-from conformance.documents.status.derive import decide
+from conformance.documents.status.derive import evidence_for
 from conformance.documents.status.report import tally
 from conformance.errors import UsageError
 from conformance.render import github, operators, tables, verdicts
@@ -108,7 +108,7 @@ def _run(
 
 def _docs_line(library: Library, run: Run) -> str:
     results = ClaimResults(library.catalog, run)
-    statements = [decide(each, library, results) for each in library.statements]
+    statements = [evidence_for(each, library, results, {})[0] for each in library.statements]
     is_reworded = any(each.status is Status.UNREVIEWED for each in statements)
     warning = "warning: some are new or reworded, " if is_reworded else ""
     return f"docs of {run.target.title}: {tally(statements)}; {warning}see `conformance docs`"

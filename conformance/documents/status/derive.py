@@ -23,11 +23,11 @@ def judge(
     """`examples` holds the evidence for the hash of each example that was run."""
     review = library.review_of(statement)
     citations = review.citations if review else ()
-    weighed = _evidence(statement, library, results, examples)
+    weighed = evidence_for(statement, library, results, examples)
     # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
     may_lack = results.on_pytorch and not library.has_own_review(statement)
     not_run = (each for each in weighed if each.is_broken or (each.lacks_feature and not may_lack))
-    decisive = weighed[0] if weighed else _without_evidence(statement, review)
+    decisive = weighed[0]
     claims = [each.claim for each in weighed if each.claim] + [each.claim for each in citations]
     is_example = statement.kind is StatementKind.EXAMPLE
     return Judged(
@@ -45,21 +45,17 @@ def judge(
     )
 
 
-def decide(statement: Statement, library: Library, results: ClaimResults) -> Evidence:
-    """The status and blame that `judge` gives when no example was run, for those who only count."""
-    weighed = _evidence(statement, library, results, {})
-    return weighed[0] if weighed else _without_evidence(statement, library.review_of(statement))
-
-
-def _evidence(
+def evidence_for(
     statement: Statement, library: Library, results: ClaimResults, examples: Mapping[str, Evidence]
 ) -> list[Evidence]:
+    """Never empty. The first piece gives the statement its status and blame."""
     review = library.review_of(statement)
     direct = _direct_evidence(statement, library, results, examples)
     if direct and statement.is_code_of_page:
         direct = _of_page_code(direct, review, results)
     citations = review.citations if review else ()
-    return weigh(citations, results, direct, bool(review and review.is_erratum))
+    weighed = weigh(citations, results, direct, bool(review and review.is_erratum))
+    return weighed or [_without_evidence(statement, review)]
 
 
 def weigh(
@@ -85,7 +81,7 @@ def weigh(
         worst_first = evidence.fault.rank if evidence.fault else (len(Effect),)
         return _PRECEDENCE.index(evidence.status), is_known(evidence), worst_first
 
-    return sorted(found, key=order) if found[1:] else found
+    return sorted(found, key=order)
 
 
 def reproduce_command(claim: str, is_example: bool = False) -> str:
