@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -136,22 +136,17 @@ def check_writable(path: Path) -> None:
     """Fail before a long run rather than after it."""
     if path.is_dir():
         raise UsageError(f"{path}: cannot be written: it is a folder")
-    if _is_stream(path):
+    if is_stream(path):
         return
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise UsageError(f"{path}: cannot be written: {folder} is not a writable folder")
 
 
-def check_not_among(path: Path, inputs: Iterable[Path]) -> None:
-    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise UsageError(f"{path}: is one of the inputs; write to another file")
-
-
 def write_text(path: Path, text: str) -> None:
     data = text.encode("utf-8", "backslashreplace")
     try:
-        if _is_stream(path):
+        if is_stream(path):
             _append(path, data)
             return
         with _replacing(path.resolve()) as draft, draft.open("xb") as file:
@@ -187,7 +182,7 @@ def locked(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Such as /dev/stdout, which is never replaced, even where it leads to a log file."""
     is_descriptor = re.fullmatch(r"/(dev|proc/\w+)/fd/\d+", os.path.abspath(path))
     return bool(is_descriptor or _own_stream(path)) or path.is_char_device() or path.is_fifo()

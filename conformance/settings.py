@@ -28,12 +28,16 @@ class Settings(schema.Record, frozen=True):
     tolerance: Annotated[float, Meta(ge=0, le=sys.float_info.max)] | None = None
 
 
-def load_settings(start: Path | None = None) -> dict[str, Any]:
-    """The default of each option. Paths count from the file, and so work from any subfolder."""
+def settings_file(start: Path | None = None) -> Path | None:
     start = start or Path.cwd()
     found = (folder / "pyproject.toml" for folder in (start, *start.parents))
-    path = next((Path(os.path.relpath(each)) for each in found if each.is_file()), None)
-    settings, folder = (_read(path), path.parent) if path else (Settings(), start)
+    return next((Path(os.path.relpath(each)) for each in found if each.is_file()), None)
+
+
+def load_settings(start: Path | None = None) -> dict[str, Any]:
+    """The default of each option. Paths count from the file, and so work from any subfolder."""
+    path = settings_file(start)
+    settings, folder = (_read(path), path.parent) if path else (Settings(), Path())
     return structs.asdict(settings) | {
         "targets": [anchored(target, folder) for target in settings.targets],
         "specs": [folder / each for each in settings.specs],

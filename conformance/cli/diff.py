@@ -8,6 +8,7 @@ from pathlib import Path
 from conformance import files
 from conformance.catalog import load_catalog
 from conformance.cli import options
+from conformance.cli.collisions import refuse_collisions
 from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.render import differences, github
@@ -74,8 +75,7 @@ def _why_nothing(comparison: Comparison) -> str:
 def _sides(arguments: argparse.Namespace) -> list[Results]:
     names = [arguments.a, arguments.b]
     saved = {name: _load(Path(name), arguments) for name in names if _is_file(name)}
-    if arguments.json:
-        files.check_not_among(arguments.json, map(Path, saved))
+    refuse_collisions(arguments, [arguments.json], map(Path, saved))
     targets = [name for name in names if name not in saved]
     live = Results(())
     if targets:

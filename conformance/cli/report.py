@@ -9,6 +9,7 @@ from pathlib import Path
 from conformance import files
 from conformance.catalog import load_catalog
 from conformance.cli import options
+from conformance.cli.collisions import refuse_collisions
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
 from conformance.documents.status.report import DocsReport, is_report, parse_report
@@ -70,7 +71,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     format = arguments.format or _format_of(arguments.out)
-    destination = _destination(arguments.out, format, arguments.inputs)
+    destination = _destination(arguments.out, format)
+    refuse_collisions(arguments, [destination], arguments.inputs)
     results, documentation = _load(arguments.inputs)
     if format == "html":
         text = html_report(results, _errata(results, arguments.specs), documentation)
@@ -100,13 +102,12 @@ def _format_of(out: str | None) -> str:
     )
 
 
-def _destination(out: str | None, format: str, inputs: Sequence[Path]) -> Path | None:
+def _destination(out: str | None, format: str) -> Path | None:
     if out is None or out == "-":
         return None
     path = Path(out)
     if path.is_dir() or out.endswith("/"):
         path /= _FILE_NAMES[format]
-    files.check_not_among(path, inputs)
     files.check_writable(path)
     return path
 

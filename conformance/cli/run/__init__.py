@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from conformance.cli import options
+from conformance.cli.collisions import refuse_collisions
 from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import started
 
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
+    refuse_collisions(arguments, [arguments.json], [arguments.baseline])
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
         from conformance.cli.run import outcome  # It loads while the targets do.
 

@@ -133,8 +133,6 @@ def _open_baseline(
             raise UsageError("--update-baseline needs --baseline FILE")
         return None
     baseline.check_distinct(families)
-    if arguments.json:
-        files.check_not_among(arguments.json, [path])
     if arguments.update_baseline:
         files.check_writable(path)
         return _baseline_so_far(path, catalog, to_edit=False)
