@@ -28,12 +28,15 @@ _LOCK_SECONDS = 30
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            return as_text(file.read(limit + 1), path, limit)
+            data = bytearray()  # One read of the whole limit would allocate all of it.
+            while len(data) <= limit and (chunk := file.read(min(MEGABYTE, limit + 1))):
+                data += chunk
+        return as_text(data, path, limit)
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def as_text(data: bytes, path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+def as_text(data: bytes | bytearray, path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """The text of a file's bytes, with no byte-order mark and with plain newlines."""
     if len(data) > limit:
         raise UsageError(f"{path}: larger than the limit of {limit / MEGABYTE:g} MB")

@@ -1,5 +1,6 @@
 import errno
 import os
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +49,11 @@ def test_an_oversized_or_undecodable_file_is_refused_by_name(tmp_path):
         files.read_text(path)
     with pytest.raises(UsageError, match=r"page\.rst: larger than the limit"):
         files.read_text(path, limit=5)
+
+
+def test_a_limit_costs_no_memory_and_ends_an_endless_stream(tmp_path):
+    path = tmp_path / "small.json"
+    path.write_text("{}")
+    assert files.read_text(path, limit=2**60) == "{}"
+    with pytest.raises(UsageError, match="larger than the limit"):
+        files.read_text(Path("/dev/zero"), limit=3 * files.MEGABYTE)
