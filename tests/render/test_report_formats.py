@@ -130,7 +130,7 @@ def test_junit_passes_only_what_holds(releases):
     }
     counts = ("tests", "failures", "errors", "skipped")
     assert [suite.get(name) for name in counts] == ["11", "3", "1", "4"]
-    assert [root.get(name) for name in counts] == ["22", "4", "1", "7"]
+    assert [root.get(name) for name in counts] == ["22", "4", "1", None]
     assert "documented 0.0 observed 1.5" in suite.find(".//failure").get("message")
     assert len({(c.get("classname"), c.get("name")) for c in root.iter("testcase")}) == 22
 
@@ -227,3 +227,20 @@ def test_the_page_shows_no_latex_no_broken_markup_and_no_local_path(documentatio
 @pytest.mark.parametrize("name", ["enforce_grad_layout_policy", "gradcheck.get_numerical_jacobian"])
 def test_a_name_without_an_anchor_upstream_links_to_its_page(name):
     assert upstream_url(f"torch.autograd.{name}").endswith("/autograd.html")
+
+
+def test_junit_holds_only_what_the_xunit_plugin_of_jenkins_accepts(releases):
+    counts, outcomes = {"tests", "failures", "errors"}, {"failure", "error", "skipped"}
+    # For each element: the attributes that it must have, those that it may have, and its children.
+    accepted = {
+        "testsuites": (set(), {"name", "time", *counts}, {"testsuite"}),
+        "testsuite": ({"name", *counts}, {"skipped", "time"}, {"properties", "testcase"}),
+        "properties": (set(), set(), {"property"}),
+        "property": ({"name", "value"}, set(), set()),
+        "testcase": ({"name"}, {"classname", "time"}, outcomes),
+        **dict.fromkeys(outcomes, (set(), {"type", "message"}, set())),
+    }
+    for element in ElementTree.fromstring(junit_report(releases).encode()).iter():
+        required, optional, children = accepted[element.tag]
+        assert required <= element.attrib.keys() <= required | optional
+        assert {child.tag for child in element} <= children

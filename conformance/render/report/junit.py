@@ -25,6 +25,7 @@ def junit_report(results: Results) -> str:
     everything = sum((tally.counts for tally in matrix.tallies), Counter[str]())
     root = Element("testsuites", name="autograd-conformance")
     root.attrib |= _counts(everything)
+    del root.attrib["skipped"]  # The schema of Jenkins' xUnit plug-in allows it only on a suite.
     for column, (title, tally) in enumerate(zip(matrix.titles, matrix.tallies, strict=True)):
         suite = _child(root, "testsuite", name=title, **_counts(tally.counts))
         package = _package(results, column)
