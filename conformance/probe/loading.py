@@ -121,11 +121,36 @@ def _is_pytorch(target: Any) -> bool:
 
 
 def has_started_cuda() -> bool:
-    """As an adapter may on import. CUDA does not work in a process that is forked afterwards."""
+    """As an import may, even by asking `is_available()`. CUDA then fails in every forked child."""
+    return _has_started_driver() or _spoils_forks()
+
+
+def _has_started_driver() -> bool:
+    """Whichever library started it. Asking loads nothing and starts nothing."""
     try:
-        return bool(sys.modules["torch"].cuda.is_initialized())
-    except Exception:
+        import ctypes
+
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+        return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)
+    except (ImportError, OSError, AttributeError):
         return False
+
+
+def _spoils_forks() -> bool:
+    """PyTorch marks the forks that it will refuse, on ROCm too, and only a child sees the mark."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda is None:
+        return False
+    with suppress(Exception):
+        if cuda.is_initialized():
+            return True
+    child = os.fork()
+    if child == 0:
+        try:
+            os._exit(bool(cuda._is_in_bad_fork()))
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
 
 
 def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:

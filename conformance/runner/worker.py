@@ -23,6 +23,21 @@ from conformance.runner.process import Message, Patience, start_process
 from conformance.runner.targets import Target, parse_target
 
 DEFAULT_TIMEOUT = 20.0
+# Windows ends a crashed process with a status code. Under the name of the signal that the same
+# mistake raises elsewhere, one known fault or baseline serves every system.
+_WINDOWS_CRASHES = {
+    0xC0000005: "SIGSEGV",  # access violation
+    0xC00000FD: "SIGSEGV",  # stack overflow
+    0xC0000006: "SIGBUS",  # a mapped page could not be read
+    0x80000002: "SIGBUS",  # misaligned data
+    0xC000001D: "SIGILL",  # illegal instruction
+    0xC0000096: "SIGILL",  # privileged instruction
+    0xC0000409: "SIGABRT",  # fail-fast, as in abort()
+    0xC0000374: "SIGABRT",  # corrupt heap
+    0x40000015: "SIGABRT",  # fatal exit
+    0x80000003: "SIGTRAP",  # breakpoint
+    **dict.fromkeys(range(0xC000008D, 0xC0000096), "SIGFPE"),  # float and integer arithmetic
+}
 MOST_WORKERS = 8  # Of one target: each takes memory, and one host judges for all.
 _LOAD_TIMEOUT = 60.0
 _END_TIMEOUT = 10.0
@@ -253,6 +268,8 @@ def _cause(content: dict[str, Any]) -> str:
     if "ended" not in content:
         return str(next(content[key] for key in (*_LOSSES, "refused", "failed") if key in content))
     code = content["ended"]
+    if code in _WINDOWS_CRASHES:
+        return f"crashed with {_WINDOWS_CRASHES[code]}"
     if code >= 0:
         return f"crashed by exiting with code {code}"
     name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"

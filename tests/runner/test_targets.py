@@ -1,7 +1,10 @@
+import signal
 import sys
 import venv
 
 import pytest
+
+from conformance.runner.worker import _cause
 
 
 def test_a_module_is_found_through_pythonpath(project, monkeypatch):
@@ -75,14 +78,39 @@ def test_the_chosen_device_reaches_a_claims_own_threads(project):
     assert outcome.data["runs"][0]["target"]["device"] == "meta"
 
 
-def test_a_target_whose_import_starts_cuda_is_not_forked(project):
-    adapter = """
-        import os, sys, types
-        cuda = types.SimpleNamespace(is_initialized=lambda: True)
+@pytest.mark.parametrize(
+    "start",
+    [
+        "cuda.is_initialized = lambda: True",
+        "os.register_at_fork(after_in_child=lambda: setattr(cuda, '_is_in_bad_fork', lambda: 1))",
+        "ctypes.CDLL = lambda *_: types.SimpleNamespace(cuDeviceGetCount=lambda count: 0)",
+    ],
+    ids=["made a tensor", "asked is_available()", "another library started the driver"],
+)
+def test_a_target_whose_import_starts_cuda_is_not_forked(project, start):
+    adapter = f"""
+        import ctypes, os, sys, types
+        cuda = types.SimpleNamespace(is_initialized=lambda: False, _is_in_bad_fork=lambda: False)
         sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
         importer = os.getpid()
+        {start}
     """
     project.write("target.py", adapter)
     same = "expect(torch.os.getpid(), torch.importer)"
     project.claims(a=same, crash="torch.os.abort()", after=same)
     assert project.run().verdicts == {"a": "holds", "crash": "error", "after": "holds"}
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        (0xC0000005, "SIGSEGV"),
+        (0xC00000FD, "SIGSEGV"),
+        (0xC0000409, "SIGABRT"),
+        (0xC0000094, "SIGFPE"),
+        (0xC000001D, "SIGILL"),
+        (0xC0000006, "SIGBUS"),
+    ],
+)
+def test_a_crash_on_windows_has_the_cause_of_the_same_crash_elsewhere(code, name):
+    assert _cause({"ended": code}) == _cause({"ended": -signal.Signals[name]})
