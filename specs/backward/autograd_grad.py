@@ -394,3 +394,16 @@ def materialized_zeros_have_no_graph_by_default(torch: Torch) -> None:
     unused = torch.tensor([5.0], requires_grad=True)
     gradients = torch.autograd.grad(x * x, [x, unused], materialize_grads=True)
     expect([gradient.requires_grad for gradient in gradients], [False, False])
+
+
+@claim("autograd-grad.batched-materialized", docs=GRAD)
+def materialized_zeros_are_batched_too(torch: Torch) -> None:
+    """With is_grads_batched=True, the zeros for an unused input have a row for each vector."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    idle = torch.tensor([5.0], requires_grad=True)
+    vectors = torch.tensor([[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
+    used, unused = torch.autograd.grad(
+        x * x, (x, idle), vectors, is_grads_batched=True, materialize_grads=True
+    )
+    expect(used, [[2.0, 0.0], [0.0, 4.0], [2.0, 4.0]])
+    expect(unused, [[0.0], [0.0], [0.0]])

@@ -172,3 +172,13 @@ def another_threads_pass_does_not_disturb_a_multi_grad_hook(torch: Torch) -> Non
     finished.wait()
     thread.join()
     expect([seen, other.grad], [[[15.0, 5.0]], 7.0])
+
+
+@claim("multithreading.flag", docs="torch.autograd.is_multithreading_enabled")
+def the_flag_follows_the_switch(torch: Torch) -> None:
+    """is_multithreading_enabled() reports what set_multithreading_enabled() has set."""
+    autograd = torch.autograd
+    with autograd.set_multithreading_enabled(True):
+        with autograd.set_multithreading_enabled(False):
+            expect(autograd.is_multithreading_enabled(), False)
+        expect(autograd.is_multithreading_enabled(), True)

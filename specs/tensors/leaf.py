@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Callable
 
 from conformance import Torch, claim, expect, raises
@@ -459,3 +460,15 @@ def a_clone_starts_without_a_gradient(torch: Torch) -> None:
     with torch.no_grad():
         copy = x.clone()
     expect([copy, copy.grad, x.grad], [[2.0], None, [3.0]])
+
+
+@claim("leaf.deepcopy", docs="notes/autograd")
+def only_a_leaf_can_be_deep_copied(torch: Torch) -> None:
+    """A deep copy of a leaf is a leaf with a gradient of its own; a non-leaf cannot be copied."""
+    x = torch.tensor([2.0], requires_grad=True)
+    y = x * 3
+    twin = copy.deepcopy(x)
+    (y + twin * 5).sum().backward()
+    expect((x.grad, twin.grad), ([3.0], [5.0]))
+    with raises(RuntimeError, like="deepcopy"):
+        copy.deepcopy(y)

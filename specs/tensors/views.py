@@ -315,3 +315,30 @@ def a_write_to_a_view_invents_no_zeros(torch: Torch) -> None:
     loss.grad_fn.register_hook(lambda inputs, outputs: (None,))
     loss.backward()
     expect(x.grad, None)
+
+
+@claim("views.replay-flag", docs="torch.autograd.is_view_replay_enabled")
+def the_flag_says_whether_views_are_replayed(torch: Torch) -> None:
+    """is_view_replay_enabled() is True only while the replay of views is switched on."""
+    autograd = torch.autograd
+    expect(autograd.is_view_replay_enabled(), False)
+    with autograd._force_original_view_tracking(True):
+        expect(autograd.is_view_replay_enabled(), True)
+    expect(autograd.is_view_replay_enabled(), False)
+
+
+@claim(
+    "views.narrow-and-diagonal",
+    docs="notes/autograd",
+    cases={
+        "narrow": {"view": lambda y: y.narrow(1, 1, 1), "gradient": [[1.0, 5.0], [1.0, 5.0]]},
+        "diagonal": {"view": lambda y: y.diagonal(), "gradient": [[5.0, 1.0], [1.0, 5.0]]},
+    },
+)
+def a_change_through_them_reaches_the_base(torch: Torch, view: Any, gradient: Any) -> None:
+    """narrow() and diagonal() are views: scaling one in place scales that part of the gradient."""
+    x = torch.ones(2, 2, requires_grad=True)
+    y = x.clone()
+    view(y).mul_(5)
+    y.sum().backward()
+    expect(x.grad, gradient)

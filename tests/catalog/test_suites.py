@@ -1,5 +1,7 @@
 import pytest
 
+from conformance.catalog import load_catalog
+
 LAW = '@claim("operator.law")\ndef law(torch):\n    """L."""\n    expect(torch.value, 1)\n'
 
 
@@ -61,3 +63,12 @@ def test_a_case_that_only_observes_never_holds_and_is_compared(project):
     assert project.conformance("diff", "results.json", "target.py").code == 0
     differing = project.conformance("diff", "results.json", "other.py")
     assert (differing.code, "the value    A 2.0   B 3.0\n" in differing.out) == (1, True)
+
+
+def test_a_shipped_topic_is_in_one_file_or_folder_of_its_name():
+    homes = {}
+    for claim in load_catalog().claims.values():
+        name, path = claim.topic.replace("-", "_"), claim.file.path
+        home = path.parent if path.parent.name == name else path
+        assert home.stem == name, claim.location
+        assert homes.setdefault(name, home) == home, claim.location

@@ -384,3 +384,23 @@ def assignment_through_a_mask_protects_a_leaf(torch: Torch) -> None:
     with torch.no_grad():
         x[x < 0] = 5.0
     expect(x, [3.0, 5.0])
+
+
+@claim("in-place.out-is-not-differentiable", docs="notes/autograd")
+def out_refuses_an_operand_that_requires_grad(torch: Torch) -> None:
+    """An operation with out= raises if an operand requires grad, except under no_grad."""
+    x, out = torch.tensor([2.0], requires_grad=True), torch.zeros(1)
+    with torch.no_grad():
+        torch.mul(x, x, out=out)
+    expect(out, [4.0])
+    with raises(RuntimeError, like="out="):
+        torch.mul(x, x, out=out)
+
+
+@claim("in-place.old-value-keeps-its-gradient", docs="notes/autograd")
+def addcmul_in_place_passes_a_gradient_to_the_old_value(torch: Torch) -> None:
+    """y.addcmul_(a, b) is y + a * b: the old y gets the gradient unchanged, and a gets b."""
+    x = torch.tensor([2.0], requires_grad=True)
+    a = torch.tensor([5.0], requires_grad=True)
+    (x * 3).addcmul_(a, torch.tensor([7.0])).sum().backward()
+    expect((x.grad, a.grad), ([3.0], [7.0]))

@@ -488,3 +488,19 @@ def a_node_frees_its_tensors_before_the_next_runs(torch: Torch) -> None:
         y.backward()
     (x * x).backward()
     expect(x.grad, [4.0])
+
+
+@claim("backward.deeply-nested-passes", docs="torch.autograd.backward")
+def passes_nest_eighty_deep(torch: Torch) -> None:
+    """A backward pass can start another from a hook, eighty levels deep, and each accumulates."""
+    x = torch.tensor([2.0], requires_grad=True)
+
+    def nest(depth: int) -> None:
+        with torch.enable_grad():
+            y = x * 3
+            if depth > 1:
+                y.register_hook(lambda grad: nest(depth - 1))
+            y.sum().backward()
+
+    nest(80)
+    expect(x.grad, [240.0])
