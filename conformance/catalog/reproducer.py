@@ -20,8 +20,7 @@ from conformance.catalog.script_parts import (
 from conformance.catalog.source import API, PACKAGE, Part, SpecFile
 from conformance.results import Basis, ClaimInfo
 
-_COMPILING = "conformance.probe.compiling"
-_OURS = (PACKAGE, _COMPILING, "__future__")
+_OURS = (PACKAGE, "__future__")
 _STANDARD = re.compile(
     r"\b(contextlib|copy|faulthandler|importlib|os|signal|sys|threading|traceback|types|warnings)"
     r"\.\w"
@@ -47,8 +46,7 @@ def reproducer(
     imports = [p for p in parts if isinstance(p.node, ast.Import | ast.ImportFrom)]
     code = [part for part in parts if part not in imports] + [claim.part]
     body = [_rewritten(claim.file, part, word) for part in code]
-    is_compiled = any(getattr(part.node, "module", None) == _COMPILING for part in imports)
-    needed = {*(["compiled"] * is_compiled), *([PACKAGE] * claim.has_helpers)}
+    needed = {PACKAGE} if claim.has_helpers else set()
     helpers = _helpers(code, body, word, loading.is_foreign, needed)
     beside = [part for part in imports if is_helper_import(part.node)]
     imports = [part for part in imports if part not in beside]
@@ -102,7 +100,7 @@ def _helpers(
     aliases = {name: meant for part in code for name, meant in part.aliases.items()}
     left = _names("\n".join(body), [*aliases, "as_lists"])
     used = {aliases.get(name, name) for name in left} | needed
-    offered = [name for name in API if name in HELPERS]
+    offered = [name for name in (*API, "compiled") if name in HELPERS]
     used |= {*offered} if PACKAGE in used else set()
     used |= {"as_lists"} if used & {"expect", "observe"} else set()
     read = "read_past_modes(value)" if is_foreign else "value.tolist()"

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from conformance import Torch, claim, expect, raises
-from conformance.probe.compiling import compiled
+from conformance import Torch, claim, compiled, expect, raises
 
 BACKENDS: dict[str, Any] = {"eager": {"backend": None}, "aot_eager": {"backend": "aot_eager"}}
 WITH_INDUCTOR = {**BACKENDS, "inductor": {"backend": "inductor"}}
