@@ -3,12 +3,13 @@
 import difflib
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from conformance.catalog.claims import Claim, load_claims
-from conformance.catalog.faults import KnownFaults, load_faults
+from conformance.catalog.fault_files import load_faults
+from conformance.catalog.faults import KnownFaults
 from conformance.errors import UsageError
 from conformance.results import case_name, is_selected
 from conformance.shipped import BUILT_IN, Suite, is_inside, suite_of, suite_of_file
@@ -107,8 +108,19 @@ def load_catalog(
             raise UsageError(
                 f"{folder}: holds no claim (it has {names}), and no citations/, faults/ or tables/"
             )
-    faults = load_faults([*folders.values(), *(BUILT_IN / suite for suite in sorted(suites))])
-    return Catalog(claims, faults, tuple(folders.values()), suites)
+    catalog = Catalog(claims, KnownFaults(), tuple(folders.values()), suites)
+    return replace(catalog, faults=_faults_for(catalog))
+
+
+def _faults_for(catalog: Catalog) -> KnownFaults:
+    """A cause's file covers every suite, but a suite that is not loaded has no faults."""
+
+    def misnamed(id: str, case: str) -> str | None:
+        return None if catalog.is_in_other_suite(id) else catalog.lacks(id, case)
+
+    faults = load_faults(catalog.folders, misnamed)
+    suites = {Suite.CORE, *catalog.suites}
+    return replace(faults, shipped=tuple(f for f in faults.shipped if suite_of(f.claim) in suites))
 
 
 def add_claims(claims: dict[str, Claim], path: Path, name: str) -> list[Claim]:

@@ -1,19 +1,15 @@
 """Known faults of PyTorch, each tied to the very value that it produces."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
-from conformance import files
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
-from conformance.schema import Record
-from conformance.shipped import is_shipped
 
 Harm = Annotated[int, Meta(ge=1, le=5)]
 
@@ -27,35 +23,43 @@ class Effect(StrEnum):
     INTENDED = "intended"
 
 
-class KnownFault(Record, frozen=True):
+@dataclass(frozen=True, eq=False)
+class KnownFault:
+    """A cause, as one claim shows it."""
+
     claim: str
-    summary: str
-    observed: dict[str, Annotated[list[str], Meta(min_length=1)]]
+    observed: Mapping[str, Sequence[str]]
     """The fingerprint of each case that shows the fault."""
-    silent: bool = False
-    upstream: int | None = None
-    cause: str = ""
-    """The same words for all the entries that one fix would mend."""
-    effect: Effect = Effect.OTHER
-    harm: Harm = 1
+    crashes: Sequence[str]
+    """The cases in which it ends the process."""
+    cause: str
+    """The cause's title."""
+    summary: str
+    effect: Effect
+    silent: bool
+    harm: int
+    upstream: int | None
 
     @property
     def rank(self) -> tuple[int, bool, int]:
         """The worst sorts first."""
         return list(Effect).index(self.effect), not self.silent, -self.harm
 
-    def explains(self, result: Result) -> bool:
-        return (
-            result.claim == self.claim
-            and result.failed
-            and result.case in self.observed
-            and same_fingerprint(fingerprint(result), self.observed[result.case])
-        )
 
+@dataclass(frozen=True)
+class ShownCause:
+    """A known cause with the results that show it, the worst first."""
 
-class _File(Record, frozen=True):
-    format: int
-    fault: tuple[KnownFault, ...] = ()
+    faults: Sequence[KnownFault]
+    results: Sequence[Result]
+
+    @property
+    def worst(self) -> KnownFault:
+        return self.faults[0]
+
+    @property
+    def claims(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(fault.claim for fault in self.faults))
 
 
 @dataclass(frozen=True)
@@ -70,19 +74,32 @@ class KnownFaults:
     @cached_property
     def crashes(self) -> set[tuple[str, str]]:
         """The claim and case of each fault that ends the process."""
-        shown = ((fault.claim, *each) for fault in self for each in fault.observed.items())
-        return {(claim, case) for claim, case, lines in shown if lines[0].startswith("crashed ")}
+        return {(fault.claim, case) for fault in self for case in fault.crashes}
+
+    @cached_property
+    def _by_case(self) -> dict[tuple[str, str], list[KnownFault]]:
+        found: dict[tuple[str, str], list[KnownFault]] = {}
+        for fault in self:
+            for case in fault.observed:
+                found.setdefault((fault.claim, case), []).append(fault)
+        return found
 
     def explaining(self, result: Result, on_pytorch: bool = True) -> KnownFault | None:
-        faults = self if on_pytorch else self.own
-        return next((fault for fault in faults if fault.explains(result)), None)
+        for fault in self._by_case.get(result.key, ()) if result.failed else ():
+            applies = on_pytorch or fault in self.own
+            if applies and same_fingerprint(fingerprint(result), fault.observed[result.case]):
+                return fault
+        return None
 
-
-def load_faults(folders: Iterable[Path]) -> KnownFaults:
-    shipped: list[KnownFault] = []
-    own: list[KnownFault] = []
-    for path in (path for folder in folders for path in sorted(folder.glob("faults/[!.]*.toml"))):
-        (shipped if is_shipped(path) else own).extend(
-            files.read_toml(path, _File, remember=is_shipped(path)).fault
-        )
-    return KnownFaults(tuple(shipped), tuple(own))
+    def shown_by(self, results: Iterable[Result]) -> list[ShownCause]:
+        """The causes that explain any of the results, the worst first."""
+        shown: dict[KnownFault | None, list[Result]] = {}
+        for result in results:
+            shown.setdefault(self.explaining(result), []).append(result)
+        causes: dict[str, list[KnownFault]] = {}
+        for fault in sorted((each for each in self if each in shown), key=lambda each: each.rank):
+            causes.setdefault(fault.cause, []).append(fault)
+        return [
+            ShownCause(faults, [result for fault in faults for result in shown[fault]])
+            for faults in causes.values()
+        ]

@@ -14,7 +14,8 @@ from conformance import baseline
 from conformance.baseline import Expectations
 from conformance.baseline.storage import load_baseline
 from conformance.catalog import BUILT_IN, Catalog, Claim, add_claims, cases_of
-from conformance.catalog.faults import KnownFaults, load_faults
+from conformance.catalog.fault_files import load_faults
+from conformance.catalog.faults import KnownFaults
 from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
 from conformance.render import terminal, verdicts

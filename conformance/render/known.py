@@ -23,19 +23,17 @@ EFFECTS = {
 
 
 def print_known(console: Console, run: Run, title: str, faults: KnownFaults, verbose: bool) -> None:
-    shown = filter(None, (faults.explaining(result) for result in run.results if result.known))
-    causes: dict[str, KnownFault] = {}
-    for fault in sorted(shown, key=lambda each: each.rank):
-        causes.setdefault(fault.cause or fault.claim, fault)
+    causes = [each.worst for each in faults.shown_by(r for r in run.results if r.known)]
     if not causes:
         return
     counts = ", ".join(
-        _count(effect, list(own)) for effect, own in groupby(causes.values(), attrgetter("effect"))
+        _count(effect, list(own)) for effect, own in groupby(causes, attrgetter("effect"))
     )
     print_line(console, f"known faults of {title}, by cause: {counts}")
-    listed = list(causes.items())[: None if verbose else _MOST_CAUSES]
-    for cause, fault in listed:
-        line = Text(one_line(cause if cause == fault.claim else f"{cause} ({fault.claim})"))
+    listed = causes[: None if verbose else _MOST_CAUSES]
+    for fault in listed:
+        claim = "" if fault.cause == fault.claim else f" ({fault.claim})"
+        line = Text(one_line(fault.cause + claim))
         if console.is_terminal and not verbose:
             line.truncate(console.width - 2, overflow="ellipsis")
         console.print(Text("  ") + line, soft_wrap=True)

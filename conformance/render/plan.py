@@ -9,6 +9,7 @@ from conformance.render.matrix import counted
 from conformance.render.report.outline import Block, Code, Heading, Paragraph, Table
 from conformance.render.terminal import one_line
 from conformance.results import Result, Results, Run, Verdict
+from conformance.results.causes import by_cause
 from conformance.results.differences import release_of
 from conformance.results.operators import reproduce_command
 from conformance.results.reproducing import repro_options
@@ -35,13 +36,13 @@ class Step:
 
 def work_plan(results: Results, run: Run, portable: bool = True) -> list[Step]:
     """A feature that PyTorch itself lacks belongs to another release, and is nothing to fix."""
-    by_cause: dict[str, list[Result]] = {}
-    for result in run.results:
+
+    def is_work(result: Result) -> bool:
         is_to_build = result.fails_strictly and not result.failed and not run.target.pytorch
-        if result.cause and (result.unexpected or is_to_build):
-            by_cause.setdefault(result.cause, []).append(result)
+        return bool(result.cause) and (result.unexpected or is_to_build)
+
     steps = []
-    for cause, own in sorted(by_cause.items(), key=lambda pair: (-len(pair[1]), pair[0])):
+    for cause, own in by_cause(filter(is_work, run.results)).items():
         example = min(own, key=lambda result: len(results.claim(result.claim).source))
         options = repro_options(run, example.claim, results.claim(example.claim), portable)
         steps.append(Step(cause, own, example, reproduce_command(*example.key) + options))

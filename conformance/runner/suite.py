@@ -156,7 +156,7 @@ class _Session:
             return replace(result, left_out=True) if left_out else result
         faults = self.catalog.faults
         fault = faults.explaining(result, self.worker.info.pytorch) if result.failed else None
-        return replace(result, known=True, cause=fault.cause or fault.claim) if fault else result
+        return replace(result, known=True, cause=fault.cause) if fault else result
 
     def _tries(self, claim: Claim, inputs: Sequence[dict[str, Any]]) -> Iterator[Result]:
         wording = self.worker.checks_wording

@@ -93,9 +93,12 @@ MENTIONS = {
 
 @dataclass(frozen=True)
 class Cause:
-    text: str
     worst: KnownFault
     behaviours: Sequence[Behaviour]
+
+    @property
+    def text(self) -> str:
+        return self.worst.cause
 
     @property
     def survival(self) -> Survival:
@@ -106,23 +109,20 @@ class Cause:
         return MENTIONS.get(self.text, _UNMENTIONED)
 
 
-def causes_of(table: SurvivalTable, catalog: Catalog) -> list[Cause]:
+def causes_of(results: Results, table: SurvivalTable, catalog: Catalog) -> list[Cause]:
     """The silent ones first, and then the most harmful."""
     differing = {each.claim: each for each in table.behaviours if each.differs}
-    faults = [fault for fault in catalog.faults if fault.claim in differing]
-    grouped: dict[str, list[KnownFault]] = {}
-    for fault in sorted(faults, key=lambda fault: (not fault.silent, -fault.harm)):
-        grouped.setdefault(fault.cause, []).append(fault)
-    return [
-        Cause(text, own[0], [differing[id] for id in dict.fromkeys(fault.claim for fault in own)])
-        for text, own in grouped.items()
-    ]
+    shown = catalog.faults.shown_by(
+        result for run in results.runs for result in run.results if result.claim in differing
+    )
+    causes = (Cause(each.worst, [differing[id] for id in each.claims]) for each in shown)
+    return sorted(causes, key=lambda cause: (not cause.worst.silent, -cause.worst.harm))
 
 
 def compiled_report(results: Results, catalog: Catalog) -> str:
     results = replace(results, runs=tuple(map(of_any_machine, results.runs)))
     table = survival_table(results)
-    causes = causes_of(table, catalog)
+    causes = causes_of(results, table, catalog)
     parts = [markdown_document(_overview(table, causes))]
     for number, cause in enumerate(causes, 1):
         script = results.claims[cause.worst.claim].reproducer

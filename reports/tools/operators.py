@@ -72,17 +72,17 @@ def _outline(results: Results, catalog: Catalog) -> Iterator[Block]:
 
 
 def _causes(results: Results, catalog: Catalog) -> list[tuple[KnownFault, Shown]]:
-    found: dict[str, tuple[list[KnownFault], Shown]] = {}
-    for title, run in zip(results.titles, results.runs, strict=True):
-        for result in (each for each in run.results if each.failed):
-            fault = catalog.faults.explaining(result)
-            if fault is None:
+    runs = dict(zip(results.titles, results.runs, strict=True))
+    for title, run in runs.items():
+        for result in run.results:
+            if result.failed and not catalog.faults.explaining(result):
                 raise UsageError(f"{result.name} fails on {title}, and is no known fault")
-            faults, shown = found.setdefault(fault.cause, ([], {}))
-            faults.append(fault)
-            shown.setdefault(title, []).append(result)
-    worst = ((min(faults, key=lambda f: f.rank), shown) for faults, shown in found.values())
-    return sorted(worst, key=lambda pair: (pair[0].rank, pair[0].cause))
+    shown: dict[str, Shown] = {}
+    for title, run in runs.items():
+        for cause in catalog.faults.shown_by(run.results):
+            shown.setdefault(cause.worst.cause, {})[title] = list(cause.results)
+    causes = catalog.faults.shown_by(result for run in results.runs for result in run.results)
+    return [(each.worst, shown[each.worst.cause]) for each in causes]
 
 
 def _totals(matrix: Matrix, causes: list[tuple[KnownFault, Shown]]) -> Iterator[Block]:

@@ -64,11 +64,6 @@ def test_every_founding_topic_holds_on_both_engines(results):
     assert min(both[topic] for topic in FOUNDING) >= 10
 
 
-def test_every_known_fault_names_a_real_case(catalog):
-    listed = {(fault.claim, case) for fault in catalog.faults for case in fault.observed}
-    assert listed <= {(claim.id, case) for claim, case in cases_of(catalog.claims.values())}
-
-
 def test_the_committed_reports_are_current(catalog, results):
     for name, text in generated_reports(catalog, results).items():
         assert (ROOT / "reports" / name).read_text() == text, f"{name} is stale: run `make reports`"

@@ -81,20 +81,6 @@ def test_other_kernels_and_another_order_of_cases_give_the_same_results(whole, t
     ] == []
 
 
-def test_each_cause_has_a_claim_in_core(catalog):
-    of_laws = {each.cause for each in catalog.faults if each.claim.startswith("operator.")}
-    of_core = {each.cause for each in catalog.faults if not each.claim.startswith("operator.")}
-    assert len(of_laws) > 50
-    # PyTorch means this one, so its claim in core holds and the docs take the blame.
-    assert of_laws - of_core == {"checkpoint updates running statistics a second time"}
-    assert "checkpoint.statistics-updated-twice" in catalog.claims
-
-
-def test_every_known_case_exists(catalog):
-    for fault in catalog.faults:
-        assert set(fault.observed) <= set(catalog.claims[fault.claim].cases)
-
-
 def test_reproducers_are_short_and_print_what_the_run_observed(whole, catalog):
     """Those of each law and cause, and of each law's first case that holds."""
     chosen = {

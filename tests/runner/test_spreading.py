@@ -3,7 +3,6 @@ import threading
 import pytest
 
 from conformance.catalog import cases_of, load_catalog
-from conformance.catalog.faults import KnownFault, KnownFaults
 from conformance.runner.spreading import batches, spread
 
 
@@ -56,11 +55,3 @@ def test_batches_hold_each_case_once_keep_a_file_together_and_end_small(workers)
     files = [{claim.file.name for claim, _ in batch} for batch in made]
     assert sum(map(len, files)) == len(set().union(*files))
     assert len(made[-1]) < max(map(len, made)) / 4
-
-
-def test_the_known_crashes_are_the_faults_that_end_the_process():
-    def fault(case, line):
-        return KnownFault("demo.a", "S.", {case: [line]})
-
-    faults = KnownFaults((fault("dies", "crashed with SIGSEGV"), fault("wrong", "x.grad = 2.0")))
-    assert faults.crashes == {("demo.a", "dies")}

@@ -1,7 +1,6 @@
 """What `conformance run` does with its started targets, and what it prints."""
 
 import argparse
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -28,6 +27,7 @@ from conformance.render.known import print_known
 from conformance.render.matrix import arrange
 from conformance.render.plan import print_plan
 from conformance.results import Result, Results, Run, Verdict
+from conformance.results.causes import by_cause
 from conformance.results.storage import save_results
 from conformance.runner.reproducing import described
 from conformance.runner.scripts import law_reproducers
@@ -234,13 +234,10 @@ def _annotations(
 ) -> Iterator[github.Annotation]:
     """One for each cause, the commonest first."""
     for title, assessment in zip(results.titles, assessments, strict=True):
-        counts = Counter(result.cause or result.name for result in assessment.failing)
-        firsts = {result.cause or result.name: result for result in reversed(assessment.failing)}
-        for cause, count in counts.most_common():
-            result = firsts[cause]
+        for cause, (result, *alike) in by_cause(assessment.failing).items():
             claim, info = catalog.claims[result.claim], results.claim(result.claim)
             details = [f"{m.label}: {verdicts.compared(m, info)}" for m in result.mismatches]
-            others = f"{count - 1} more cases have this cause: {cause}" if count > 1 else ""
+            others = f"{len(alike)} more cases have this cause: {cause}" if alike else ""
             message = "\n".join(filter(None, [claim.statement, *details, result.reason, others]))
             heading = f"{result.name} {result.verdict} on {title}"
             yield github.Annotation("error", heading, message, claim.file.path, claim.line)

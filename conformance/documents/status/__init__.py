@@ -40,7 +40,7 @@ class Evidence:
     def cause(self) -> str:
         if not self.blames_target:
             return ""
-        return self.fault.cause if self.fault and self.fault.cause else self.claim
+        return self.fault.cause if self.fault else self.claim
 
     @property
     def blame(self) -> Blame | None:

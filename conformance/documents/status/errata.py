@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from conformance.catalog import Catalog
-from conformance.catalog.faults import Effect, KnownFault
+from conformance.catalog.faults import Effect
 from conformance.documents.reviews import Review, Reviews
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.claims import ClaimResults, observed_in
 from conformance.documents.status.derive import reproduce_command, weigh
-from conformance.results import Result, Run, operators
+from conformance.results import Run, operators
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,9 @@ def list_errata(
 
 
 def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
-    failed: dict[str, list[Result]] = {}
-    for result in (each for each in run.results if each.failed):
-        failed.setdefault(result.claim, []).append(result)
-    by_cause: dict[str, list[tuple[KnownFault, list[Result]]]] = {}
-    for fault in sorted(catalog.faults, key=lambda each: each.rank):
-        if results := list(filter(fault.explains, failed.get(fault.claim, ()))):
-            by_cause.setdefault(fault.cause or fault.claim, []).append((fault, results))
-    for cause, found in by_cause.items():
-        worst, results = found[0]
-        claims = tuple(dict.fromkeys(fault.claim for fault, _ in found))
+    for cause in catalog.faults.shown_by(run.results):
+        worst, claims = cause.worst, cause.claims
+        results = [each for each in cause.results if catalog.faults.explaining(each) is worst]
         yield Erratum(
             Blame.IMPLEMENTATION,
             Status.WRONG,
@@ -68,8 +61,8 @@ def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
             claims,
             (operators.reproduce_command(*results[0].key),),
             worst.silent,
-            next(filter(None, (fault.upstream for fault, _ in found)), None),
-            cause=cause,
+            next(filter(None, (fault.upstream for fault in cause.faults)), None),
+            cause=worst.cause,
             effect=worst.effect,
             harm=worst.harm,
         )
