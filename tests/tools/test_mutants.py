@@ -1,4 +1,4 @@
-"""The machinery, on mutants that are made up here, so that no edit of the engine breaks a test."""
+"""The machinery, on mutants that are made up here, and the fit of the real ones."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ import tomlkit
 from conformance.catalog import load_catalog
 from conformance.errors import UsageError
 from reports.tools.mutants import fuzzing, scores
-from reports.tools.mutants.patches import ENGINE, Mutant, load_mutants, planted
+from reports.tools.mutants.patches import ENGINE, Mutant, check_patches, load_mutants, planted
 from reports.tools.mutants.reach import affected_lines
 from reports.tools.mutants.trials import Trial, try_mutant
 
@@ -53,6 +53,18 @@ def appending(code):
     return mutant(PACKAGE, f"{PACKAGE}\n{code}\n")
 
 
+def sweep_of(folder, patches, file="__init__.py"):
+    tables = {
+        name: {"mistake": "A mistake.", "file": file, "old": old, "new": new}
+        for name, (old, new) in patches.items()
+    }
+    (folder / "demo.toml").write_text(tomlkit.dumps(tables))
+    options = ["--mutants", folder, "--claims", "backward.accumulates"]
+    command = [sys.executable, "-m", "reports.tools.mutants", *options]
+    command += ["--report", folder / "mutants.md"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
 @pytest.fixture(scope="module")
 def catalog():
     return load_catalog()
@@ -64,10 +76,15 @@ def test_a_patch_that_does_not_match_exactly_once_is_refused(source):
         mutant("ones", "zeros").apply(source)
 
 
-def test_a_mutant_is_stale_when_its_text_or_its_file_is_gone():
-    assert not appending("pass").is_stale()
-    assert mutant("no such text", "").is_stale()
-    assert mutant("import", "", "no_such_file.py").is_stale()
+def test_every_patch_fits_the_engine():
+    check_patches(load_mutants())
+
+
+@pytest.mark.parametrize("file", ["__init__.py", "no_such_file.py"])
+def test_a_mutant_whose_text_or_file_is_gone_stops_the_sweep(tmp_path, file):
+    done = sweep_of(tmp_path, {"outdated": ("no such text", "")}, file)
+    assert (done.returncode, "mutant demo.outdated: " in done.stderr) == (2, True)
+    assert not (tmp_path / "mutants.md").exists()
 
 
 def test_a_mutant_is_planted_in_a_copy_that_is_then_removed():
@@ -139,27 +156,16 @@ def test_scores_keep_survivors_equivalents_and_broad_mutants_apart():
     ]
 
 
-def test_a_survivor_fails_the_sweep_and_a_stale_mutant_is_listed_apart(tmp_path):
+def test_a_survivor_fails_the_sweep(tmp_path):
     patches = {
         "no-backward": (PACKAGE, f"{PACKAGE}\nTensor.backward = lambda *_, **__: None"),
         "harmless": (PACKAGE, f"{PACKAGE}\nUNUSED = 0"),
-        "outdated": ("no such text", ""),
     }
-    tables = {
-        name: {"mistake": "A mistake.", "file": "__init__.py", "old": old, "new": new}
-        for name, (old, new) in patches.items()
-    }
-    (tmp_path / "demo.toml").write_text(tomlkit.dumps(tables))
-    report = tmp_path / "mutants.md"
-    options = ["--mutants", tmp_path, "--claims", "backward.accumulates", "--report", report]
-    command = [sys.executable, "-m", "reports.tools.mutants", *options]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done, report = sweep_of(tmp_path, patches), tmp_path / "mutants.md"
     assert done.returncode == 1, done.stderr
     assert "demo.no-backward: backward.accumulates" in done.stdout
-    assert "stale: demo.outdated\n" in done.stdout
     assert "1 of 2 mutants caught, 1 survived" in done.stdout
     assert "## Survivors\n\n- `demo.harmless`\n" in report.read_text()
-    assert "## Stale mutants\n\n- `demo.outdated`\n" in report.read_text()
 
 
 def test_every_pattern_of_unreachable_mutants_names_a_mutant():

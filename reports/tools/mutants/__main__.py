@@ -13,7 +13,7 @@ from conformance.errors import UsageError
 from conformance.files import write_text
 from conformance.shipped import Suite, suite_of
 from reports.tools.mutants import scores
-from reports.tools.mutants.patches import FOLDER, Mutant, load_mutants
+from reports.tools.mutants.patches import FOLDER, Mutant, check_patches, load_mutants
 from reports.tools.mutants.reach import Reach
 from reports.tools.mutants.trials import Trial, engine_snapshot, holding_cases, try_mutant
 
@@ -55,7 +55,7 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
     core = [case for case in cases if suite_of(case[0].id) is Suite.CORE]
     laws = [case for case in cases if case[0].id in _LAWS]
     with engine_snapshot() as engine, ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
-        stale = [mutant for mutant in mutants if mutant.is_stale(engine)]
+        check_patches(mutants, engine)
 
         def attempt(
             chosen: Sequence[Mutant], reach: Reach, rest: Set[str] | None
@@ -68,7 +68,7 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
         claims = sorted({claim.id for claim, _ in reach.cases})
         unrefuted = set() if arguments.first else set(claims)
         rest = unrefuted if arguments.first or arguments.quick else None
-        for trial in attempt([each for each in mutants if each not in stale], reach, rest):
+        for trial in attempt(mutants, reach, rest):
             unrefuted.difference_update(trial.refuted)
             trials[trial.mutant] = trial
             if not trial.survived:
@@ -79,7 +79,7 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
             trials[trial.mutant] = trial
             print(scores.line_of(trial), flush=True)
     complete = not (arguments.k or arguments.first)
-    return scores.Sweep([*trials.values()], claims, complete, stale, arguments.quick)
+    return scores.Sweep([*trials.values()], claims, complete, arguments.quick)
 
 
 def main() -> int:

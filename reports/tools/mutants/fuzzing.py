@@ -13,7 +13,7 @@ from conformance.files import parse_toml, read_text
 from conformance.fuzz.campaign import Campaign, Plan, paired
 from conformance.runner.targets import Target
 from conformance.runner.worker import Worker
-from reports.tools.mutants.patches import load_mutants, planted
+from reports.tools.mutants.patches import check_patches, load_mutants, planted
 from reports.tools.mutants.trials import engine_snapshot
 
 PROGRAMS = 5000
@@ -33,7 +33,9 @@ def matches(mutant, patterns):
 
 def reachable_mutants():
     unreachable = unreachable_patterns()
-    return [each for each in load_mutants() if not (matches(each, unreachable) or each.is_stale())]
+    mutants = [each for each in load_mutants() if not matches(each, unreachable)]
+    check_patches(mutants)
+    return mutants
 
 
 def hunt(mutants, seed=0):

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,14 +33,6 @@ class Mutant:
     def area(self) -> str:
         return self.name.partition(".")[0]
 
-    def is_stale(self, engine: Path = ENGINE) -> bool:
-        """Whether the engine has changed so that the patch no longer applies."""
-        try:
-            self.apply((engine / self.file).read_text(encoding="utf-8"))
-        except (UsageError, FileNotFoundError):
-            return True
-        return False
-
     def apply(self, source: str) -> str:
         for old, new in self.edits:
             if (count := source.count(old)) != 1:
@@ -55,6 +47,20 @@ def load_mutants(folder: Path = FOLDER) -> list[Mutant]:
         for path in sorted(folder.glob("*.toml"))
         for name, fields in parse_toml(read_text(path), path).items()
     ]
+
+
+def check_patches(mutants: Iterable[Mutant], engine: Path = ENGINE) -> None:
+    """Refuse mutants that the engine has outgrown, since a score without them would flatter."""
+    problems = []
+    for mutant in mutants:
+        try:
+            mutant.apply((engine / mutant.file).read_text(encoding="utf-8"))
+        except FileNotFoundError:
+            problems.append(f"mutant {mutant.name}: the engine has no {mutant.file}")
+        except UsageError as error:
+            problems.append(str(error))
+    if problems:
+        raise UsageError("\n".join(["these patches no longer fit the engine:", *problems]))
 
 
 def _mutant(name: str, old: str | list[str], new: str | list[str], **fields: Any) -> Mutant:

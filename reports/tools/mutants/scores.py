@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reports.tools.mutants.patches import Mutant
 from reports.tools.mutants.trials import Trial
 
 # A mutant that refutes more claims than this may refute each of them by accident.
@@ -19,8 +18,6 @@ class Sweep:
     """The claims that the engine supports."""
     complete: bool
     """Whether every mutant met every claim. Otherwise an unrefuted claim means nothing."""
-    stale: Sequence[Mutant] = ()
-    """Their patches no longer apply, so they were not tried and count in no score."""
     quick: bool = False
     """Whether caught mutants skipped claims, so that nobody knows which mutants are narrow."""
 
@@ -44,8 +41,6 @@ def summary(sweep: Sweep) -> list[str]:
         f"{caught} of {len(sweep.trials)} mutants caught, {len(sweep.survivors)} survived, "
         f"{len(sweep.equivalents)} equivalent."
     ]
-    if sweep.stale:
-        lines.append(f"{len(sweep.stale)} more are stale: their patches no longer apply.")
     if sweep.complete:
         total = len(sweep.claims)
         some, narrow = (total - len(sweep.unrefuted(most)) for most in (math.inf, NARROW))
@@ -64,7 +59,6 @@ def line_of(trial: Trial) -> str:
 def closing_lines(sweep: Sweep) -> list[str]:
     unrefuted = sweep.unrefuted() if sweep.complete else []
     return [
-        *(f"stale: {mutant.name}" for mutant in sweep.stale),
         *(f"survivor: {trial.mutant.name}" for trial in sweep.survivors),
         *(f"never refuted: {claim}" for claim in unrefuted),
         *summary(sweep),
@@ -82,7 +76,6 @@ def markdown(sweep: Sweep) -> str:
         "",
         *summary(sweep),
         *_section("Survivors", (f"`{trial.mutant.name}`" for trial in sweep.survivors)),
-        *_section("Stale mutants", (f"`{mutant.name}`" for mutant in sweep.stale)),
         *_section("Equivalent mutants", equivalents),
     ]
     if sweep.complete:
