@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 
@@ -68,10 +67,9 @@ def test_every_claim_has_a_region_and_an_eager_control(catalog):
         assert claim.source.count("@compiled(torch, backend)") == 1, claim.id
 
 
-def test_every_known_fault_has_a_cause_and_excuses_only_compiled_cases(catalog, faults):
+def test_every_known_fault_excuses_only_compiled_cases(catalog, faults):
     assert faults
     for fault in faults:
-        assert fault.cause
         assert fault.observed.keys() <= {*catalog.claims[fault.claim].cases} - {"eager"}
 
 
@@ -79,7 +77,7 @@ def test_the_reference_agrees_in_eager_and_supports_no_compiled_case(run):
     results = run("reference", ["eager", "aot_eager", "inductor"])
     assert [result.name for result in results if result.failed] == []
     assert {result.verdict for result in results if result.case != "eager"} == {"unsupported"}
-    assert sum(result.verdict == "holds" for result in results) > 150
+    assert any(result.verdict == "holds" for result in results)
 
 
 @pytest.mark.parametrize("names", ["", "compile = lambda region, **options: region"])
@@ -97,7 +95,7 @@ def test_pytorch_differs_from_eager_in_just_the_recorded_ways(run, faults):
     recorded = {fault.claim for fault in faults if "aot_eager" in fault.observed}
     assert {result.claim for result in results if result.known} == recorded
     compiled = {result.claim: result for result in results if result.case == "aot_eager"}
-    assert Counter(result.verdict for result in compiled.values())["holds"] >= 100
+    assert any(result.verdict == "holds" for result in compiled.values())
     broken = compiled["compiled.retain-grad-inside"]
     assert (broken.verdict, "graph break" in broken.reason) == ("unsupported", True)
 

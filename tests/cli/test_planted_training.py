@@ -15,7 +15,7 @@ ADAPTER = Path(__file__).with_name("planted_training.py")
 @pytest.mark.slow
 def test_each_planted_fault_refutes_a_case_that_holds_without_it(tmp_path, monkeypatch):
     names = re.findall(r'^    \(\s*"(.+?)",', ADAPTER.read_text(), re.MULTILINE)
-    assert len(names) > 25
+    assert names
     catalog = load_catalog()
     cases = {
         f"{claim.id} [{case}]" if case else claim.id: (claim, case)

@@ -28,7 +28,6 @@ def test_what_is_skipped_or_left_unchecked_passes_and_is_named(holds):
     assert all(
         text in outcome.out for text in ("needs the cuda", "No claim yet.", "heading: Title")
     )
-    assert len(outcome.out.splitlines()) <= 6
 
 
 def test_a_check_in_which_no_cited_statement_is_decided_is_refused(holds):

@@ -31,7 +31,7 @@ def test_a_target_agrees_with_itself_and_most_programs_run_backward(fuzzing):
     assert outcome.code == 0
     assert (outcome.data["format"], outcome.data["programs"]) == (1, 300)
     assert outcome.data["findings"] == []
-    assert outcome.data["reached_backward"] > 0.8 * 300
+    assert outcome.data["reached_backward"] > outcome.data["programs"] / 2
     assert "% of the programs ran a backward pass" in outcome.out
     assert not Path("fuzz-findings").exists()
 

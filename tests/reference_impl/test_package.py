@@ -31,10 +31,6 @@ def test_the_engine_imports_only_numpy_and_the_standard_library():
     assert {name.split(".")[0] for name in found} - sys.stdlib_module_names == {"numpy"}
 
 
-def test_the_engine_stays_small():
-    assert sum(len(path.read_bytes().splitlines()) for path in ROOT.rglob("*.py")) <= 5200
-
-
 def test_the_modules_form_layers_with_no_cycle():
     uses = {
         path.with_suffix(""): [

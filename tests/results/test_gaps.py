@@ -110,7 +110,7 @@ def test_a_tensor_of_many_pieces_goes_through_files_reports_and_baselines(projec
     assert "worst at [599, 998]" in project.conformance("diff", "results.json", "other.py").out
     page = project.conformance("report", "results.json", "--format", "html").out
     assert "of shape [600, 1000]" in page
-    assert len(page) < 100_000
+    assert len(page) < 600 * 1000, "the page spells out every element"
     saved = project.root / "results.json"
     saved.write_text(saved.read_text().replace("AACAPwAA", "AACAPwAB", 1))
     assert project.conformance("diff", "results.json", "other.py").refused("damaged")

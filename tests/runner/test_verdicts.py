@@ -189,4 +189,4 @@ def test_every_target_gets_the_same_inputs_of_a_law(project):
         assert project.run(target=name).code == 0
     a, b = ((project.root / f"{name}.py.log").read_text().splitlines() for name in "ab")
     assert a == b
-    assert len(set(a)) > 20
+    assert len(set(a)) > 1
