@@ -151,7 +151,8 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         needs=declaration.needs,
         line=part.first_line,
         source=source,
-        source_hash=_hash_of_code(f"{source}\n{helper_code(file, part) if has_helpers else ''}"),
+        source_hash=declaration.revision
+        or _hash_of_code(f"{source}\n{helper_code(file, part) if has_helpers else ''}"),
         only_observes=any("observe" in p.uses for p in parts)
         and not any(p.observers for p in parts),
         has_helpers=has_helpers,
@@ -161,13 +162,15 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
 
 
 def _problems(declaration: Declaration) -> Iterator[str]:
-    id, docs, cases, given, needs, check = declaration
+    id, docs, cases, given, needs, check, revision = declaration
     if not _ID.fullmatch(id):
         yield "needs an id of letters, digits, dots and hyphens, such as topic.name"
     if not (check.__doc__ or "").strip():
         yield "needs a docstring that states the behaviour"
     if not isinstance(docs, str | list | tuple) or not all(isinstance(d, str) for d in docs):
         yield "needs the names of documents in docs="
+    if not isinstance(revision, str | None):
+        yield "needs a string in revision="
     if needs not in (None, "cpu", "cuda"):
         yield 'can only need "cpu" or "cuda"'
     if cases is not None and not _is_table(cases):

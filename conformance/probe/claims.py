@@ -18,6 +18,7 @@ class Declaration(NamedTuple):
     given: Mapping[str, str] | None
     needs: str | None
     check: Callable[..., None]
+    revision: str | None = None
 
 
 def claim(
@@ -27,18 +28,20 @@ def claim(
     cases: Mapping[str, Mapping[str, Any]] | None = None,
     given: Mapping[str, str] | None = None,
     needs: str | None = None,
+    revision: str | None = None,
 ) -> Callable[[Check], Check]:
     """Mark a function as the check of one behaviour, which its docstring states.
 
     `cases` maps a case's name to keyword arguments. `given` maps arguments to kinds of generated
     input, which makes the claim a law. `needs` names the only device where the claim applies.
+    `revision` takes the place of the hash of its code, when stored results are compared.
     """
     if not isinstance(id, str):
         raise TypeError('claim needs an id, as in @claim("topic.name")')
     declared = sys._getframe(1).f_globals.setdefault("__claims__", [])
 
     def declare(check: Check) -> Check:
-        declared.append(Declaration(id, docs, cases, given, needs, check))
+        declared.append(Declaration(id, docs, cases, given, needs, check, revision))
         return check
 
     return declare

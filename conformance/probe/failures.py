@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import sys
 import traceback
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, Tuple, Union
 
 from conformance.probe import tracing
 from conformance.probe.text import read_source
@@ -20,6 +21,10 @@ SKIPPED = "skipped"
 
 MAX_MESSAGE = 2000
 
+Asker = Union[
+    str, Tuple[str, ...]
+]  # The file of the code that calls the target, or several starts.
+
 _SPEC_MISTAKES = (NameError, ImportError, SyntaxError, AssertionError, ZeroDivisionError)
 _OUT_OF_MEMORY = re.compile(r"out of memory|(can't|cannot) allocate memory|bad_alloc", re.I)
 _UNKNOWN_KEYWORD = re.compile(
@@ -30,6 +35,18 @@ _NOT_IN_THIS_BUILD = re.compile(
     r"library not found|requires compiling|not compiled with|without loading a library"
     r"|infer dtype of complex$"
 )
+_REFUSAL = re.compile(
+    r"not (yet |currently )?(been )?(implemented|supported)|(not|n't) (yet |currently )?support"
+    r"|unsupported|unimplemented|once_differentiable|must override the setup_context"
+    r"|is not registered|batching rule|ill-defined|n't have any grad op|is now removed|^vmap",
+    re.I,
+)
+# Python and its libraries use the words of a refusal for mistakes too.
+_SLIP = re.compile(
+    r"unsupported (operand|format)|not supported between|object does(n't| not) support"
+    r"|not supported for the input types|single memory location"
+)
+_OTHER_SIGNATURE = re.compile(r"positional argument|invalid combination of arguments")
 _READ_ONLY = re.compile(r"not writable|read-only|can't set|has no setter|can't delete")
 _PLAIN_VALUE = re.compile("'({})' object".format("|".join(tracing.PLAIN_TYPES)))
 _CALLEE_OR_MODULE = re.compile(
@@ -54,8 +71,14 @@ def standard_name(kind: type) -> str:
     return next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
 
 
-def meaning(error: BaseException, spec_file: str, source: str | None = None) -> str:
-    """`source` is the text of code that has a name but no file."""
+def meaning(
+    error: BaseException, spec_file: Asker, source: str | None = None, *, may_refuse: bool = False
+) -> str:
+    """`source` is the text of code that has a name but no file.
+
+    A claim asks for what the docs promise, so a refusal is behaviour. A law asks for every
+    derivative of any call, which the target `may_refuse` in its own words.
+    """
     message = message_of(error)
     spec, calls = _frames(error, spec_file)
     if isinstance(error, SkipError):
@@ -67,11 +90,22 @@ def meaning(error: BaseException, spec_file: str, source: str | None = None) -> 
     if isinstance(error, NotImplementedError) or _NOT_IN_THIS_BUILD.search(message):
         return LACKING
     if isinstance(error, (TypeError, ValueError)) and _UNKNOWN_KEYWORD.search(message):
-        passed = _passes_keyword(read_source(spec_file) if source is None else source, message)
-        return MISSING if passed else BEHAVIOUR
+        if source is None:
+            source = read_source(spec_file) if isinstance(spec_file, str) else ""
+        return MISSING if _passes_keyword(source, message) else BEHAVIOUR
     if isinstance(error, AttributeError) and _is_missing_attribute(message, calls):
         return MISSING
-    return BEHAVIOUR
+    return LACKING if may_refuse and _is_refusal(error, message, calls) else BEHAVIOUR
+
+
+def _is_refusal(error: BaseException, message: str, calls: list[FrameType]) -> bool:
+    if "NoneType" in message:
+        return False
+    if _SLIP.search(message) or _OTHER_SIGNATURE.search(message):
+        # Only where it is about the asker's own arguments, which wrappers may have passed on.
+        is_passed_on = all(each.f_code.co_flags & inspect.CO_VARARGS for each in calls)
+        return isinstance(error, TypeError) and is_passed_on
+    return _REFUSAL.search(message) is not None
 
 
 def _is_own_mistake(error: BaseException, spec: FrameType | None) -> bool:
@@ -108,13 +142,13 @@ def _is_lookup(call: FrameType, message: str) -> bool:
     return code.co_name in _LOOKUPS or (type(last) is str and last in re.findall(r"\w+", message))
 
 
-def _frames(error: BaseException, spec_file: str) -> tuple[FrameType | None, list[FrameType]]:
+def _frames(error: BaseException, spec_file: Asker) -> tuple[FrameType | None, list[FrameType]]:
     """The spec's innermost frame, and the calls below it."""
     spec = None
     calls: list[FrameType] = []
     for frame, _ in traceback.walk_tb(error.__traceback__):
         calls.append(frame)
-        if frame.f_code.co_filename == spec_file:
+        if frame.f_code.co_filename.startswith(spec_file):
             spec, calls = frame, []
     return spec, calls
 

@@ -83,6 +83,11 @@ def _recording() -> Recording:
 
 def expect(observed: object, documented: object, *, label: str = "") -> None:
     """Record a value beside the documented one, and go on. Its source text is the usual label."""
+    expect_with_bound(observed, documented, label, 0.0)
+
+
+def expect_with_bound(observed: object, documented: object, label: str, bound: float) -> None:
+    """`bound` is how far from the truth an entry that is right may lie."""
     recording = _recording()
     try:
         seen, promised = Snapshot(observed), Snapshot(documented)
@@ -97,6 +102,7 @@ def expect(observed: object, documented: object, *, label: str = "") -> None:
         observed=seen.value,
         documented=promised.value,
         tensors=seen.tensors,
+        bound=bound,
     )
 
 

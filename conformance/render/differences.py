@@ -211,6 +211,8 @@ def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[st
         elif is_checked or is_operator_law(difference.claim):
             a, b, documented = contrast_values(contrast)
             expected = f"   {claim.expected} {documented}" * is_checked
+            if all(each and each.matches and each.bound for each in (contrast.a, contrast.b)):
+                expected = "   each is right for its own function"
             yield contrast.label, f"A {a}   B {b}{expected}"
         else:
             yield contrast.label, f"A {kind_text(contrast.a)}   B {kind_text(contrast.b)}"

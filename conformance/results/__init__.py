@@ -41,6 +41,8 @@ class Observation:
     """The wording of an exception or a warning."""
     unlike: str = ""
     """The pattern that `message` lacks, where the wording alone is the mismatch."""
+    bound: float = 0.0
+    """How far from the truth a right entry may lie, where the truth was measured."""
 
     @property
     def is_checked(self) -> bool:

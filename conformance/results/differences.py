@@ -9,10 +9,7 @@ from itertools import pairwise
 from conformance.results import NO_EXCEPTION, Gap, Observation, Result, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
 from conformance.results.operators import is_operator_law
-from conformance.results.values import Tolerance, agrees, tolerance_for
-
-# Two derivatives that are both right differ by rounding, or because the function itself changed.
-_BOTH_RIGHT = Tolerance(1e-2, 1e-2)
+from conformance.results.values import agrees, tolerance_for
 
 
 class DifferenceKind(StrEnum):
@@ -158,18 +155,19 @@ def _contrasts(a: Result, b: Result, gaps: Mapping[str, Gap]) -> Iterator[Contra
         if gap := gaps.get(label):
             if gap.differing and not gap.is_noise:
                 yield Contrast(label, left[label], right[label], gap)
-        elif not (label in left and label in right and _alike(left[label], right[label], a.claim)):
+        elif not (label in left and label in right and _alike(left[label], right[label])):
             yield Contrast(label, left.get(label), right.get(label))
 
 
-def _alike(a: Observation, b: Observation, claim: str) -> bool:
+def _alike(a: Observation, b: Observation) -> bool:
     if len(a.tensors) == len(b.tensors) and a.tensors != b.tensors:
         return False
     if a == b and a.matches and a.is_checked:
         return True
     tolerance = tolerance_for(a.tensors + b.tensors)
-    if is_operator_law(claim) and all(each.matches and each.is_checked for each in (a, b)):
-        tolerance = _BOTH_RIGHT
+    if a.matches and b.matches and a.bound and b.bound:
+        # Further apart than their errors explain, each is the derivative of another function.
+        tolerance = tolerance._replace(relative=2 * tolerance.relative, absolute=a.bound + b.bound)
     both_documented = all(agrees(each.observed, a.documented, tolerance) for each in (a, b))
     return (
         both_documented

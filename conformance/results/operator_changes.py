@@ -17,6 +17,7 @@ class Change(StrEnum):
     BEGAN_TO_RAISE = "began to raise"
     NEW_AND_WRONG = "new and wrong"
     WRONG_DIFFERENTLY = "wrong in another way"
+    OTHER_FUNCTION = "computes other values"
     LEFT_OPEN = "left open by the rules"
     BECAME_RIGHT = "became right"
     NEWLY_SUPPORTED = "newly supported"
@@ -30,6 +31,7 @@ _VERDICTS = {
     Change.BECAME_WRONG,
     Change.NEW_AND_WRONG,
     Change.WRONG_DIFFERENTLY,
+    Change.OTHER_FUNCTION,
     Change.BECAME_RIGHT,
 }
 
@@ -78,7 +80,21 @@ def _change(difference: Difference, a: Result, b: Result) -> Change:
         return Change.BECAME_RIGHT
     if _stops(a):
         return _most_telling(_move(None, each) for each in b.observations)
+    only_a = [each.a for each in difference.contrasts if each.a and not each.b]
+    only_b = [each.b for each in difference.contrasts if each.b and not each.a]
+    if only_a and (stop := _sole_failure(only_b, b)):
+        if stop.observed == RAISES:
+            return Change.BEGAN_TO_RAISE
+        return Change.WRONG_DIFFERENTLY if a.failed else Change.BECAME_WRONG
+    if only_b and _sole_failure(only_a, a):
+        return Change.WRONG_DIFFERENTLY if b.failed else Change.BECAME_RIGHT
     return _most_telling(_move(each.a, each.b) for each in difference.contrasts)
+
+
+def _sole_failure(unshared: Sequence[Observation], result: Result) -> Observation | None:
+    """A law stops at a wrong forward value, so what it did not reach says nothing of a lack."""
+    is_sole = len(unshared) == len(result.observations) == 1 and not unshared[0].matches
+    return unshared[0] if is_sole else None
 
 
 def _stops(result: Result) -> bool:
@@ -104,7 +120,9 @@ def _move(a: Observation | None, b: Observation | None) -> Change:
         return Change.BECAME_WRONG if was_refused or was_right else Change.WRONG_DIFFERENTLY
     if b.is_checked and not (a.matches and a.is_checked):
         return Change.BECAME_RIGHT
-    return Change.NEWLY_SUPPORTED if was_refused else Change.LEFT_OPEN
+    if was_refused:
+        return Change.NEWLY_SUPPORTED
+    return Change.OTHER_FUNCTION if a.is_checked and b.is_checked and a.bound else Change.LEFT_OPEN
 
 
 def changed_operators(differences: Sequence[Difference]) -> list[ChangedOperator]:

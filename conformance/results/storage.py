@@ -1,7 +1,7 @@
 """The results file: strict JSON that every later release can open."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from conformance import files
 from conformance.errors import UsageError
 from conformance.results import (
+    UNSTATED,
     ClaimInfo,
     Observation,
     Result,
@@ -57,7 +58,7 @@ def observation_data(observation: Observation) -> dict[str, Any]:
         "observed": observation.observed,
         "documented": observation.documented,
         "matches": observation.matches,
-        **_unless_empty(observation, "tensors", "message", "unlike"),
+        **_unless_empty(observation, "tensors", "message", "unlike", "bound"),
     }
 
 
@@ -139,11 +140,31 @@ def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
         if "inputs" in data:
             _check_size([data["inputs"]], -1)
         data.setdefault("case", "")
+        _supply_bounds(data)
         if data["verdict"] == Verdict.UNSUPPORTED:
             data["left_out"] = data.pop("known", False)
     elif type(target := data.get("target")) is dict and type(target.get("name")) is str:
         target.setdefault("pytorch", family_of(target["name"]).partition(":")[0] == "torch")
     return data
+
+
+def _supply_bounds(result: dict[str, Any]) -> None:
+    """The first release stored none. These are the narrowest that its laws relied on."""
+    claim, observations = str(result["claim"]), result.get("observations")
+    if claim.startswith("operator.") and type(observations) is list:
+        share = 1e-3 if claim in ("operator.float32", "operator.continuity") else 1e-5
+        for each in observations:
+            if type(each) is dict and "bound" not in each and each.get("documented") != UNSTATED:
+                sizes = [*map(abs, _floats_in(each.get("documented")))]
+                each["bound"] = share * max(1e-2, *sizes) if sizes else 0.0
+
+
+def _floats_in(value: Any) -> Iterator[float]:
+    if type(value) is float:
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _floats_in(item)
 
 
 def _check_size(values: Iterable[Any], depth: int = 0) -> None:

@@ -11,6 +11,7 @@ from conformance.results.packed import preview
 class Tolerance(NamedTuple):
     relative: float
     around_zero: float
+    absolute: float = 0.0
 
 
 _DOUBLE = Tolerance(1e-9, 1e-12)
@@ -49,8 +50,10 @@ def _is_close(observed: float, documented: float, tolerance: Tolerance) -> bool:
     if isinstance(observed, int) and isinstance(documented, int):
         return observed == documented
     if documented == 0:
-        return abs(observed) <= tolerance.around_zero
-    return math.isclose(observed, documented, rel_tol=tolerance.relative)
+        return abs(observed) <= max(tolerance.around_zero, tolerance.absolute)
+    return math.isclose(
+        observed, documented, rel_tol=tolerance.relative, abs_tol=tolerance.absolute
+    )
 
 
 def show(value: Any, digits: int = 7) -> str:

@@ -83,7 +83,8 @@ def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Obs
     observed, documented = raw["observed"], raw["documented"]
     if raw["kind"] == "expect":
         matches = agrees(observed, documented, tolerance_for(raw["tensors"]))
-        return Observation(label, observed, documented, matches, tuple(raw["tensors"]))
+        tensors = tuple(raw["tensors"])
+        return Observation(label, observed, documented, matches, tensors, bound=raw["bound"])
     misworded = raw["satisfied"] and checks_wording and not raw["is_like"]
     return Observation(
         label,

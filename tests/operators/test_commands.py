@@ -175,3 +175,12 @@ def test_a_small_run_or_a_core_for_each_target_starts_no_second_worker(monkeypat
     monkeypatch.setattr(spreading, "cores", lambda: 4)
     sizes = [(100, 1), (25_000, 1), (25_000, 2), (25_000, 5)]
     assert [spreading.workers_for(*each) for each in sizes] == [1, 4, 2, 1]
+
+
+def test_a_revision_takes_the_place_of_the_code_in_a_hash(project):
+    def hash_of(revision, value):
+        head = f'@claim("demo.a", revision="{revision}")\n'
+        project.spec(f'{head}def a(torch):\n    "A."\n    expect({value}, 1)')
+        return project.run().results["a"]["source"]
+
+    assert hash_of("first", "1") == hash_of("first", "0 + 1") != hash_of("second", "1")

@@ -95,7 +95,7 @@ def test_nothing_is_refuted_unless_another_step_agrees(second, documented):
         value = second if again else 2.0
         return value and Estimate([value], [1e-8])
 
-    assert against_slopes("slope", lambda: [3.0], measure, None) == ("slope", [3.0], documented)
+    assert against_slopes("slope", lambda: [3.0], measure, None)[:3] == ("slope", [3.0], documented)
 
 
 def test_an_exception_is_a_refutation_unless_it_names_a_missing_feature():
@@ -105,6 +105,6 @@ def test_an_exception_is_a_refutation_unless_it_names_a_missing_feature():
 
         return against_slopes("slope", work, lambda again: Estimate([2.0], [1e-8]), None)
 
-    assert failing("bad shape") == ("slope", RAISES, [2.0])
+    assert failing("bad shape")[:3] == ("slope", RAISES, [2.0])
     with pytest.raises(NotImplementedError):
         failing("the derivative is not implemented")

@@ -7,21 +7,19 @@ ordinary gradient with respect to the real and the imaginary part.
 
 from __future__ import annotations
 
+import os
 import re
+import traceback
 from functools import lru_cache
 from typing import Any, Callable, List, NamedTuple, Sequence
+
+from conformance.probe import failures
 
 from .points import ORDINARY, Input, Point, nested, pattern, size_of
 
 Vector = List[float]
 
-_LACK = re.compile(
-    r"not (yet |currently )?(been )?(implemented|supported)|(not|n't) (yet |currently )?support"
-    r"|unsupported|unimplemented|(unexpected|invalid|unknown) keyword|once_differentiable"
-    r"|must override the setup_context|is not registered|batching rule|ill-defined"
-    r"|n't have any grad op",
-    re.IGNORECASE,
-)
+_ASKERS = (os.path.dirname(__file__), "<operator>")
 
 
 class Slot(NamedTuple):
@@ -88,10 +86,18 @@ def attempt(work: Callable[[], Any]) -> Any:
     except NotImplementedError:
         raise
     except Exception as error:
-        missing = isinstance(error, (AttributeError, ImportError)) and "NoneType" not in str(error)
-        if missing or _LACK.search(str(error)):
-            raise NotImplementedError(str(error)) from error
-        return error
+        meaning = failures.meaning(error, _ASKERS, _keywords_passed(error), may_refuse=True)
+        if meaning == failures.BEHAVIOUR:
+            return error
+        if meaning == failures.BROKEN:
+            raise
+        raise NotImplementedError(str(error)) from error
+
+
+def _keywords_passed(error: Exception) -> str:
+    """They are among the constants of the code that passes them."""
+    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return repr([code.co_consts for code in codes if code.co_filename.startswith(_ASKERS)])
 
 
 @lru_cache(maxsize=64)
@@ -108,18 +114,13 @@ class Call:
         varying = [each for each in point.inputs if each.varies]
         self.names = [each.name for each in varying]
         self.x = [part for each in varying for part in _parts(each.values)]
-        try:
-            tensors = [self._tensor(each) for each in varying]
-            self.inputs = [slot_of(tensor) for tensor in tensors]
-            self._constants = self.constants()
-            results = self.results(tensors)
-            self.kept = [index for index, each in enumerate(results) if is_inexact(each)]
-            self.outputs = [slot_of(results[index]) for index in self.kept]
-            self.y = flat([results[index] for index in self.kept], self.outputs)
-        except NotImplementedError:
-            raise
-        except Exception as error:  # Which calls exist is no promise of autograd's.
-            raise NotImplementedError(f"the call raises {type(error).__name__}: {error}") from error
+        tensors = [self._tensor(each) for each in varying]
+        self.inputs = [slot_of(tensor) for tensor in tensors]
+        self._constants = self.constants()
+        results = self.results(tensors)
+        self.kept = [index for index, each in enumerate(results) if is_inexact(each)]
+        self.outputs = [slot_of(results[index]) for index in self.kept]
+        self.y = flat([results[index] for index in self.kept], self.outputs)
         # A lone weight of 1 reads best, but would hide a formula that ignores it.
         self.weights = pattern(len(self.y), start=point.kind == ORDINARY)
 

@@ -18,6 +18,7 @@ class Finding(NamedTuple):
     observed: Any
     documented: Any = None
     """None where nothing is decided."""
+    bound: float = 0.0
 
 
 def rounded(value: float, bound: float = 0.0) -> float:
@@ -59,7 +60,8 @@ def beside(label: str, found: Vector, truth: Estimate, slots: Sequence[Slot] | N
         for index, value in enumerate(found):
             if truth.admits(index, value):
                 documented[index] = observed[index]
-    return Finding(label, readable(observed, slots), readable(documented, slots))
+    bound = max(truth.bounds, default=0.0)
+    return Finding(label, readable(observed, slots), readable(documented, slots), bound)
 
 
 def against_slopes(
@@ -100,7 +102,7 @@ def against_plain(
     if isinstance(found, Exception):
         return raised(label, found, documented)
     observed = documented if same(found, plain) else readable(tidy(found), slots)
-    return Finding(label, observed, documented)
+    return Finding(label, observed, documented, 1e4 * noise_of([1e-2, *plain]))
 
 
 def those_supported(*checks: Callable[[], Finding]) -> list[Finding]:

@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import Any, Callable, Iterator, Sequence, Tuple
 
 from .calls import Call, Vector, attempt
-from .findings import Finding, raised, rounded, same, tidy, undecided
+from .findings import Finding, noise_of, raised, rounded, same, tidy, undecided
 from .points import pattern
 from .slopes import SECOND_OPINION, STEPS, Estimate, Neighbourhood, axis, dot
 from .truth import Truth
@@ -151,7 +151,7 @@ def _judge_rows(label: str, truth: Truth, rows: Any, rule: Rule) -> Iterator[Fin
             observed.append(tidy(row))
             documented.append(observed[-1] if obeys else cone.least(output))
     if observed:
-        yield Finding(label, observed, documented)
+        yield Finding(label, observed, documented, _TOLERANCE)
     if left_open:
         yield Finding(f"{label}, where the rule does not apply" if observed else label, left_open)
 
@@ -220,7 +220,9 @@ def limits(truth: Truth) -> Iterator[Finding]:
         yield raised("gradient", found, limit)
         return
     obeys = any(math.isclose(found[0], side, rel_tol=1e-3, abs_tol=1e-3) for side in known)
-    yield Finding("gradient", tidy(found), tidy(found) if obeys else limit)
+    yield Finding(
+        "gradient", tidy(found), tidy(found) if obeys else limit, 1e6 * noise_of([1.0, *known])
+    )
 
 
 def _limit(around: Neighbourhood, side: float) -> float | None:

@@ -15,6 +15,14 @@ EDGE = "edge"  # One number, at the end of the domain or at a jump.
 OPEN = "open"  # NaN, infinite or outside the domain: the rules promise nothing.
 
 
+_NO_SUCH_METHOD = ("real", "imag", "where")  # Attributes, and another order of arguments.
+# Their values depend on the strides of their inputs, or they insist on certain strides.
+READ_STRIDES = (
+    *("as_strided", "as_strided_copy", "as_strided_scatter"),
+    *("native_group_norm", "view_as_complex"),
+)
+
+
 class Input(NamedTuple):
     name: str
     shape: tuple[int, ...]
@@ -54,6 +62,8 @@ class Point(NamedTuple):
     @property
     def method_call(self) -> str:
         """The same call as a method of its first argument, if it has that form."""
+        if self.operator in _NO_SUCH_METHOD:
+            return self.call
         first = self.inputs[0].name
         return re.sub(rf"^torch\.(\w+)\({first}(?:, |(?=\)))", rf"{first}.\1(", self.call)
 

@@ -18,7 +18,7 @@ from .findings import (
     those_supported,
     undecided,
 )
-from .points import ORDINARY, pattern
+from .points import ORDINARY, READ_STRIDES, pattern
 from .slopes import Estimate, dot
 from .truth import Truth, weighted_by
 
@@ -60,15 +60,18 @@ def _other_spellings(truth: Truth) -> Iterator[Finding]:
         return flat(call.pull_back(*recorded), call.inputs)
 
     spellings = {"gradient of the method": as_method} if text != call.point.call else {}
-    for label, record in {**spellings, "gradient of strided tensors": strided}.items():
-        try:
-            recorded = record()
-            if not same(flat(recorded[0], call.outputs), call.y):
-                continue
-        except Exception:
-            continue
+    if call.point.operator not in READ_STRIDES:
+        spellings["gradient of strided tensors"] = strided
+    for label, record in spellings.items():
         with suppress(NotImplementedError):
-            yield against_slopes(label, partial(gradient, recorded), truth.gradient, call.inputs)
+            recorded = attempt(record)
+            if isinstance(recorded, Exception):
+                yield raised(label, recorded, "a gradient")
+            elif same(flat(recorded[0], call.outputs), call.y):
+                work = partial(gradient, recorded)
+                yield against_slopes(label, work, truth.gradient, call.inputs)
+            else:
+                yield Finding(label, "that of other values")
 
 
 def _each_alone(call: Call) -> Vector:
@@ -203,8 +206,6 @@ def batched_gradients(call: Call) -> Iterator[Finding]:
         return [n for row in (0, 1) for n in flat([each[row] for each in found], call.inputs)]
 
     found = attempt(work)
-    if isinstance(found, Exception) and str(found).startswith("vmap"):
-        raise NotImplementedError(str(found))  # Its way to say what it cannot batch.
     yield _agreeing_with_backward("vmap of func.grad", call, found, points)
 
 
