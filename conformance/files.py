@@ -160,8 +160,8 @@ def write_text(path: Path, text: str) -> None:
         raise UsageError(f"{path}: cannot be written: {error.strerror}") from error
 
 
-def write_json(path: Path, data: object) -> None:
-    text = json.dumps(data, allow_nan=False) + "\n"
+def write_json(path: Path, data: object, default: Callable[[Any], Any] | None = None) -> None:
+    text = json.dumps(data, allow_nan=False, default=default) + "\n"
     if len(text) > MAX_JSON_BYTES:
         raise UsageError(
             f"{path}: would take {len(text) / MEGABYTE:,.0f} MB, and no file of more than "

@@ -5,22 +5,27 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
 from conformance import files, schema
 from conformance.errors import UsageError
 from conformance.runner.targets import anchored
+from conformance.shipped import ALL_SUITES, Suite
 
 _LISTS = ("targets", "specs", "docs", "packages", "suites")
+if TYPE_CHECKING:
+    _SuiteName = str
+else:
+    _SuiteName = Literal[*map(str, Suite), ALL_SUITES]
 
 
 class Settings(schema.Record, frozen=True):
     targets: tuple[str, ...] = ()
     specs: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
-    suites: tuple[Literal["core", "operators", "compiled", "all"], ...] = ()
+    suites: tuple[_SuiteName, ...] = ()
     packages: tuple[str, ...] = ()
     baseline: str | None = None
     strict: bool = False

@@ -43,7 +43,9 @@ def test_stored_results_open_whole():
 
 def test_stored_results_compare_alike_with_a_run_of_today(stored):
     outcome = stored.conformance("diff", "results.json", "adapter.py", "-k", "sample.")
-    assert (outcome.code, "alike: 7" in outcome.out) == (0, True)
+    assert "alike: 7" in outcome.out
+    assert (outcome.code, "unsupported on both sides" in outcome.out) == (1, True)
+    assert stored.conformance("diff", "results.json", "adapter.py", "-k", "sample.v").code == 0
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "rst", "csv", "junit", "html"])

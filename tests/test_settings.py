@@ -5,13 +5,13 @@ SETTINGS = '[tool.conformance]\ntargets = ["target.py"]\nspecs = "mine"\nstrict 
 
 @pytest.mark.parametrize("saved", [SETTINGS, "\ufeff" + SETTINGS.replace("\n", " \t\r\n")])
 def test_settings_apply_from_any_subfolder_and_options_override_them(project, monkeypatch, saved):
-    project.claims(a="expect(1, 1)")
-    project.spec('@claim("mine.b")\ndef b(torch):\n    """B."""\n    torch.absent\n', "mine/b.py")
+    project.claims(a="torch.absent")
+    project.spec('@claim("mine.b")\ndef b(torch):\n    """B."""\n    expect(1, 1)\n', "mine/b.py")
     (project.root / "pyproject.toml").write_bytes(saved.encode())
     monkeypatch.chdir(project.root / "specs")
     outcome = project.conformance("run")
     assert outcome.code == 1
-    assert "unsupported  mine.b  on target.py" in outcome.out
+    assert "unsupported  demo.a  on target.py" in outcome.out
     assert project.conformance("run", "--no-strict").code == 0
 
 

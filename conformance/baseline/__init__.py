@@ -1,14 +1,18 @@
 """A baseline: what a target is expected to get wrong, so that CI fails only on a change."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+import os
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
+from conformance.catalog import Catalog, Claim
 from conformance.errors import UsageError
-from conformance.results import Result, Run, Verdict, case_name
+from conformance.results import Result, Run, Verdict, case_name, claim_of, topic_of
 from conformance.results.fingerprints import fingerprint, same_fingerprint
-from conformance.shipped import Suite, suite_of
+from conformance.shipped import suite_of
 
 
 @dataclass(frozen=True)
@@ -27,21 +31,50 @@ class Entry:
         return case_name(self.claim, self.case)
 
 
+class Change(StrEnum):
+    NEW_FAILURE = "new failure"
+    OTHER_FAILURE = "fails differently"
+    NOT_CHECKED = "no longer checked"
+    NOW_HOLDS = "now holds"
+    NOT_COVERED = "left out of the baseline"
+    NEW_CASE = "newer than the baseline"
+
+
 @dataclass(frozen=True)
 class Expectations:
     covered: frozenset[str] = frozenset()
     """The names of the cases that were run. One without an entry is expected to hold."""
     entries: Mapping[str, Entry] = field(default_factory=dict)
-    partial: bool = False
-    """Only runs with -k made it, so a case that it lacks need not be a newer one."""
+    partial: frozenset[str] = frozenset()
+    """The suites that were only run with -k, so that a case which they lack need not be newer."""
+    shipped: Mapping[str, str] = field(default_factory=dict)
+    """The hash of each shipped claim, as it was when it was run."""
+    own: Mapping[str, str] = field(default_factory=dict)
+    """The file of each of the user's claims, counted from the baseline's folder."""
+    edited: frozenset[str] = field(default=frozenset(), compare=False)
+    """The shipped claims whose hash is another one today."""
 
     @cached_property
-    def suites(self) -> set[Suite]:
+    def suites(self) -> set[str]:
         """Those that were run whole."""
-        return set() if self.partial else set(map(suite_of, self.covered))
+        names = (name for name in self.covered if claim_of(name) not in self.own)
+        return {str(suite_of(name)) for name in names} - self.partial
 
     def covers(self, result: Result) -> bool:
         return result.name in self.covered or result.name in self.entries
+
+    def knowing(self, claims: Iterable[Claim]) -> Self:
+        edited = (c.id for c in claims if self.shipped.get(c.id, c.source_hash) != c.source_hash)
+        return replace(self, edited=frozenset(edited))
+
+    def change(self, result: Result) -> Change | None:
+        """Only a shipped claim can be newer than the file, since its user did not write it."""
+        is_shipped = not result.role.is_own
+        if not self.covers(result):
+            is_newer = is_shipped and result.role.suite in self.suites
+            return Change.NEW_CASE if is_newer else Change.NOT_COVERED
+        change = _change(self.entries.get(result.name), result)
+        return Change.NEW_CASE if change and is_shipped and result.claim in self.edited else change
 
 
 @dataclass(frozen=True)
@@ -50,47 +83,56 @@ class Baseline:
     comments: tuple[str, ...] = field(default=(), compare=False)
 
 
-class Change(StrEnum):
-    NEW_FAILURE = "new failure"
-    OTHER_FAILURE = "fails differently"
-    NOT_CHECKED = "no longer checked"
-    NOW_HOLDS = "now holds"
-    NOT_COVERED = "fails, and was left out of the baseline"
-    NEW_CASE = "newer than the baseline"
-
-
-@dataclass(frozen=True)
-class Deviation:
-    change: Change
-    result: Result
-    entry: Entry | None = None
-
-    @property
-    def fails(self) -> bool:
-        return self.change is not Change.NEW_CASE
-
-
 def check_distinct(families: Sequence[str]) -> None:
     for family in families:
         if families.count(family) > 1:
             raise UsageError(f"a baseline holds one target called {family}; give each its own file")
 
 
-def vanished(baseline: Baseline, exists: Callable[[str], bool]) -> list[str]:
-    """Covered cases that no spec defines any more."""
-    covered = {name for each in baseline.targets.values() for name in each.covered}
-    return sorted(name for name in covered if not exists(name))
+def vanished(expected: Expectations, catalog: Catalog) -> dict[str, bool]:
+    """Each covered case that no spec defines any more, and whether it was the user's own."""
+    topics = {claim.topic for claim in catalog.claims.values() if not claim.is_own}
+
+    def was_own(id: str) -> bool:
+        is_listed = id in expected.own or id in expected.shipped
+        return id in expected.own if is_listed else topic_of(id) not in topics
+
+    gone = (name for name in sorted(expected.covered) if not exists(expected, catalog, name))
+    return {name: was_own(claim_of(name)) for name in gone}
 
 
-def pruned(baseline: Baseline, exists: Callable[[str], bool]) -> Baseline:
-    """Without vanished cases, except those about which someone has written something."""
+def exists(expected: Expectations, catalog: Catalog, name: str) -> bool:
+    """A shipped case of a suite that was not loaded is taken to exist."""
+    return name in catalog.case_names if claim_of(name) in expected.own else catalog.may_have(name)
 
-    def prune(old: Expectations) -> Expectations:
-        entries = {n: e for n, e in old.entries.items() if exists(n) or e.reason or e.comments}
-        covered = frozenset(n for n in old.covered if exists(n) or n in entries)
-        return replace(old, covered=covered, entries=entries)
 
-    return replace(baseline, targets={name: prune(each) for name, each in baseline.targets.items()})
+def pruned(baseline: Baseline, catalog: Catalog) -> Baseline:
+    """Without vanished cases. What someone wrote about one is kept, as a comment."""
+    targets, notes = {}, list(baseline.comments)
+    for target, old in baseline.targets.items():
+        gone = vanished(old, catalog)
+        notes += (note for name in gone for note in _notes(old.entries.get(name), "is gone"))
+        covered = old.covered - gone.keys()
+        ids = set(map(claim_of, covered))
+        targets[target] = Expectations(
+            covered,
+            {name: entry for name, entry in old.entries.items() if name not in gone},
+            old.partial,
+            {id: hash for id, hash in old.shipped.items() if id in ids},
+            {id: file for id, file in old.own.items() if id in ids},
+        )
+    return Baseline(targets, tuple(notes))
+
+
+def _notes(entry: Entry | None, fate: str) -> list[str]:
+    if not (entry and (entry.reason or entry.comments)):
+        return []
+    heading = f"Written about {entry.name}, which {fate}:"
+    return [_comment(heading), *entry.comments, *map(_comment, entry.reason.splitlines())]
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(each if each.isprintable() else " " for each in text)
 
 
 def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expectations]:
@@ -101,21 +143,6 @@ def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expect
         if family not in baseline.targets:
             raise UsageError(f"the baseline has no target {family}; add it with --update-baseline")
     return [baseline.targets[family] for family in families]
-
-
-def deviations(expected: Expectations, run: Run) -> Iterator[Deviation]:
-    shared = expected.suites & {suite_of(r.claim) for r in run.results if expected.covers(r)}
-    return filter(None, (deviation(expected, result, shared) for result in run.results))
-
-
-def deviation(expected: Expectations, result: Result, suites: Set[Suite]) -> Deviation | None:
-    """Only in one of `suites` is a case that the baseline lacks taken to be a newer one."""
-    if not expected.covers(result):
-        is_excused = suite_of(result.claim) in suites or not result.unexpected
-        return Deviation(Change.NEW_CASE if is_excused else Change.NOT_COVERED, result)
-    entry = expected.entries.get(result.name)
-    change = _change(entry, result)
-    return Deviation(change, result, entry) if change else None
 
 
 def _change(entry: Entry | None, result: Result) -> Change | None:
@@ -131,26 +158,38 @@ def _change(entry: Entry | None, result: Result) -> Change | None:
     return None if same else Change.OTHER_FAILURE
 
 
-def updated(baseline: Baseline, runs: Sequence[Run], filtered: bool) -> Baseline:
-    """With the runs' results. Other targets and cases, reasons and comments stay as they are."""
-    targets = dict(baseline.targets)
-    for run in runs:
-        family = run.target.family
-        targets[family] = _updated(targets.get(family, Expectations(partial=True)), run, filtered)
-    return replace(baseline, targets=targets)
-
-
-def _updated(old: Expectations, run: Run, filtered: bool) -> Expectations:
-    entries = dict(old.entries)
+def updated(baseline: Baseline, run: Run, catalog: Catalog, folder: Path) -> Baseline:
+    """With the run's results. Other targets and cases, reasons and comments stay as they are."""
+    old = baseline.targets.get(run.target.family, Expectations())
+    entries, notes = dict(old.entries), list(baseline.comments)
     for result in run.results:
         before = entries.pop(result.name, None)
         if result.verdict is Verdict.HOLDS:
-            continue
-        entry = before or Entry(result.claim, result.case, result.verdict)
-        # An equal fingerprint is left alone, so that float noise never shows in a review.
-        if not same_fingerprint(fingerprint(result), entry.observed):
-            entry = replace(entry, observed=fingerprint(result))
-        entries[result.name] = replace(entry, verdict=result.verdict)
-    return Expectations(
-        old.covered | {result.name for result in run.results}, entries, old.partial and filtered
+            notes += _notes(before and replace(before, reason=""), "now holds")
+        else:
+            entries[result.name] = _entry(result, before)
+    claims = [catalog.claims[id] for id in {result.claim for result in run.results}]
+    now = Expectations(
+        old.covered | {result.name for result in run.results},
+        entries,
+        frozenset(_partial(old, run)),
+        {**old.shipped, **{each.id: each.source_hash for each in claims if not each.is_own}},
+        {**old.own, **{each.id: _place(each, folder) for each in claims if each.is_own}},
     )
+    return Baseline({**baseline.targets, run.target.family: now}, tuple(notes))
+
+
+def _partial(old: Expectations, run: Run) -> Set[str]:
+    return old.partial | (run.suites - old.suites) if run.filters else old.partial - run.suites
+
+
+def _place(claim: Claim, folder: Path) -> str:
+    return Path(os.path.relpath(claim.file.path, folder.resolve())).as_posix()
+
+
+def _entry(result: Result, before: Entry | None) -> Entry:
+    entry = before or Entry(result.claim, result.case, result.verdict)
+    # An equal fingerprint is left alone, so that float noise never shows in a review.
+    if not same_fingerprint(fingerprint(result), entry.observed):
+        entry = replace(entry, observed=fingerprint(result))
+    return replace(entry, verdict=result.verdict)

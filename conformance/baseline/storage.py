@@ -1,20 +1,22 @@
 """The baseline file: sorted TOML that people review and edit."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+import tomli_w
 from msgspec import field
 
 from conformance import files
 from conformance.baseline import Baseline, Entry, Expectations
 from conformance.results import Verdict, case_name
 from conformance.schema import Mismatch, Record
+from conformance.shipped import suite_of
 
 _HEADING = "# A baseline of `conformance run`. Your reasons and comments survive --update-baseline."
 _COVERED = "# The cases that were run. One with no entry above is expected to hold."
+_ENTRY_KEYS = ("claim", "case", "verdict", "observed", "reason")
 
 
 class _Expected(Record, frozen=True):
@@ -28,9 +30,19 @@ class _Expected(Record, frozen=True):
 
 class _File(Record, frozen=True):
     format: int
-    partial: tuple[str, ...] = ()
+    partial: dict[str, frozenset[str]] | list[str] = field(default_factory=dict)
+    """By target, the suites. The first release listed only targets, and meant all their suites."""
     expected: tuple[_Expected, ...] = ()
     covered: dict[str, frozenset[str]] = field(default_factory=dict)
+    own: dict[str, dict[str, str]] = field(default_factory=dict)
+    shipped: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def partial_suites(self, target: str) -> frozenset[str]:
+        if isinstance(self.partial, dict):
+            return self.partial.get(target, frozenset())
+        return frozenset(
+            str(suite_of(name)) for name in self.covered[target] if target in self.partial
+        )
 
 
 def load_baseline(
@@ -53,7 +65,13 @@ def load_baseline(
             entry = Entry(each.claim, each.case, Verdict(each.verdict), each.observed, *notes)
             entries[each.target][name] = entry
     targets = {
-        name: Expectations(stored.covered[name], entries[name], name in stored.partial)
+        name: Expectations(
+            stored.covered[name],
+            entries[name],
+            stored.partial_suites(name),
+            stored.shipped.get(name, {}),
+            stored.own.get(name, {}),
+        )
         for name in entries
     }
     return Baseline(targets, tuple(comments.get(None, ())))
@@ -91,35 +109,27 @@ def _items(body: Any, owner: int | None = None) -> Iterator[tuple[int | None, st
 
 
 def save_baseline(path: Path, baseline: Baseline) -> None:
-    files.write_text(path, "\n".join(_lines(baseline)) + "\n")
-
-
-def _lines(baseline: Baseline) -> Iterator[str]:
-    yield from (_HEADING, *baseline.comments, f"format = {files.FORMAT}")
     targets = sorted(baseline.targets.items())
-    if partial := [target for target, expected in targets if expected.partial]:
-        yield from _array("partial", partial)
-    for target, expected in targets:
-        for _, entry in sorted(expected.entries.items()):
-            yield from ("", *entry.comments, "[[expected]]")
-            yield f"target = {_quoted(target)}"
-            yield f"claim = {_quoted(entry.claim)}"
-            if entry.case:
-                yield f"case = {_quoted(entry.case)}"
-            yield f'verdict = "{entry.verdict}"'
-            if entry.observed:
-                yield from _array("observed", list(entry.observed))
-            yield f"reason = {_quoted(entry.reason)}"
-    yield from ("", _COVERED, "[covered]")
-    for target, expected in targets:
-        yield from _array(_quoted(target), sorted(expected.covered))
+    entries = [(name, entry) for name, each in targets for _, entry in sorted(each.entries.items())]
+    tables = {
+        "covered": {name: sorted(each.covered) for name, each in targets},
+        "partial": {name: sorted(each.partial) for name, each in targets if each.partial},
+        "own": {name: dict(sorted(each.own.items())) for name, each in targets if each.own},
+        "shipped": {name: dict(sorted(e.shipped.items())) for name, e in targets if e.shipped},
+    }
+    blocks = [
+        _block([_HEADING, *baseline.comments], {"format": files.FORMAT}),
+        *(_block([*e.comments, "[[expected]]"], _keys(target, e)) for target, e in entries),
+        _block([_COVERED], {key: table for key, table in tables.items() if table}),
+    ]
+    files.write_text(path, "\n".join(blocks))
 
 
-def _array(key: str, items: list[str]) -> Iterator[str]:
-    yield from (f"{key} = [", *(f"    {_quoted(item)}," for item in items), "]")
+def _block(lines: list[str], data: dict[str, Any]) -> str:
+    """tomlkit could keep the comments in place, but takes minutes over a list of every case."""
+    return "\n".join([*lines, tomli_w.dumps(data)]).encode(errors="replace").decode()
 
 
-def _quoted(text: str) -> str:
-    """JSON's strings are TOML's, but for the delete character and lone surrogates."""
-    encodable = text.encode("utf-8", "backslashreplace").decode()
-    return json.dumps(encodable, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _keys(target: str, entry: Entry) -> dict[str, Any]:
+    keys = {"target": target} | {key: getattr(entry, key) for key in _ENTRY_KEYS}
+    return {key: value for key, value in keys.items() if value or key not in ("case", "observed")}

@@ -10,8 +10,9 @@ from pathlib import Path
 from conformance.catalog.claims import Claim, load_claims
 from conformance.catalog.fault_files import load_faults
 from conformance.catalog.faults import KnownFaults
+from conformance.catalog.roles import roles_in
 from conformance.errors import UsageError
-from conformance.results import case_name, is_selected
+from conformance.results import case_name, claim_of, is_selected
 from conformance.shipped import BUILT_IN, Suite, is_inside, suite_of, suite_of_file
 
 __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "cases_of", "load_catalog"]
@@ -37,7 +38,7 @@ class Catalog:
 
     def is_in_other_suite(self, name: str) -> bool:
         """Whether a claim or case of this name could exist in a suite that was not loaded."""
-        return suite_of(name) not in self.suites and name.partition(" ")[0] not in self.claims
+        return suite_of(name) not in self.suites and claim_of(name) not in self.claims
 
     def may_have(self, name: str) -> bool:
         return name in self.case_names or self.is_in_other_suite(name)
@@ -50,7 +51,7 @@ class Catalog:
     def own_folder(self, claim: Claim) -> str:
         """What `--specs` needs to find the claim: nothing, if it is a shipped one."""
         path = claim.file.path
-        if is_inside(path, BUILT_IN):
+        if not claim.is_own:
             return ""
         given = (each for each in self.folders if path.is_relative_to(each.resolve()))
         return str(next(given, None) or os.path.relpath(path.parent))
@@ -98,9 +99,9 @@ def load_catalog(
         folders.setdefault(folder.resolve(), folder)
     claims: dict[str, Claim] = {}
     for path, name in _spec_files(folders).items():
-        if suite_of_file(path, BUILT_IN) in suites:
+        if is_wanted(path.resolve(), suites):
             add_claims(claims, path, name)
-    for resolved, folder in [*folders.items()][1:] if Suite.CORE in suites else ():
+    for resolved, folder in [*folders.items()][1:]:
         has_data = folder == writing_to or any((folder / name).is_dir() for name in _DATA_FOLDERS)
         inside = {path.resolve() for path in resolved.rglob("*.py")}
         if not (has_data or any(claim.file.path in inside for claim in claims.values())):
@@ -123,9 +124,14 @@ def _faults_for(catalog: Catalog) -> KnownFaults:
     return replace(faults, shipped=tuple(f for f in faults.shipped if suite_of(f.claim) in suites))
 
 
+def is_wanted(file: Path, suites: Collection[Suite]) -> bool:
+    """A user's own claims are asked for whichever suites are."""
+    return not is_inside(file, BUILT_IN) or suite_of_file(file, BUILT_IN) in suites
+
+
 def add_claims(claims: dict[str, Claim], path: Path, name: str) -> list[Claim]:
     """Load one spec file into `claims`, and return what it added."""
-    loaded = load_claims(path, name)
+    loaded = load_claims(path, name, roles_in(path.resolve(), BUILT_IN))
     for claim in loaded:
         first = claims.setdefault(claim.id, claim)
         if first is not claim:

@@ -4,7 +4,6 @@ import ast
 import hashlib
 import inspect
 import re
-import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -14,10 +13,11 @@ from typing import Any, NamedTuple
 from conformance import files
 from conformance.cache import remembered
 from conformance.catalog.helpers import helper_code, is_helper_import
+from conformance.catalog.roles import Roles
 from conformance.catalog.source import Label, Part, SpecFile
 from conformance.errors import UsageError
 from conformance.probe.claims import Declaration, execute_spec
-from conformance.results import topic_of
+from conformance.results import Role, topic_of
 
 GENERATED = "generated"
 INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
@@ -51,6 +51,18 @@ class Claim(_Facts):
     file: SpecFile
     arguments: Mapping[str, Mapping[str, Any]]
     """Those of each fixed case, where the claim has helpers."""
+    roles: Roles
+
+    def role(self, case: str) -> Role:
+        return self.roles.of(case, self.arguments.get(case, {}))
+
+    @property
+    def is_own(self) -> bool:
+        return self.roles.usual.is_own
+
+    @property
+    def is_law(self) -> bool:
+        return bool(self.role(self.cases[0]).subject)
 
     @property
     def topic(self) -> str:
@@ -85,38 +97,40 @@ def _hash_of_code(code: str) -> str:
     return _hash("\n".join(line for line in lines if line and not line.lstrip().startswith("#")))
 
 
-def load_claims(path: Path, name: str) -> list[Claim]:
+def load_claims(path: Path, name: str, roles: Roles) -> list[Claim]:
     """A user's file may depend on anything that it imports, so it is always executed."""
     text = files.read_text(path)
     file = SpecFile(path.resolve(), name, text)
     if not file.is_shipped or _RELATIVE_IMPORT.search(text):
-        return _executed(file, path, text)
+        return _executed(file, path, text, roles)
 
     def parse() -> _Parsed:
         names = [field.name for field in fields(_Facts)]
-        claims = _executed(file, path, text)
+        claims = _executed(file, path, text, roles)
         facts = [_Facts(*(getattr(each, name) for name in names)) for each in claims]
         return _Parsed(facts, file.every_label())
 
     facts, labels = remembered(f"spec {text}", _Parsed, parse)
     file.recall_labels(labels)
-    return [Claim(**vars(each), file=file, arguments={}) for each in facts]
+    return [Claim(**vars(each), file=file, arguments={}, roles=roles) for each in facts]
 
 
-def _executed(file: SpecFile, path: Path, text: str) -> list[Claim]:
+def _executed(file: SpecFile, path: Path, text: str, roles: Roles) -> list[Claim]:
     try:
         declarations = execute_spec(compile(text, str(path), "exec", dont_inherit=True))
     except SyntaxError as error:
         raise UsageError(f"{path}:{error.lineno}: syntax error: {error.msg}") from error
     except (Exception, SystemExit) as error:
         raise UsageError(_import_problem(path, error)) from error
-    claims = [_claim(declaration, file, path) for declaration in declarations]
+    claims = [_claim(declaration, file, path, roles) for declaration in declarations]
     for part in file.parts:
         if part.is_bare_claim:
             raise UsageError(f"{path}:{part.first_line}: claim(...) needs an @ before it")
         if file.is_forgotten(part) and part.first_line not in {each.line for each in claims}:
-            problem = "this function checks values, but has no @claim and never runs"
-            print(f"conformance: warning: {path}:{part.first_line}: {problem}", file=sys.stderr)
+            raise UsageError(
+                f"{path}:{part.first_line}: this function checks values, but has no @claim and "
+                "never runs; if it is a helper, move it to a file whose name starts with _"
+            )
     return claims
 
 
@@ -127,7 +141,7 @@ def _import_problem(path: Path, error: BaseException) -> str:
     return f"{path}:{line}: {type(error).__name__}: {error}{hint}"
 
 
-def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
+def _claim(declaration: Declaration, file: SpecFile, path: Path, roles: Roles) -> Claim:
     code = getattr(inspect.unwrap(declaration.check), "__code__", None)
     if code is None or code.co_filename != str(path):
         raise UsageError(f"{path}: claim {declaration.id} must be a function of this file")
@@ -136,9 +150,11 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         raise UsageError(f"{path}:{part.first_line}: claim {declaration.id} {problem}")
     for line in part.asserts:
         raise UsageError(f"{path}:{line}: use expect(observed, documented) in place of assert")
+    parts = [*file.dependencies(part), part]
+    for line, name in (repeated for each in parts for repeated in each.repeated_keys):
+        raise UsageError(f"{path}:{line}: {name!r} stands twice, and only the last would count")
     docs = [declaration.docs] if isinstance(declaration.docs, str) else declaration.docs
     cases = [*(declaration.cases or ()), *([GENERATED] if declaration.given else [])]
-    parts = [*file.dependencies(part), part]
     own = (each for each in parts if not isinstance(each.node, ast.Import | ast.ImportFrom))
     source = "\n\n".join(map(file.text_of, own))
     has_helpers = any(is_helper_import(each.node) for each in parts)
@@ -157,6 +173,7 @@ def _claim(declaration: Declaration, file: SpecFile, path: Path) -> Claim:
         and not any(p.observers for p in parts),
         has_helpers=has_helpers,
         file=file,
+        roles=roles,
         arguments=(declaration.cases or {}) if has_helpers else {},
     )
 

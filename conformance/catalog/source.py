@@ -1,7 +1,7 @@
 """Read a spec file's syntax: the labels of its observations, and what each claim consists of."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,6 +27,8 @@ class Part:
     observers: list[tuple[str, ast.Call, ast.AST]] = field(default_factory=list)
     """Each observer's name, its call, and the code that it observes."""
     asserts: list[int] = field(default_factory=list)
+    repeated_keys: list[tuple[int, str]] = field(default_factory=list)
+    """Each name that a dict has twice, such as that of a case, with its line."""
     aliases: dict[str, str] = field(default_factory=dict)
     """What each name stands for, where it names our package or one of its functions."""
 
@@ -194,7 +196,18 @@ def _survey(statement: ast.stmt, aliases: dict[str, str]) -> Part:
             part.observers += [(n, call, node.body[-1]) for n, call in named if n in OBSERVERS]
         elif type(node) is ast.Assert:
             part.asserts.append(node.lineno)
+        elif type(node) is ast.Dict:
+            part.repeated_keys += _repeated_keys(node)
     return part
+
+
+def _repeated_keys(table: ast.Dict) -> Iterator[tuple[int, str]]:
+    seen = set()
+    for key in table.keys:
+        if isinstance(key, ast.Constant) and isinstance(key.value, str):
+            if key.value in seen:
+                yield key.lineno, key.value
+            seen.add(key.value)
 
 
 def _note_aliases(part: Part, node: ast.AST) -> None:

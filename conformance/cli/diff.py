@@ -6,19 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import files
-from conformance.catalog import load_catalog
+from conformance.catalog import Catalog, load_catalog
 from conformance.cli import options
 from conformance.cli.collisions import refuse_collisions
 from conformance.cli.running import run_selected
 from conformance.errors import UsageError
+from conformance.passing import decide
+from conformance.passing.comparisons import asked_of
 from conformance.render import differences, github
+from conformance.render.closing import print_closing
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
-from conformance.results.differences import Comparison, Difference, DifferenceKind, compare
+from conformance.results.differences import Comparison, Difference, compare
 from conformance.results.operator_changes import changes_of, regressions_first
 from conformance.results.storage import load_results
 from conformance.runner.origins import refuse_same_module
 from conformance.runner.worker import started
-from conformance.shipped import Suite, suite_of
+from conformance.shipped import ALL_SUITES, Suite, suites_named
+
+_USUAL_SUITES = (Suite.CORE, Suite.OPERATORS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,19 +50,19 @@ def execute(arguments: argparse.Namespace) -> int:
     compared = [
         (compare(*pair, arguments.tolerance), Results(pair).titles) for pair in _pairs(a, b)
     ]
-    for comparison, titles in compared:
-        if comparison.compared_nothing:
-            why = _why_nothing(comparison)
-            raise UsageError(f"no case was decided on both {titles[0]} and {titles[1]}{why}")
+    decision = decide([asked_of(*each) for each in compared])
+    if decision.refusal:
+        raise UsageError(". ".join([decision.refusal, *(p.remedy for p in decision.problems[:1])]))
     if arguments.json:
         _save(arguments.json, compared)
     claims = {**a.claims, **b.claims}
     with github.summarised("conformance diff") as console:
         for comparison, titles in compared:
             differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
+        print_closing(console, decision)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
     github.annotate(_annotation(each, claims) for each in regressions_first(found))
-    return int(bool(found) or any(comparison.errors for comparison, _ in compared))
+    return decision.code
 
 
 def _annotation(difference: Difference, claims: Mapping[str, ClaimInfo]) -> github.Annotation:
@@ -66,31 +71,51 @@ def _annotation(difference: Difference, claims: Mapping[str, ClaimInfo]) -> gith
     return github.Annotation("error", title, "\n".join(": ".join(row) for row in rows))
 
 
-def _why_nothing(comparison: Comparison) -> str:
-    if comparison.of_kind(DifferenceKind.CLAIM_CHANGED):
-        return ": the source of the claims changed between the runs; run both sides again"
-    return "".join(f": {a.name}: {a.reason}" for a, _ in comparison.undecided[:1])
-
-
 def _sides(arguments: argparse.Namespace) -> list[Results]:
     names = [arguments.a, arguments.b]
-    saved = {name: _load(Path(name), arguments) for name in names if _is_file(name)}
-    refuse_collisions(arguments, [arguments.json], map(Path, saved))
-    targets = [name for name in names if name not in saved]
-    live = Results(())
-    if targets:
-        with started(targets) as workers:
-            held = {
-                suite_of(r.claim) for s in saved.values() for run in s.runs for r in run.results
-            }
-            default = {Suite.CORE, *held} if saved else {Suite.CORE, Suite.OPERATORS}
-            catalog = load_catalog(arguments.specs, options.suites(arguments, *default))
-            cases = catalog.select(arguments.filters)
-            if len(workers) == 2:
-                refuse_same_module(*workers)
-            live = run_selected(workers, catalog, cases, arguments.timeout)
+    paths = {name: Path(name) for name in names if _is_file(name)}
+    refuse_collisions(arguments, [arguments.json], paths.values())
+    saved = {name: load_results(path) for name, path in paths.items()}
+    stored = [run for results in saved.values() for run in results.runs]
+    if targets := [name for name in names if name not in saved]:
+        live = _run(targets, stored, arguments)
+    else:
+        live = Results(())
+        _refuse_idle_options(stored, arguments)
     runs = iter(live.runs)
-    return [saved.get(name) or Results((next(runs),), live.claims) for name in names]
+    return [
+        _selected(saved[name], arguments) if name in saved else Results((next(runs),), live.claims)
+        for name in names
+    ]
+
+
+def _run(targets: list[str], stored: list[Run], arguments: argparse.Namespace) -> Results:
+    """Unless the options say otherwise, a target runs what the file beside it was made with."""
+    held = {suite for suite in Suite if any(suite in run.suites for run in stored)}
+    suites = suites_named(arguments.suites or [*(held if stored else _USUAL_SUITES)])
+    with started(targets) as workers:
+        catalog = load_catalog(arguments.specs, suites)
+        if len(workers) == 2:
+            refuse_same_module(*workers)
+        filters = arguments.filters or _inherited_filters(stored, catalog)
+        return run_selected(workers, catalog, filters, arguments.timeout)
+
+
+def _inherited_filters(stored: list[Run], catalog: Catalog) -> list[str]:
+    """They narrow the shipped claims only: all of the user's own are still asked for."""
+    texts = [text for run in stored for text in run.filters or ()]
+    matching = [t for t in texts if any(is_selected(name, [t]) for name in catalog.case_names)]
+    return [*matching, *(claim.id for claim in catalog.claims.values() if claim.is_own and texts)]
+
+
+def _refuse_idle_options(stored: list[Run], arguments: argparse.Namespace) -> None:
+    results = [each for run in stored for each in run.results if _is_in_suites(each, arguments)]
+    for text in arguments.filters:
+        if not any(is_selected(result.name, [text]) for result in results):
+            raise UsageError(f"no case of either file matches {text!r}")
+    for suite in arguments.suites:
+        if suite != ALL_SUITES and not any(result.role.suite == suite for result in results):
+            raise UsageError(f"neither file holds a case of the {suite} suite")
 
 
 def _is_file(name: str) -> bool:
@@ -99,11 +124,13 @@ def _is_file(name: str) -> bool:
     return name.endswith(".json") or Path(name).is_file() or Path(name).is_fifo()
 
 
-def _load(path: Path, arguments: argparse.Namespace) -> Results:
-    results, suites = load_results(path), options.suites(arguments, *Suite)
+def _is_in_suites(result: Result, arguments: argparse.Namespace) -> bool:
+    return result.role.is_own or result.role.suite in options.suites(arguments, *Suite)
 
+
+def _selected(results: Results, arguments: argparse.Namespace) -> Results:
     def is_wanted(result: Result) -> bool:
-        return suite_of(result.claim) in suites and is_selected(result.name, arguments.filters)
+        return _is_in_suites(result, arguments) and is_selected(result.name, arguments.filters)
 
     runs = (replace(run, results=tuple(filter(is_wanted, run.results))) for run in results.runs)
     return replace(results, runs=tuple(runs))
@@ -117,7 +144,9 @@ def _pairs(a: Results, b: Results) -> list[tuple[Run, Run]]:
     left_by_name, right_by_name = ({run.target.family: run for run in s.runs} for s in (a, b))
     shared = [name for name in left_by_name if name in right_by_name]
     unique = len(left_by_name) == len(a.runs) and len(right_by_name) == len(b.runs)
-    if unique and len(shared) == min(len(a.runs), len(b.runs)):
+    # One target chooses its like among several. Otherwise none may be left without a partner.
+    unpaired = (left_by_name.keys() ^ right_by_name.keys()) - {REFERENCE}
+    if unique and shared and not (unpaired and min(len(a.runs), len(b.runs)) > 1):
         return [(left_by_name[name], right_by_name[name]) for name in shared]
     raise UsageError(
         f"cannot pair {', '.join(a.titles)} with {', '.join(b.titles)}; save one target a file"

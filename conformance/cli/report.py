@@ -22,10 +22,11 @@ from conformance.render.report.junit import junit_report
 from conformance.render.report.markdown import markdown_document, markdown_report
 from conformance.render.report.rst import rst_document, rst_report
 from conformance.render.report.text import text_document, text_report
-from conformance.results import Results
+from conformance.results import OTHER_VERSION, Results
+from conformance.results.combining import combine
 from conformance.results.differences import release_of
-from conformance.results.storage import combine, parse_results, read_saved
-from conformance.shipped import Suite, suite_of
+from conformance.results.storage import parse_results, read_saved
+from conformance.shipped import Suite
 
 _FILE_NAMES = {
     "text": "report.txt",
@@ -74,6 +75,9 @@ def execute(arguments: argparse.Namespace) -> int:
     destination = _destination(arguments.out, format)
     refuse_collisions(arguments, [destination], arguments.inputs)
     results, documentation = _load(arguments.inputs)
+    if others := [id for id in results.claims if OTHER_VERSION in id]:
+        notice = f"the files hold several versions of some claims, shown apart as in {others[0]}"
+        print(f"conformance: {terminal.one_line(notice)}", file=sys.stderr)
     if format == "html":
         text = html_report(results, _errata(results, arguments.specs), documentation)
     elif arguments.errata:
@@ -142,7 +146,7 @@ def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
     if not runs:
         return None
     newest, *older = sorted(runs, key=lambda run: (release_of(run), len(run.results)), reverse=True)
-    suites = {suite_of(result.claim) for run in runs for result in run.results}
+    suites = {suite for suite in Suite if any(suite in run.suites for run in runs)}
     catalog = load_catalog(specs, {Suite.CORE, *suites})
     return Errata(newest.target, list_errata(catalog, load_reviews(catalog.folders), newest, older))
 

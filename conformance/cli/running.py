@@ -1,8 +1,9 @@
 """Run cases on started workers, behind a progress bar."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from conformance.catalog import Case, Catalog
+from conformance.catalog import Catalog
 from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
@@ -15,11 +16,12 @@ from conformance.runner.worker import Worker
 def run_selected(
     workers: Sequence[Worker],
     catalog: Catalog,
-    cases: Sequence[Case],
+    filters: Sequence[str],
     timeout: float,
     first: Callable[[Worker], None] = lambda worker: None,
 ) -> Results:
     """`first` gets each worker before its cases do, and holds up no other worker."""
+    cases = catalog.select(filters)
     claims = dict.fromkeys(claim for claim, _ in cases)
     prepare_laws(claims)
     basis, cores = bases(catalog), Cores(len(workers))
@@ -34,4 +36,4 @@ def run_selected(
         each.id: ClaimInfo(each.statement, each.docs, source=each.source, basis=basis[each.id])
         for each in claims
     }
-    return Results(tuple(runs), infos)
+    return Results(tuple(replace(run, filters=tuple(filters)) for run in runs), infos)

@@ -10,8 +10,7 @@ from conformance.cli import options
 from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
 from conformance.render.terminal import printable
-from conformance.results import Basis
-from conformance.results.operators import is_operator_law, operator_of, reproduce_command
+from conformance.results import Basis, reproduce_command
 from conformance.runner.reproducing import reproducer_for
 from conformance.runner.scripts import law_reproducer, telling_case
 from conformance.runner.suite import run_cases
@@ -31,15 +30,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    if named := re.fullmatch(r"(operator\.\S+) \[(.+)\]", arguments.claim or ""):  # As results say.
+    if named := re.fullmatch(r"(\S+) \[(.+)\]", arguments.claim or ""):  # As results say.
         arguments.claim, arguments.case = named.groups()
-    is_law = is_operator_law(arguments.claim or "")
-    if arguments.case and not (is_law and arguments.repro):
-        raise UsageError("--case goes with --repro and a law, such as operator.gradient")
     if arguments.target and not arguments.repro:
         raise UsageError("--target goes with --repro")
     suites = {Suite.CORE, suite_of(arguments.claim)} if arguments.claim else set(Suite)
     catalog = load_catalog(arguments.specs, suites)
+    if arguments.case and not (arguments.repro and catalog.claim(arguments.claim or "").is_law):
+        raise UsageError("--case goes with --repro and a law, such as operator.gradient")
     listed = [claim for claim in catalog.claims.values() if arguments.claim in (None, claim.topic)]
     if listed and arguments.claim not in catalog.claims:
         if arguments.repro:
@@ -50,7 +48,7 @@ def execute(arguments: argparse.Namespace) -> int:
         basis = bases(catalog)[claim.id]
         if not arguments.repro:
             text = _description(claim, basis, catalog)
-        elif is_law and claim.has_helpers:
+        elif claim.is_law:
             text = _measured_reproducer(claim, catalog, arguments.case, arguments.target)
         else:
             text = reproducer_for(claim, basis, arguments.target)
@@ -69,19 +67,19 @@ def _measured_reproducer(
 
 def _case_named(claim: Claim, text: str) -> str:
     """An operator's name alone stands for its first case."""
-    own = [case for case in claim.cases if operator_of(case) == operator_of(text)]
-    if text in own:
+    if text in claim.cases:
         return text
-    if own and "/" not in text:
+    own = [case for case in claim.cases if f"{text}/".startswith(f"{claim.role(case).subject}/")]
+    if own and claim.role(own[0]).subject == text:
         return own[0]
     close = own or difflib.get_close_matches(text, claim.cases)
     raise UsageError(f"{claim.id} has no case {text!r}" + f"; try {', '.join(close)}" * bool(close))
 
 
 def _cases(claim: Claim) -> str:
-    if not is_operator_law(claim.id):
+    if not claim.is_law:
         return ", ".join(claim.cases)
-    operators = set(map(operator_of, claim.cases))
+    operators = {claim.role(case).subject for case in claim.cases}
     return f"{len(claim.cases):,} of {len(operators)} operators, such as {claim.cases[0]}"
 
 
@@ -95,7 +93,7 @@ def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
         ("cases", _cases(claim)),
         ("source", claim.location),
         *(("known fault", text) for text in dict.fromkeys(fault.summary for fault in faults)),
-        ("reproduce", reproduce_command(claim.id, "CASE") + specs),
+        ("reproduce", reproduce_command(claim.id, "CASE" * claim.is_law) + specs),
     ]
     table = "".join(f"  {label:12}{text}\n" for label, text in rows if text)
     return f"{claim.id}\n  {claim.statement}\n{table}\n{claim.source}\n"

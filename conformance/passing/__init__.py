@@ -91,12 +91,23 @@ class Asked:
     """As in "on torch 2.13.0"."""
     items: Sequence[Item]
     may_decide_nothing: bool = False
+    void: str = ""
+    """Why a pass would mean nothing, even with every item right."""
+
+
+class Complaint(NamedTuple):
+    """About all the items that have one problem."""
+
+    finding: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.finding}. {self.remedy}"
 
 
 @dataclass(frozen=True)
 class Decision:
-    problems: tuple[str, ...]
-    """A line for each kind: what it was, and what to do."""
+    problems: tuple[Complaint, ...]
     excused: tuple[str, ...]
     failing: int
     refusal: str
@@ -106,14 +117,23 @@ class Decision:
     def code(self) -> int:
         return 2 if self.refusal else 1 if self.failing else 0
 
+    @property
+    def objections(self) -> list[str]:
+        """Every reason for not passing, each as one line."""
+        return [*map(str, self.problems), *filter(None, [self.refusal])]
+
 
 def decide(asked: Sequence[Asked]) -> Decision:
-    refusals = (_refusal(each) for each in asked if _decided_nothing(each))
+    failing = sum(not item.passes for each in asked for item in each.items)
+    refusals = [_refusal(each) for each in asked if _decided_nothing(each)]
+    refusals += [each.void for each in asked if each.void and not failing]
     return Decision(
-        problems=tuple(line for each in asked for line in _problem_lines(each)),
+        problems=tuple(line for each in asked for line in _complaints(each)),
         excused=tuple(filter(None, map(_excused_line, asked))),
-        failing=sum(not item.passes for each in asked for item in each.items),
-        refusal=next(refusals, "") if asked else "nothing was selected, so nothing was checked",
+        failing=failing,
+        refusal=next(iter(refusals), "")
+        if asked
+        else "nothing was selected, so nothing was checked",
     )
 
 
@@ -135,7 +155,7 @@ def _refusal(asked: Asked) -> str:
     return refusal
 
 
-def _problem_lines(asked: Asked) -> Iterator[str]:
+def _complaints(asked: Asked) -> Iterator[Complaint]:
     names: dict[Problem, list[str]] = {}
     for item in asked.items:
         if isinstance(item.standing, Problem):
@@ -143,7 +163,7 @@ def _problem_lines(asked: Asked) -> Iterator[str]:
     for problem, own in names.items():
         more = f" and {len(own) - _MOST_NAMED:,} more" if own[_MOST_NAMED:] else ""
         listed = ", ".join(own[:_MOST_NAMED]) + more
-        yield f"{len(own):,} {problem.what} {asked.where}: {listed}. {problem.remedy}"
+        yield Complaint(f"{len(own):,} {problem.what} {asked.where}: {listed}", problem.remedy)
 
 
 def _excused_line(asked: Asked) -> str:

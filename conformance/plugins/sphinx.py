@@ -15,11 +15,14 @@ from sphinx.util.docutils import SphinxDirective
 from conformance import __version__
 from conformance.catalog import Case, Catalog, cases_of, load_catalog
 from conformance.errors import UsageError
+from conformance.passing import decide
+from conformance.passing.cases import Terms, asked_of, checked_run, has_other_targets
 from conformance.render.matrix import TOTAL, arrange, standing_of
 from conformance.render.terminal import one_line
 from conformance.results import Result, Results
+from conformance.results.combining import combine
 from conformance.results.fingerprints import by_label, fingerprint
-from conformance.results.storage import combine, load_results
+from conformance.results.storage import load_results
 from conformance.results.values import show
 from conformance.runner.suite import run_cases, side_by_side
 from conformance.runner.targets import DEFAULT_TARGETS, anchored, parse_target
@@ -76,18 +79,20 @@ class _ConformanceDirective(SphinxDirective):
 
     def run_live(self, cases: Sequence[Case]) -> Results:
         targets = self.options.get("targets", "").replace(",", " ").split()
-        results = self.build.run(targets or self.config.conformance_targets, cases)
-        for run in results.unchecked_runs:
-            self.warn(f"nothing was checked on {run.target.name}: {run.results[0].reason}")
-        return results
+        return self.build.run(targets or self.config.conformance_targets, cases)
 
-    def warn_of(self, results: Results, is_wrong: Callable[[Result], bool]) -> None:
-        if "allow-refuted" in self.options:
-            return
-        for run, title in zip(results.runs, results.titles, strict=True):
-            for result in filter(is_wrong, run.results):
-                details = "; ".join(fingerprint(result))
-                self.warn(f"{result.verdict}: {result.name} on {title}: {details}")
+    def warn_unless_passing(self, results: Results, excuses_known: bool) -> None:
+        terms = Terms(
+            is_beside_others=has_other_targets(run.target.family for run in results.runs),
+            excuses_known=excuses_known,
+            allows_failures="allow-refuted" in self.options,
+        )
+        runs = zip(results.titles, results.runs, strict=True)
+        decision = decide(
+            [a for title, run in runs for a in asked_of(title, checked_run(run, terms))]
+        )
+        for line in decision.objections:
+            self.warn(line)
 
     def warn(self, message: str) -> None:
         _logger.warning("%s", one_line(message), location=self.get_location(), type="conformance")
@@ -101,7 +106,9 @@ class ClaimDirective(_ConformanceDirective):
     def render(self) -> list[nodes.Node]:
         claim = self.build.catalog.claim(self.arguments[0])
         results = self.run_live(cases_of([claim]))
-        self.warn_of(results, lambda result: result.failed)
+        self.warn_unless_passing(results, excuses_known=False)  # The page says that it is true.
+        if not results.runs:
+            return []
         rows = {case.name: case.results for case in arrange(results).claims[0].cases}
         documented = {case: _documented_values(row) for case, row in rows.items()}
         labels = list(dict.fromkeys(label for values in documented.values() for label in values))
@@ -137,7 +144,7 @@ class MatrixDirective(_ConformanceDirective):
         else:
             filters = self.options.get("filter", "").split()
             results = self.run_live(self.build.catalog.select(filters))
-        self.warn_of(results, lambda result: result.unexpected)
+        self.warn_unless_passing(results, excuses_known=True)
         matrix = arrange(results)
         rows = [*((topic.name, topic.tallies) for topic in matrix.topics), (TOTAL, matrix.tallies)]
         headings = ["cases that hold", *results.titles]

@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, Callable, Mapping, NamedTuple, Sequence, TypeVar
+
+from conformance.probe.text import read_source
+
+_PACKAGES = "<specs in "
 
 Torch = Any
 Check = TypeVar("Check", bound=Callable[..., None])
@@ -38,7 +43,10 @@ def claim(
     """
     if not isinstance(id, str):
         raise TypeError('claim needs an id, as in @claim("topic.name")')
-    declared = sys._getframe(1).f_globals.setdefault("__claims__", [])
+    frame = sys._getframe(1)
+    while frame.f_code.co_name != "<module>" and frame.f_back:  # A helper may call this for a spec.
+        frame = frame.f_back
+    declared = frame.f_globals.setdefault("__claims__", [])
 
     def declare(check: Check) -> Check:
         declared.append(Declaration(id, docs, cases, given, needs, check, revision))
@@ -47,9 +55,27 @@ def claim(
     return declare
 
 
+class _FreshLoader(SourceFileLoader):
+    """Python's cache goes by time and size, and misses an edit of equal length in one second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(read_source(self.path), self.path, "exec", dont_inherit=True)
+
+
+class _HelperFinder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith(_PACKAGES) else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _FreshLoader(name, spec.loader.path)
+        return spec
+
+
 def _package_at(folder: str) -> str:
     """A name for the folder, so that `from ._helpers import ...` works wherever it lies."""
-    name = f"<specs in {folder}>".replace(".", "_")
+    name = f"{_PACKAGES}{folder}>".replace(".", "_")
+    if _HelperFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _HelperFinder)
     if name not in sys.modules:
         sys.modules[name] = ModuleType(name)
         sys.modules[name].__path__ = [folder]

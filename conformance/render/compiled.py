@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from conformance.results import Result, Results, Verdict
-from conformance.results.backends import Backend, backend_of
 
 
 class Survival(StrEnum):
@@ -48,7 +47,7 @@ def survival(control: Result | None, compiled: Result) -> Survival:
 @dataclass(frozen=True)
 class Setup:
     target: str
-    backend: Backend
+    backend: str
 
     def __str__(self) -> str:
         return f"{self.target}, {self.backend}"
@@ -89,13 +88,10 @@ def survival_table(results: Results) -> SurvivalTable:
     columns: dict[Setup, dict[str, Survival]] = {}
     for title, run in zip(results.titles, results.runs, strict=True):
         by_key = {result.key: result for result in run.results}
-        for backend in (Backend.AOT_EAGER, Backend.INDUCTOR):
-            cases = [each for each in run.results if backend_of(*each.key) is backend]
-            if cases:
-                columns[Setup(title, backend)] = {
-                    each.claim: survival(by_key.get((each.claim, Backend.EAGER)), each)
-                    for each in cases
-                }
+        for each in sorted(run.results, key=lambda result: result.role.variant):
+            if each.role.control:
+                cells = columns.setdefault(Setup(title, each.role.variant), {})
+                cells[each.claim] = survival(by_key.get((each.claim, each.role.control)), each)
     behaviours = [
         Behaviour(id, results.claim(id).statement, [cells.get(id) for cells in columns.values()])
         for id in dict.fromkeys(id for cells in columns.values() for id in cells)

@@ -19,10 +19,9 @@ from conformance.results.operator_changes import (
     changed_operators,
     names_by_change,
 )
-from conformance.results.operators import is_operator_law, operator_of, reproduce_command
 from conformance.results.packed import without_pieces
 from conformance.results.reproducing import repro_options
-from conformance.results.storage import observation_data
+from conformance.results.storage import stored_keys
 from conformance.results.values import shortened, show, show_apart
 
 JSON_KEYS = {
@@ -47,7 +46,7 @@ def print_comparison(
     _print_operators(
         console, changed_operators(comparison.differences), claims, comparison.runs[1], verbose
     )
-    others = [d for d in comparison.differences if not (is_operator_law(d.claim) and d.counts)]
+    others = [d for d in comparison.differences if not (d.role.subject and d.counts)]
     behaviour = sorted((d for d in others if d.kind is DifferenceKind.BEHAVIOUR), key=_topic)
     for topic, differences in groupby(behaviour, key=_topic):
         console.print(one_line(f"{topic}: {DifferenceKind.BEHAVIOUR}"), style="bold")
@@ -90,16 +89,19 @@ def _print_noise(console: Console, comparison: Comparison, verbose: bool) -> Non
 
 
 def _print_undecided(console: Console, comparison: Comparison, verbose: bool) -> None:
-    errors = [(a, b) for a, b in comparison.undecided if a.failed]
+    errors = [(a, b) for a, b in comparison.undecided if a.died]
     others = [
         Difference(DifferenceKind.NOT_COMPARED, *a.key, a, b)
         for a, b in comparison.undecided
-        if not a.failed
+        if not a.died
     ]
     if errors:
-        console.print(f"in error on both sides, and so not compared: {len(errors)}", style="bold")
+        console.print(
+            f"ended early on both sides, and so not compared: {len(errors)}", style="bold"
+        )
     for a, b in errors:
-        print_indented(console, f"{a.name}: {a.reason}{' (known)' * (a.known and b.known)}")
+        if verbose or not (a.known or b.known):
+            print_indented(console, f"{a.name}: {a.ending}{' (known)' * (a.known or b.known)}")
     if others:
         console.print(f"unsupported or skipped on both sides: {len(others)}", style="bold")
     for line in _listing(others, verbose):
@@ -130,8 +132,7 @@ def _print_operators(
                 console.print(f"{change}  {name}", soft_wrap=True)
                 rows = list(_operator_rows(each, claims.get(each.claim, ClaimInfo())))
                 rows = rows if verbose else [*rows[:1], *_other_points(each, cases)]
-                options = repro_options(newer, each.claim, ClaimInfo())
-                command = one_line(reproduce_command(each.claim, each.case) + options)
+                command = _reproduce(each, newer)
                 print_rows(console, [*rows, ("reproduce", command)])
         console.print()
     for change, names in names_by_change(operators).items():
@@ -151,7 +152,7 @@ def _operator_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[s
 
 
 def _other_points(shown: Difference, cases: Sequence[Difference]) -> Iterator[tuple[str, str]]:
-    points = sorted({each.case.partition("/")[2] for each in cases if each.case != shown.case})
+    points = sorted({each.role.variant for each in cases if each.case != shown.case})
     if points:
         more = f" and {len(points) - _MOST_NAMED} more" * (len(points) > _MOST_NAMED)
         yield "also at", one_line(", ".join(points[:_MOST_NAMED]) + more)
@@ -163,7 +164,7 @@ def summary(comparison: Comparison) -> str:
     return "; ".join(
         [
             *shown,
-            f"alike: {comparison.alike}",
+            f"alike: {len(comparison.alike)}",
             f"decided on neither side: {len(comparison.undecided)}",
         ]
     )
@@ -193,9 +194,14 @@ def _print_claim(
         print_rows(console, rows[: hidden[0]] if hidden else rows)
         if hidden:
             print_indented(console, f"and {len(hidden):,} more, which -v shows")
-    for options in dict.fromkeys(repro_options(run, id, claim) for run in runs):
-        print_rows(console, [("reproduce", one_line(f"conformance show {id} --repro{options}"))])
+    for command in dict.fromkeys(_reproduce(cases[0], run) for run in runs):
+        print_rows(console, [("reproduce", command)])
     console.print()
+
+
+def _reproduce(difference: Difference, run: Run) -> str:
+    result = next(filter(None, (difference.b, difference.a)))
+    return one_line(result.reproduce + repro_options(run, result.claim))
 
 
 def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[str, str]]:
@@ -208,7 +214,7 @@ def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[st
         is_checked = any(each and each.is_checked for each in (contrast.a, contrast.b))
         if contrast.gap:
             yield from gap_rows(contrast.label, contrast.gap)
-        elif is_checked or is_operator_law(difference.claim):
+        elif is_checked or difference.role.subject:
             a, b, documented = contrast_values(contrast)
             expected = f"   {claim.expected} {documented}" * is_checked
             if all(each and each.matches and each.bound for each in (contrast.a, contrast.b)):
@@ -270,7 +276,7 @@ def difference_data(
     return {
         "claim": difference.claim,
         "case": difference.case,
-        **({"operator": operator_of(difference.case), "change": change} if change else {}),
+        **({"operator": difference.role.subject, "change": change} if change else {}),
         "targets": list(titles),
         "verdicts": [result and result.verdict for result in (difference.a, difference.b)],
         "observations": [
@@ -284,7 +290,7 @@ def difference_data(
 def _data(observation: Observation | None) -> dict[str, Any] | None:
     if observation is None:
         return None
-    return observation_data(observation) | {"observed": without_pieces(observation.observed)}
+    return stored_keys(observation) | {"observed": without_pieces(observation.observed)}
 
 
 def noise_data(comparison: Comparison, titles: Sequence[str]) -> list[dict[str, Any]]:

@@ -56,6 +56,10 @@ class CaseRow:
     results: Sequence[Result | None]
 
     @property
+    def any_result(self) -> Result:
+        return next(filter(None, self.results))
+
+    @property
     def failed(self) -> bool:
         return any(result and result.failed for result in self.results)
 
@@ -65,6 +69,15 @@ class ClaimRow:
     id: str
     info: ClaimInfo
     cases: Sequence[CaseRow]
+
+    @property
+    def is_law(self) -> bool:
+        return bool(self.cases[0].any_result.role.subject)
+
+    @property
+    def name(self) -> str:
+        """Without its topic."""
+        return self.id.partition(".")[2]
 
     @cached_property
     def tallies(self) -> list[Tally]:

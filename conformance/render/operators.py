@@ -10,7 +10,6 @@ from conformance.render.matrix import FAILURES, KNOWN, ClaimRow, Matrix, counted
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import STYLES, print_line
 from conformance.results import Result, Verdict
-from conformance.results.operators import is_operator_law, law_of, operator_of
 
 # A cell shows the first of these that any of its cases has.
 SIGNS = {
@@ -36,15 +35,15 @@ class OperatorRow:
     """A standing for each law, or nothing."""
     failures: Sequence[Result]
 
-    def failure_of(self, law: str) -> Result | None:
-        own = (each for each in self.failures if law_of(each.claim) == law)
+    def failure_of(self, law: ClaimRow) -> Result | None:
+        own = (each for each in self.failures if each.claim == law.id)
         return min(own, key=lambda each: each.known, default=None)
 
 
 @dataclass(frozen=True)
 class Grid:
     title: str
-    laws: Sequence[str]
+    laws: Sequence[ClaimRow]
     rows: Sequence[OperatorRow]
     columns: Sequence[int]
 
@@ -62,7 +61,7 @@ class Grid:
 
 
 def laws_in(matrix: Matrix) -> list[ClaimRow]:
-    return [claim for claim in matrix.claims if is_operator_law(claim.id)]
+    return [claim for claim in matrix.claims if claim.is_law]
 
 
 def grids(matrix: Matrix) -> list[Grid]:
@@ -80,7 +79,7 @@ def _grid(title: str, laws: Sequence[ClaimRow], columns: Sequence[int]) -> Grid:
     failures: dict[str, dict[tuple[str, str], Result]] = {}
     for place, law in enumerate(laws):
         for case in law.cases:
-            name = operator_of(case.name)
+            name = case.any_result.role.subject
             for result in filter(None, (case.results[column] for column in columns)):
                 if name not in standings:
                     standings[name], failures[name] = [set() for _ in laws], {}
@@ -95,7 +94,7 @@ def _grid(title: str, laws: Sequence[ClaimRow], columns: Sequence[int]) -> Grid:
         )
         for name in sorted(standings, key=str.lower)
     ]
-    return Grid(title, [law_of(law.id) for law in laws], rows, columns)
+    return Grid(title, laws, rows, columns)
 
 
 def print_grids(console: Console, matrix: Matrix, verbose: bool) -> None:
@@ -108,12 +107,12 @@ def print_grids(console: Console, matrix: Matrix, verbose: bool) -> None:
         console.print()
 
 
-def grid_lines(laws: Sequence[str], rows: Sequence[OperatorRow]) -> Iterator[Text]:
+def grid_lines(laws: Sequence[ClaimRow], rows: Sequence[OperatorRow]) -> Iterator[Text]:
     """Each law's name stands above its column, at the end of a line that leads down to it."""
     names = [one_line(row.name) for row in rows]
     width = max(map(len, names)) + 2
     for place, law in enumerate(laws):
-        yield Text(" " * width + "| " * place, "dim") + Text(one_line(law), "not dim")
+        yield Text(" " * width + "| " * place, "dim") + Text(one_line(law.name), "not dim")
     for name, row in zip(names, rows, strict=True):
         signs = (Text(SIGNS.get(cell, " "), STYLES.get(cell, "")) for cell in row.cells)
         line = Text(name.ljust(width)) + Text(" ").join(signs)

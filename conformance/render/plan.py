@@ -11,7 +11,6 @@ from conformance.render.terminal import one_line
 from conformance.results import Result, Results, Run, Verdict
 from conformance.results.causes import by_cause
 from conformance.results.differences import release_of
-from conformance.results.operators import reproduce_command
 from conformance.results.reproducing import repro_options
 
 HEADING = "Fix these first"
@@ -44,8 +43,8 @@ def work_plan(results: Results, run: Run, portable: bool = True) -> list[Step]:
     steps = []
     for cause, own in by_cause(filter(is_work, run.results)).items():
         example = min(own, key=lambda result: len(results.claim(result.claim).source))
-        options = repro_options(run, example.claim, results.claim(example.claim), portable)
-        steps.append(Step(cause, own, example, reproduce_command(*example.key) + options))
+        options = repro_options(run, example.claim, portable)
+        steps.append(Step(cause, own, example, example.reproduce + options))
     return steps
 
 

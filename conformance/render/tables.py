@@ -23,7 +23,6 @@ from conformance.render.matrix import (
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import STYLES, print_rows
 from conformance.results import Result, Verdict, case_name
-from conformance.results.operators import is_operator_law
 
 _HEADINGS = {str(Verdict.UNSUPPORTED): "unsup.", str(Verdict.SKIPPED): "skip."}
 _MOST_TOPICS = 20
@@ -85,7 +84,7 @@ def print_cases(console: Console, matrix: Matrix) -> None:
     """Every case, with a truth table's cases as a grid. The operators have their own."""
     width = max(map(len, STANDINGS))
     console.print(one_line("verdicts on " + ", then ".join(matrix.titles)), style="bold")
-    for claim in (each for each in matrix.claims if not is_operator_law(each.id)):
+    for claim in (each for each in matrix.claims if not each.is_law):
         if len(claim.cases) > 1 and all("/" in case.name for case in claim.cases):
             console.print(Padding(_grid(claim), (1, 0), expand=False))
             continue

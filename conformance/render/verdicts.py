@@ -2,7 +2,6 @@
 
 import json
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
@@ -10,9 +9,8 @@ from rich.text import Text
 
 from conformance.render.matrix import KNOWN, NOT_RUN, standing_of
 from conformance.render.terminal import one_line
-from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results, Run, Verdict
+from conformance.results import REFERENCE, ClaimInfo, Observation, Result, Results
 from conformance.results.fingerprints import by_label, fingerprint
-from conformance.results.operators import reproduce_command
 from conformance.results.reproducing import repro_options
 from conformance.results.values import shortened, show_apart
 
@@ -41,7 +39,7 @@ def print_failures(
         other = reference.get(result.key)
         print_heading(console, result, titles[column])
         print_indented(console, claim.statement)
-        options = repro_options(results.runs[column], result.claim, claim)
+        options = repro_options(results.runs[column], result.claim)
         other = None if other is result else other
         print_rows(console, _details(result, other, claim, verbose, options))
         console.print()
@@ -115,7 +113,7 @@ def _details(
         yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
     if claim.docs:
         yield "docs", one_line(", ".join(claim.docs))
-    yield "reproduce", one_line(reproduce_command(*result.key) + options)
+    yield "reproduce", one_line(result.reproduce + options)
 
 
 def compared(
@@ -154,13 +152,3 @@ def print_briefly(
         console.print(line, soft_wrap=not console.is_terminal)
     if selected:
         console.print()
-
-
-def print_unchecked(console: Console, run: Run, title: str) -> None:
-    """How many cases were not decided, and the commonest reason."""
-    undecided = [r for r in run.results if r.verdict in (Verdict.UNSUPPORTED, Verdict.SKIPPED)]
-    if undecided:
-        verdicts = Counter(result.verdict for result in undecided).most_common()
-        counts = " and ".join(f"{count} {verdict}" for verdict, count in verdicts)
-        reason, count = Counter(result.reason for result in undecided).most_common(1)[0]
-        print_line(console, f"{counts} on {title}; {count} with: {shortened(reason, 90)}")

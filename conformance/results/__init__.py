@@ -1,5 +1,6 @@
 """What a run found, as plain data. Every table and diff is a pure function of these."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,6 +8,7 @@ from typing import Any
 
 REFERENCE = "reference"
 NO_EXCEPTION = {"raises": None}
+OTHER_VERSION = "@"  # Between the id of a claim and the hash of an earlier text of it.
 UNSTATED = {"unstated": True}  # In place of the expected value, where a claim only observes.
 
 
@@ -73,6 +75,30 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
+class Role:
+    """What a case declares to the host, which reads no meaning into ids or names."""
+
+    suite: str = "core"
+    is_own: bool = False
+    """The claim is the user's, and no shipped one."""
+    subject: str = ""
+    """The operator to which the case applies a law."""
+    variant: str = ""
+    """Which of the subject's calls it is, or which kind of its setting."""
+    setting: str = ""
+    """What the case runs under, such as torch.compile."""
+    control: str = ""
+    """The case of the same claim that runs without that setting."""
+    is_control: bool = False
+    shares: str = field(default="", compare=False)
+    """Cases that name the same thing here go to one worker, which prepares it once."""
+    is_heavy: bool = field(default=False, compare=False)
+    """It may compute for seconds, so that is no sign of a hang."""
+    time: float = field(default=1, compare=False)
+    """How many times the usual time limit it gets."""
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     claim: str
     case: str
@@ -94,6 +120,7 @@ class Result:
     """Why it does not hold, in the same few words for all the cases that one fix would mend."""
     traceback: tuple[str, ...] = ()
     """The target's frames at the exception that is the cause, the innermost last."""
+    role: Role = Role()
 
     @property
     def key(self) -> tuple[str, str]:
@@ -106,6 +133,10 @@ class Result:
     @property
     def topic(self) -> str:
         return topic_of(self.claim)
+
+    @property
+    def reproduce(self) -> str:
+        return reproduce_command(self.claim, self.case if self.role.subject else "")
 
     @property
     def mismatches(self) -> tuple[Observation, ...]:
@@ -124,6 +155,20 @@ class Result:
     def only_observes(self) -> bool:
         """It ran to its end and recorded values for `diff`, none of which could be judged."""
         return self.verdict is Verdict.SKIPPED and bool(self.observations)
+
+    @property
+    def died(self) -> bool:
+        """It ended early, in an error or at an exception that nothing awaited."""
+        return self.verdict is Verdict.ERROR or any(each.is_stray for each in self.observations)
+
+    @property
+    def ending(self) -> str:
+        """Why it did not run to its end, if it did not."""
+        strays = (each for each in self.observations if each.is_stray)
+        raised = (
+            f"{each.label} raises {each.observed['raises']}: {each.message}" for each in strays
+        )
+        return self.reason or next(raised, "")
 
     @property
     def unexpected(self) -> bool:
@@ -159,16 +204,17 @@ class Run:
     results: tuple[Result, ...]
     suite: str = ""
     seed: int = 0
+    filters: tuple[str, ...] | None = None
+    """The texts given to -k. None in the results of a release that did not record them."""
     typed_target: str = field(default="", compare=False)
     """The target as the user wrote it. This and the next hold paths, and are never saved."""
     spec_folders: Mapping[str, str] = field(default_factory=dict, compare=False)
     """For each of the user's own claims, the folder to give to `--specs`."""
 
     @property
-    def checked_nothing(self) -> bool:
-        return not any(
-            r.verdict is Verdict.HOLDS or r.failed or r.only_observes for r in self.results
-        )
+    def suites(self) -> set[str]:
+        """Those of which it holds a shipped claim."""
+        return {each.role.suite for each in self.results if not each.role.is_own}
 
 
 @dataclass(frozen=True)
@@ -199,13 +245,6 @@ class Results:
         return self.claims.get(id, ClaimInfo())
 
     @property
-    def unchecked_runs(self) -> list[Run]:
-        """Those that checked nothing. The reference is excused, unless no other did better."""
-        empty = [run for run in self.runs if run.checked_nothing]
-        every = len(empty) == len(self.runs)
-        return [run for run in empty if every or run.target.family != REFERENCE]
-
-    @property
     def titles(self) -> list[str]:
         """A distinct heading for each run."""
         titles = [run.target.title for run in self.runs]
@@ -231,6 +270,16 @@ def _distinct(titles: list[str], longer: list[str]) -> list[str]:
 
 def case_name(claim: str, case: str) -> str:
     return f"{claim} [{case}]" if case else claim
+
+
+def claim_of(name: str) -> str:
+    return name.partition(" ")[0]
+
+
+def reproduce_command(claim: str, case: str = "") -> str:
+    """A law has thousands of cases, so its reproducer is for one of them."""
+    chosen = f" --case {shlex.quote(case)}" if case else ""
+    return f"conformance show {claim.partition(OTHER_VERSION)[0]}{chosen} --repro"
 
 
 def is_selected(name: str, filters: Sequence[str]) -> bool:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 
-from conformance.results import NO_EXCEPTION, Gap, Observation, Result, Run, Verdict
+from conformance.results import NO_EXCEPTION, Gap, Observation, Result, Role, Run, Verdict
 from conformance.results.fingerprints import by_label, fingerprint
-from conformance.results.operators import is_operator_law
 from conformance.results.values import agrees, tolerance_for
 
 
@@ -39,6 +38,11 @@ class Difference:
     contrasts: tuple[Contrast, ...] = ()
 
     @property
+    def role(self) -> Role:
+        """The claim is the user's own if either side says so."""
+        return max((each.role for each in (self.b, self.a) if each), key=lambda role: role.is_own)
+
+    @property
     def counts(self) -> bool:
         """Whether the targets differ here, and not merely the two runs."""
         return self.kind in (DifferenceKind.BEHAVIOUR, DifferenceKind.SUPPORT)
@@ -47,8 +51,8 @@ class Difference:
 @dataclass(frozen=True)
 class Comparison:
     differences: tuple[Difference, ...]
-    alike: int
-    """Cases that both sides decided, with the same observations."""
+    alike: tuple[Result, ...]
+    """Cases that both sides ran to their end, with the same observations."""
     undecided: tuple[tuple[Result, Result], ...]
     """Cases that neither side decided."""
     runs: tuple[Run, Run]
@@ -60,30 +64,26 @@ class Comparison:
 
     @property
     def errors(self) -> list[Difference]:
-        """In error on both sides, and as no known fault: a difference may hide behind each."""
-        pairs = ((a, b) for a, b in self.undecided if a.unexpected or b.unexpected)
+        """Ended early on both sides, and as no known fault: a difference may hide behind each."""
+        pairs = ((a, b) for a, b in self.undecided if a.died and not (a.known or b.known))
         return [Difference(DifferenceKind.NOT_COMPARED, *a.key, a, b) for a, b in pairs]
-
-    @property
-    def compared_nothing(self) -> bool:
-        return not (self.alike or any(each.counts for each in self.differences))
 
 
 def compare(a: Run, b: Run, tolerance: float | None = None) -> Comparison:
     """`tolerance` is for values given to `observe`, as a fraction of each one's scale."""
     left, right = ({result.key: result for result in run.results} for run in (a, b))
-    differences, alike, undecided, noise = [], 0, [], {}
+    differences, alike, undecided, noise = [], [], [], {}
     for key in sorted(left.keys() | right.keys()):
         gaps = _gaps(left.get(key), right.get(key), tolerance)
         if excused := {label: gap for label, gap in gaps.items() if gap.is_noise}:
             noise[key] = excused
         if found := _difference(key, left.get(key), right.get(key), gaps):
             differences.append(found)
-        elif left[key].verdict in (Verdict.HOLDS, Verdict.REFUTED) or left[key].only_observes:
-            alike += 1
-        else:
+        elif left[key].died or _stopped_short(left[key]) or _was_skipped(left[key]):
             undecided.append((left[key], right[key]))
-    return Comparison(tuple(differences), alike, tuple(undecided), (a, b), noise)
+        else:
+            alike.append(right[key])
+    return Comparison(tuple(differences), tuple(alike), tuple(undecided), (a, b), noise)
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
@@ -92,7 +92,7 @@ def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Diff
 
 def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[str, Gap]:
     """By label, for the numbers that both sides gave to `observe`."""
-    if not (a and b) or is_operator_law(a.claim) or all(o.is_checked for o in a.observations):
+    if not (a and b) or a.role.subject or all(o.is_checked for o in a.observations):
         return {}
     from conformance.results.gaps import Gauge  # Importing NumPy takes a while.
 
@@ -205,7 +205,7 @@ def _releases(runs: list[Run]) -> Iterator[Release]:
     for previous, run in pairwise(runs):
         comparison = compare(previous, run)
         found = [each for each in comparison.differences if each.counts]
-        others = [each for each in found if not is_operator_law(each.claim)]
+        others = [each for each in found if not each.role.subject]
         support = [each.b for each in others if each.kind is DifferenceKind.SUPPORT and each.b]
         yield Release(
             run,
@@ -213,6 +213,6 @@ def _releases(runs: list[Run]) -> Iterator[Release]:
             changed=tuple(each for each in others if each.kind is DifferenceKind.BEHAVIOUR),
             added=tuple(result for result in support if not _stopped_short(result)),
             removed=tuple(result for result in support if _stopped_short(result)),
-            in_operators=tuple(each for each in found if is_operator_law(each.claim)),
+            in_operators=tuple(each for each in found if each.role.subject),
             not_compared=len(comparison.differences) - len(found),
         )

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from conformance.results import Observation, Result, Verdict
 from conformance.results.differences import Difference
-from conformance.results.operators import RAISES, REFUSALS, is_operator_law, operator_of
+from conformance.results.operators import RAISES, REFUSALS
 from conformance.results.values import agrees
 
 
@@ -52,7 +52,7 @@ def changes_of(differences: Iterable[Difference]) -> dict[tuple[str, str], Chang
     own = {
         (each.claim, each.case): _change(each, each.a, each.b)
         for each in differences
-        if is_operator_law(each.claim) and each.counts and each.a and each.b
+        if each.role.subject and each.counts and each.a and each.b
     }
     # Where one law says what became of a point, the others that merely saw it move follow that.
     judged: dict[str, list[Change]] = {}
@@ -131,7 +131,7 @@ def changed_operators(differences: Sequence[Difference]) -> list[ChangedOperator
     found = [(change, d) for d in differences if (change := changes.get((d.claim, d.case)))]
     grouped: dict[str, dict[Change, list[Difference]]] = {}
     for change, each in sorted(found, key=lambda pair: (pair[0].rank, pair[1].case)):
-        grouped.setdefault(operator_of(each.case), {}).setdefault(change, []).append(each)
+        grouped.setdefault(each.role.subject, {}).setdefault(change, []).append(each)
     return [ChangedOperator(name, changes) for name, changes in grouped.items()]
 
 
@@ -146,5 +146,5 @@ def names_by_change(operators: Iterable[ChangedOperator]) -> dict[Change, list[s
 def regressions_first(differences: Sequence[Difference]) -> list[Difference]:
     """Those of the operators in the order of `changed_operators`, and then the others."""
     groups = (own for each in changed_operators(differences) for own in each.changes.values())
-    others = (each for each in differences if not (is_operator_law(each.claim) and each.counts))
+    others = (each for each in differences if not (each.role.subject and each.counts))
     return [*(each for own in groups for each in own), *others]

@@ -4,20 +4,18 @@ import re
 import shlex
 from pathlib import PurePath
 
-from conformance.results import ClaimInfo, Run
+from conformance.results import Run
 
-_SHIPPED_FOLDER = "specs"
 _ABSOLUTE = re.compile(r"(^|@)([A-Za-z]:)?[\\/]")
 
 
-def repro_options(run: Run, claim: str, info: ClaimInfo, portable: bool = False) -> str:
+def repro_options(run: Run, claim: str, portable: bool = False) -> str:
     """Saved results hold no paths, so for them it gives the bare names of the target and folder.
 
     So it does in place of an absolute path, if the options are to be `portable`.
     """
     target = run.typed_target or run.target.family
-    stored, inside, _ = info.file.partition("/")
-    folder = run.spec_folders.get(claim, stored if inside and stored != _SHIPPED_FOLDER else "")
+    folder = run.spec_folders.get(claim, "")
     if portable:
         target = run.target.family if _ABSOLUTE.search(target) else target
         folder = PurePath(folder).name if _ABSOLUTE.search(folder) else folder

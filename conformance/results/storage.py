@@ -1,69 +1,51 @@
 """The results file: strict JSON that every later release can open."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import MISSING, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from conformance import files
 from conformance.errors import UsageError
 from conformance.results import (
-    UNSTATED,
-    ClaimInfo,
     Observation,
     Result,
     Results,
+    Role,
     Run,
     Verdict,
     family_of,
-    telling_runs,
 )
 from conformance.results.packed import check_packed
+from conformance.results.released import upgraded
 from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
 _LARGEST = sys.float_info.max
 _MAY_BE_NULL = ("observed", "documented", "raises", "warns")
+_ALWAYS_STORED = ("observations", "known")
 
 
 def save_results(path: Path, results: Results) -> None:
-    runs = [
-        {
-            "target": vars(run.target),
-            "suite": run.suite,
-            "seed": run.seed,
-            "results": [_result_data(result) for result in run.results],
-        }
-        for run in results.runs
-    ]
-    claims = {id: vars(claim) for id, claim in results.claims.items()}
-    files.write_json(path, {"format": files.FORMAT, "runs": runs, "claims": claims})
+    files.write_json(path, {"format": files.FORMAT, **stored_keys(results)}, stored_keys)
 
 
-def _result_data(result: Result) -> dict[str, Any]:
-    return {
-        "claim": result.claim,
-        "case": result.case,
-        "verdict": result.verdict,
-        "observations": [observation_data(each) for each in result.observations],
-        "known": result.known or result.left_out,
-        **_unless_empty(result, "reason", "output", "source", "inputs", "cause", "traceback"),
+def stored_keys(record: Any) -> dict[str, Any]:
+    """Those of one of our dataclasses. A field that is not compared is not stored either."""
+    keys = {
+        name: value
+        for name, default in _stored_fields(record.__class__)
+        if (value := getattr(record, name)) != default or name in _ALWAYS_STORED
     }
+    return keys | {"known": True} if keys.pop("left_out", False) else keys
 
 
-def observation_data(observation: Observation) -> dict[str, Any]:
-    return {
-        "label": observation.label,
-        "observed": observation.observed,
-        "documented": observation.documented,
-        "matches": observation.matches,
-        **_unless_empty(observation, "tensors", "message", "unlike", "bound"),
-    }
-
-
-def _unless_empty(record: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in names if getattr(record, name)}
+@cache
+def _stored_fields(kind: Any) -> list[tuple[str, object]]:
+    is_sparse = kind in (Result, Observation, Role)
+    return [(f.name, f.default if is_sparse else MISSING) for f in fields(kind) if f.compare]
 
 
 def load_results(path: Path) -> Results:
@@ -84,49 +66,15 @@ def parse_results(data: object, path: Path) -> Results:
             raise UsageError(f"{path}: the run of {run.target.name} lists a case twice")
         for observation in (each for result in run.results for each in result.observations):
             check_packed(observation.observed, path)
-    return results
+    runs = (_with_folders(run, results) for run in upgraded(results).runs)
+    return replace(results, runs=tuple(runs))
 
 
-def combine(parts: Iterable[Results]) -> Results:
-    """One set of results. Runs of one target that share no case are pieces of one column."""
-    runs: list[Run] = []
-    claims: dict[str, ClaimInfo] = {}
-    sources: list[tuple[Run, Results]] = []
-    seen: dict[tuple[str, str], list[Result]] = {}
-    for part in parts:
-        part = replace(part, runs=tuple(_sharing(run, seen) for run in part.runs))
-        claims |= part.claims
-        sources += ((run, part) for run in part.runs)
-        for run in part.runs:
-            index = next((i for i, other in enumerate(runs) if _are_pieces(other, run)), None)
-            if index is None:
-                runs.append(run)
-            else:
-                runs[index] = replace(run, results=runs[index].results + run.results)
-    for id, telling in telling_runs([run for run, _ in sources]).items():
-        if (info := sources[telling][1].claim(id)).reproducer and info.source == claims[id].source:
-            claims[id] = replace(claims[id], reproducer=info.reproducer)
-    return Results(tuple(runs), claims)
-
-
-def _sharing(run: Run, seen: dict[tuple[str, str], list[Result]]) -> Run:
-    """Most cases go alike on many targets, and a dozen copies of them would fill a gigabyte."""
-
-    def shared(result: Result) -> Result:
-        earlier = seen.setdefault(result.key, [])
-        for other in reversed(earlier):
-            if other == result and result.is_as_expected:
-                return other
-        earlier.append(result)
-        return result
-
-    return replace(run, results=tuple(map(shared, run.results)))
-
-
-def _are_pieces(a: Run, b: Run) -> bool:
-    return (a.target, a.suite, a.seed) == (b.target, b.suite, b.seed) and {
-        result.key for result in a.results
-    }.isdisjoint(result.key for result in b.results)
+def _with_folders(run: Run, results: Results) -> Run:
+    """A file holds no path, but each claim's file starts with the name of its folder of specs."""
+    places = {r.claim: results.claim(r.claim).file for r in run.results if r.role.is_own}
+    folders = {id: file.partition("/")[0] for id, file in places.items() if "/" in file}
+    return replace(run, spec_folders=folders)
 
 
 def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
@@ -140,31 +88,11 @@ def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
         if "inputs" in data:
             _check_size([data["inputs"]], -1)
         data.setdefault("case", "")
-        _supply_bounds(data)
         if data["verdict"] == Verdict.UNSUPPORTED:
             data["left_out"] = data.pop("known", False)
     elif type(target := data.get("target")) is dict and type(target.get("name")) is str:
         target.setdefault("pytorch", family_of(target["name"]).partition(":")[0] == "torch")
     return data
-
-
-def _supply_bounds(result: dict[str, Any]) -> None:
-    """The first release stored none. These are the narrowest that its laws relied on."""
-    claim, observations = str(result["claim"]), result.get("observations")
-    if claim.startswith("operator.") and type(observations) is list:
-        share = 1e-3 if claim in ("operator.float32", "operator.continuity") else 1e-5
-        for each in observations:
-            if type(each) is dict and "bound" not in each and each.get("documented") != UNSTATED:
-                sizes = [*map(abs, _floats_in(each.get("documented")))]
-                each["bound"] = share * max(1e-2, *sizes) if sizes else 0.0
-
-
-def _floats_in(value: Any) -> Iterator[float]:
-    if type(value) is float:
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _floats_in(item)
 
 
 def _check_size(values: Iterable[Any], depth: int = 0) -> None:

@@ -11,7 +11,6 @@ from typing import Any
 from conformance.probe import failures
 from conformance.results import Observation, Result, Verdict
 from conformance.results.fingerprints import fingerprint
-from conformance.results.operators import is_operator_law, operator_of
 from conformance.results.values import show
 
 Raw = dict[str, Any]
@@ -53,7 +52,7 @@ def _is_named(failure: Raw | None) -> bool:
 def _of_lack(result: Result, failure: Raw) -> str:
     if failure["missing"]:
         return f"{failure['missing']} is missing"
-    if is_operator_law(result.claim) or not failure["frames"]:
+    if result.role.subject or not failure["frames"]:
         return f"something that {_subject(result)} needs is not implemented"
     return f"not implemented {_place(failure['frames'])}"
 
@@ -72,7 +71,7 @@ def _of_mismatch(result: Result, seen: Observation, raw: Raw) -> str:
             else f"{observed}, and not {wanted} {about}"
         )
     attribute = _LAST_ATTRIBUTE.search(seen.label)
-    if attribute and not is_operator_law(result.claim):
+    if attribute and not result.role.subject:
         if isinstance(seen.observed, bool):
             return f".{attribute[1]} is {observed} where it should not be, in {result.topic}"
         if (seen.observed is None) != (seen.documented is None):
@@ -94,4 +93,4 @@ def _in_call(result: Result) -> str:
 
 
 def _subject(result: Result) -> str:
-    return operator_of(result.case) if is_operator_law(result.claim) else result.claim
+    return result.role.subject or result.claim

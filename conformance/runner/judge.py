@@ -1,6 +1,7 @@
 """Decide the verdict of a case from what the worker recorded."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -21,9 +22,9 @@ _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 
 def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
     if isinstance(outcome, Lost):
-        result = _error(claim, case, outcome.cause)
+        result = not_run(claim, case, Verdict.ERROR, outcome.cause)
     elif problem := outcome.value["hook_error"]:
-        result = _error(claim, case, problem)
+        result = not_run(claim, case, Verdict.ERROR, problem)
     else:
         result = _judge_reply(claim, case, outcome, checks_wording)
     return replace(result, output=_portable(outcome.output)) if result.failed else result
@@ -34,9 +35,16 @@ def is_declared_lack(outcome: Reply | Lost) -> bool:
     return failure is not None and failure["meaning"] == failures.LACKING
 
 
-def _error(claim: Claim, case: str, problem: str) -> Result:
-    reason, source = _first_line(problem), claim.hash_of(case)
-    return with_cause(Result(claim.id, case, Verdict.ERROR, reason=reason, source=source))
+def not_run(claim: Claim, case: str, verdict: Verdict, reason: str) -> Result:
+    """The result of a case from which no observation came back."""
+    return with_cause(_result(claim, case, verdict, (), _first_line(reason)))
+
+
+def _result(
+    claim: Claim, case: str, verdict: Verdict, observations: Iterable[Observation], reason: str
+) -> Result:
+    source, role = claim.hash_of(case), claim.role(case)
+    return Result(claim.id, case, verdict, tuple(observations), reason, source=source, role=role)
 
 
 def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) -> Result:
@@ -45,8 +53,7 @@ def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) ->
     if failure and failure["meaning"] == failures.BEHAVIOUR and not claim.only_observes:
         observations.append(_unexpected_exception(claim, failure))
     verdict, reason = _verdict(claim, observations, failure, reply.value["leak"] or reply.leak)
-    source = claim.hash_of(case)
-    result = Result(claim.id, case, verdict, tuple(observations), reason, source=source)
+    result = _result(claim, case, verdict, observations, reason)
     return with_cause(result, reply.value["observations"], failure)
 
 

@@ -9,7 +9,7 @@ from conformance.catalog import Catalog, Claim
 from conformance.catalog.reproducer import retargeted
 from conformance.errors import UsageError
 from conformance.results import Result, Run
-from conformance.results.operators import RAISES, is_operator_law
+from conformance.results.operators import RAISES
 from conformance.results.values import show
 from conformance.runner.reproducing import loading_of
 from conformance.runner.suite import case_item
@@ -54,7 +54,7 @@ def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str
 
     by_law: dict[str, list[Result]] = {}
     for result in run.results:
-        if is_operator_law(result.claim) and catalog.claims[result.claim].has_helpers:
+        if result.role.subject and catalog.claims[result.claim].has_helpers:
             by_law.setdefault(result.claim, []).append(result)
     scripts = dict.fromkeys(by_law, "")
     for id, results in by_law.items():

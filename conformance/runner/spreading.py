@@ -8,7 +8,6 @@ from itertools import groupby
 
 from conformance.catalog import Case
 from conformance.errors import UsageError
-from conformance.results.operators import OPERATOR
 from conformance.runner.worker import MOST_WORKERS, Worker, cores
 
 _CASES_WORTH_A_WORKER = 2000  # Importing torch once more costs about as much as these.
@@ -47,9 +46,10 @@ def batches(cases: Sequence[Case], workers: int = 1) -> Iterator[list[Case]]:
 
 
 def _shares(case: Case) -> tuple[bool, str]:
-    """Cases of one operator and point share a measurement, and those of one file its code."""
+    """Unless they declare something else, the cases of one file share its code."""
     claim, name = case
-    return (True, name) if claim.topic == OPERATOR else (False, claim.file.name)
+    shared = claim.role(name).shares
+    return (True, shared) if shared else (False, claim.file.name)
 
 
 def spread(

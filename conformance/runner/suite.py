@@ -15,10 +15,7 @@ from conformance.cache import cache_folder, remembered
 from conformance.catalog import Case, Catalog, Claim
 from conformance.catalog.claims import GENERATED
 from conformance.results import Observation, Result, Run, Verdict
-from conformance.results.backends import Backend, backend_of
-from conformance.results.operators import OPERATOR
-from conformance.runner.causes import with_cause
-from conformance.runner.judge import is_declared_lack, judge
+from conformance.runner.judge import is_declared_lack, judge, not_run
 from conformance.runner.process import Patience
 from conformance.runner.spreading import Cores, all_at_once, batches, spread, workers_for
 from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
@@ -26,7 +23,6 @@ from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
 SEED = 0
 _IDLE_SECONDS, _BUSY_SECONDS = 1.0, 1.5
 _JOB = "cases:run_case"
-_INDUCTOR_TIME_FACTOR = 15  # Its first case builds C++ headers, which is slow on a busy machine.
 
 Answer = TypeVar("Answer")
 
@@ -84,8 +80,8 @@ def run_cases(
             advance()
 
     def is_shared(case: Case) -> bool:
-        """A known crash comes early instead, while its worker has nothing loaded to lose."""
-        return _can_run_anywhere(case) and (case[0].id, case[1]) not in catalog.faults.crashes
+        """A user's claims may share files. A known crash comes early, when little is loaded."""
+        return not case[0].is_own and (case[0].id, case[1]) not in catalog.faults.crashes
 
     shared = [case for case in cases if is_shared(case)]
     others = [case for case in cases if not is_shared(case)]
@@ -101,13 +97,7 @@ def run_cases(
     ordered = tuple(results[claim.id, case] for claim, case in cases)
     claims = dict.fromkeys(claim for claim, _ in cases)
     folders = {claim.id: folder for claim in claims if (folder := catalog.own_folder(claim))}
-    return Run(worker.info, ordered, __version__, SEED, worker.target.typed, folders)
-
-
-def _can_run_anywhere(case: Case) -> bool:
-    """A user's claims may share files, and a second compiler would build everything again."""
-    claim, name = case
-    return claim.topic == OPERATOR or (claim.file.is_shipped and not backend_of(claim.id, name))
+    return Run(worker.info, ordered, __version__, SEED, (), worker.target.typed, folders)
 
 
 @dataclass(frozen=True)
@@ -122,9 +112,7 @@ class _Session:
         fixed, laws = [], []
         for claim, case in cases:
             if claim.needs not in (None, self.worker.info.device):
-                reason = f"needs the {claim.needs} device"
-                source = claim.hash_of(case)
-                yield with_cause(Result(claim.id, case, Verdict.SKIPPED, (), reason, source=source))
+                yield not_run(claim, case, Verdict.SKIPPED, f"needs the {claim.needs} device")
             elif claim.given and case == GENERATED:
                 laws.append(claim)
             else:
@@ -142,9 +130,9 @@ class _Session:
 
     def _limits(self, case: Case) -> tuple[float, Patience]:
         """A user's claim may well compute for seconds, and so may a compiler; ours do not."""
-        backend = backend_of(case[0].id, case[1])
-        timeout = self.timeout * (_INDUCTOR_TIME_FACTOR if backend is Backend.INDUCTOR else 1)
-        if self.set_aside is None or backend or timeout <= 2 * _IDLE_SECONDS:
+        role = case[0].role(case[1])
+        timeout = self.timeout * role.time
+        if self.set_aside is None or role.is_heavy or timeout <= 2 * _IDLE_SECONDS:
             return timeout, Patience()
         busy = _BUSY_SECONDS if case[0].file.is_shipped else math.inf
         return timeout, Patience(_IDLE_SECONDS, busy)

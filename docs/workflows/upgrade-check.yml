@@ -16,7 +16,9 @@ jobs:
           python-version: "3.11"
       - run: pip install "torch==${{ matrix.torch }}" "$SOURCE"
       # Refutations, which exit 1, are for the next job to compare.
-      - run: conformance run --target torch --json "${{ matrix.torch }}.json" || test $? -eq 1
+      - run: >-
+          conformance run --target torch --suite core --suite operators
+          --json "${{ matrix.torch }}.json" || test $? -eq 1
       - uses: actions/upload-artifact@v6
         with:
           name: torch-${{ matrix.torch }}

@@ -33,7 +33,8 @@ from conformance.render.report.outline import (
     Table,
 )
 from conformance.results import Results
-from conformance.results.storage import combine, load_results
+from conformance.results.combining import combine
+from conformance.results.storage import load_results
 from conformance.shipped import Suite
 from reports.tools.generate import REPORTS, of_any_machine
 from reports.tools.matrix.environments import ENVIRONMENTS, HOME, Environment

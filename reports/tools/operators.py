@@ -18,8 +18,7 @@ from conformance.render.report.markdown import markdown_document
 from conformance.render.report.operators import changes_outline, grid_table, listed, mismatch
 from conformance.render.report.outline import Block, Bullets, Code, Heading, Item, Paragraph, Table
 from conformance.results import Result, Results
-from conformance.results.operators import is_operator_law, law_of, operator_of
-from conformance.results.storage import combine
+from conformance.results.combining import combine
 from conformance.shipped import Suite
 from reports.tools.generate import REPORTS, of_any_machine
 from reports.tools.matrix.environments import ENVIRONMENTS
@@ -35,9 +34,7 @@ Shown = dict[str, list[Result]]
 def operators_report(results: Results, catalog: Catalog) -> str:
     """Of the operators suite in `results`, whose last run is the newest release."""
     runs = (
-        replace(
-            of_any_machine(run), results=tuple(r for r in run.results if is_operator_law(r.claim))
-        )
+        replace(of_any_machine(run), results=tuple(r for r in run.results if r.role.subject))
         for run in results.runs
     )
     return markdown_document(_outline(replace(results, runs=tuple(runs)), catalog))
@@ -45,12 +42,13 @@ def operators_report(results: Results, catalog: Catalog) -> str:
 
 def _outline(results: Results, catalog: Catalog) -> Iterator[Block]:
     matrix = arrange(results)
+    operators = {each.role.subject for run in results.runs for each in run.results}
     points = {case.name for law in laws_in(matrix) for case in law.cases}
     yield Heading(1, "The gradient rules, on every operator")
     yield Paragraph(
         (
             f"{counted(len(laws_in(matrix)), 'law')} over "
-            f"{counted(len(set(map(operator_of, points))), 'operator')} at "
+            f"{counted(len(operators), 'operator')} at "
             f"{counted(len(points), 'point')}, on the CPU. The method is in ",
             Code("docs/operators.rst"),
             ", and ",
@@ -98,7 +96,7 @@ def _totals(matrix: Matrix, causes: list[tuple[KnownFault, Shown]]) -> Iterator[
     yield Heading(2, "The laws")
     yield Paragraph(("The cases that hold, then the others. A skipped case is undecided.",))
     rows: list[list[str | Code]] = [
-        [f"{number}. {law_of(law.id)}", law.info.statement, *map(str, law.tallies)]
+        [f"{number}. {law.name}", law.info.statement, *map(str, law.tallies)]
         for number, law in enumerate(laws_in(matrix), 1)
     ]
     yield Table(["Law", "Statement", *matrix.titles], rows)
@@ -127,7 +125,7 @@ def _cause(fault: KnownFault, shown: Shown, everywhere: set[str]) -> Item:
     results = [result for own in shown.values() for result in own]
     where = "" if set(shown) == everywhere else f" Only on {', '.join(shown)}."
     shortest = min(results, key=lambda each: len(str(each.mismatches[0].documented)))
-    operators = sorted({operator_of(each.case) for each in results})
+    operators = sorted({each.role.subject for each in results})
     return Item(
         (fault.summary + where,),
         [(Code(shortest.name), ", ", *mismatch(shortest)), ("In ", *listed(operators))],

@@ -56,13 +56,45 @@ def test_a_failing_case_that_no_longer_runs_to_its_end_is_a_change(project):
     assert "fails differently" in project.run(*CHECK).out
 
 
-def test_a_vanished_case_is_named_and_an_update_drops_it_unless_it_has_a_reason(project, baseline):
+def test_a_vanished_case_is_named_and_an_update_keeps_only_what_was_written_about_it(
+    project, baseline
+):
     edit(baseline, ']\nreason = ""', ']\nreason = "ours"')
     project.claims(control=CLAIMS["control"])
     outcome = project.run(*CHECK)
     assert (outcome.code, "demo.absent, demo.right, demo.wrong" in outcome.out) == (0, True)
     project.run(*UPDATE)
-    assert load_baseline(baseline).targets["target.py"].covered == {"demo.control", "demo.wrong"}
+    assert load_baseline(baseline).targets["target.py"].covered == {"demo.control"}
+    assert "# Written about demo.wrong, which is gone:\n# ours\n" in baseline.read_text()
+
+
+def test_a_comment_outlives_an_entry_that_now_holds(project, baseline):
+    edit(baseline, 'claim = "demo.wrong"', 'claim = "demo.wrong"  # agreed in review')
+    project.write("target.py", TARGET + "wrong = 1.0")
+    assert (project.run(*UPDATE).code, project.run(*UPDATE).code) == (0, 0)
+    assert baseline.read_text().count("# agreed in review") == 1
+
+
+def test_an_edited_claim_is_excused_only_if_it_is_a_shipped_one(project):
+    own = '@claim("mine.a")\ndef a(torch):\n    """A."""\n    expect(1, {})\n'
+    project.claims(a="expect(1, 1)", control="expect(1, 1)")
+    project.spec(own.format(1), "mine/a.py")
+    project.run(*UPDATE, "--specs", "mine")
+    project.claims(a="expect(1, 2)", control="expect(1, 1)")
+    assert project.run(*CHECK, "--specs", "mine").code == 0
+    project.spec(own.format(2), "mine/a.py")
+    assert project.run(*CHECK, "--specs", "mine").code == 1
+
+
+def test_an_own_claim_is_never_newer_than_the_baseline_and_is_missed_once_gone(project, baseline):
+    project.spec(
+        '@claim("demo.mine")\ndef a(torch):\n    """A."""\n    expect(1, 2)\n', "mine/a.py"
+    )
+    assert project.run(*CHECK, "--specs", "mine").code == 1
+    assert project.run(*UPDATE, "--specs", "mine").code == 0
+    forgotten = project.run(*CHECK)
+    assert (forgotten.code, "in no spec on target.py: demo.mine" in forgotten.out) == (1, True)
+    assert project.run(*CHECK, "-k", "demo.right").code == 0
 
 
 def test_a_newer_claim_is_a_notice(project, baseline):
@@ -94,7 +126,7 @@ def test_an_update_keeps_reasons_comments_and_what_was_not_run(project, baseline
 
 def test_a_hand_edited_file_reads_the_same(baseline):
     clean = load_baseline(baseline)
-    head, first, second, covered = baseline.read_text().split("\n\n")
+    head, first, second, covered = baseline.read_text().split("\n\n", 3)
     text = "\n# a note\n".join([head, covered, second, first]).replace("    ", "\t")
     baseline.write_bytes(codecs.BOM_UTF8 + text.replace("\n", "  \r\n").encode())
     assert load_baseline(baseline) == clean
@@ -153,7 +185,7 @@ def test_any_baseline_survives_a_round_trip(tmp_path_factory, baseline):
 
 def test_a_baseline_that_covers_no_case_of_the_run_does_not_pass_it(project, baseline):
     project.claims(**CLAIMS, newer="expect(1, 2)", good="expect(1, 1)")
-    assert project.run(*CHECK, "-k", "newer").code == 1
+    assert project.run(*CHECK, "-k", "newer").refused("nothing was checked", "demo.newer")
     assert project.run(*CHECK, "-k", "good").refused("covers no case")
 
 
@@ -176,8 +208,8 @@ def test_an_update_keeps_what_another_run_wrote_meanwhile(project, baseline):
     assert not list(project.root.glob(".*lock"))
 
 
-def test_against_a_baseline_a_failure_comes_first_and_a_green_run_is_short(project, baseline):
-    assert len(project.run(*CHECK).out.splitlines()) == 2
+def test_against_a_baseline_a_failure_comes_first_and_a_green_run_names_no_case(project, baseline):
+    assert "demo." not in project.run(*CHECK).out
     project.write("target.py", TARGET + "right = 5.0")
     assert project.run(*CHECK).out.startswith("refuted  demo.right")
 

@@ -1,4 +1,5 @@
 import codecs
+import os
 import subprocess
 import sys
 
@@ -19,6 +20,7 @@ GOOD = '@claim("demo.a")\ndef a(torch):\n    """A."""\n    expect(1, 1)\n'
         (GOOD.replace("demo.a", "demo a"), "demo.py:2", "needs an id"),
         (GOOD.replace('"demo.a"', '"demo.a", cases={}'), "demo.py:2", "at least one case"),
         (GOOD.replace("(torch)", "(torch, x)"), "demo.py:2", "'x'"),
+        (GOOD.replace('"demo.a"', '"demo.a", cases={"c": {}, "c": {}}'), "demo.py:2", "twice"),
     ],
 )
 def test_a_mistake_in_a_spec_gets_its_file_and_line(project, source, place, cause):
@@ -71,8 +73,23 @@ def test_a_claim_that_would_never_run_is_named(project):
     project.spec(GOOD)
     project.spec(GOOD.replace("@", ""), "mine/a.py")
     assert project.run("--specs", "mine").refused("a.py:2", "needs an @")
+    project.spec("", "mine/a.py")
+    assert project.run("--specs", "mine").refused("holds no claim (it has a.py)")
     project.spec(GOOD.partition("\n")[2], "mine/a.py")
-    outcome = project.run("--specs", "mine")
-    assert (outcome.code, "holds no claim (it has a.py)" in outcome.err) == (2, True)
-    project.spec(GOOD.replace("demo.a", "mine.b"), "mine/b.py")
-    assert "a.py:2: this function checks values" in project.run("--specs", "mine").err
+    assert project.run("--specs", "mine").refused("a.py:2: this function checks values")
+
+
+def test_a_claim_that_a_helper_declares_for_a_spec_is_not_lost(project):
+    project.spec("def mine(name):\n    return claim(f'demo.{name}')", "specs/_wrapping.py")
+    project.spec("from ._wrapping import mine\n" + GOOD.replace('claim("demo.a")', 'mine("b")'))
+    assert project.run().verdicts == {"b": "holds"}
+
+
+def test_an_edit_of_a_helper_is_seen_even_with_its_size_and_time_unchanged(project):
+    helper = project.write("specs/_values.py", "WANTED = 1\n")
+    project.spec("from ._values import WANTED\n" + GOOD.replace("1, 1", "1, WANTED"))
+    assert project.run().code == 0
+    before = helper.stat()
+    helper.write_text("WANTED = 2\n")
+    os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.run().code == 1

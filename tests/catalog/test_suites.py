@@ -27,11 +27,11 @@ def test_a_run_has_the_core_suite_unless_others_are_named(suites, options, names
     assert suites.run(*options).verdicts.keys() == names
 
 
-def test_the_setting_chooses_suites_and_a_users_claims_are_core_whatever_their_topic(suites):
+def test_the_setting_chooses_suites_and_a_users_claims_run_beside_any_of_them(suites):
     suites.spec(LAW.replace(".law", ".mine"), "mine/a.py")
     assert suites.run("--specs", "mine").verdicts.keys() == {"a", "mine"}
     suites.write("pyproject.toml", '[tool.conformance]\nsuites = "operators"')
-    assert suites.run("--specs", "mine").verdicts.keys() == {"law"}
+    assert suites.run("--specs", "mine").verdicts.keys() == {"law", "mine"}
 
 
 def test_a_claim_of_another_suite_is_shown_and_its_suite_is_suggested(suites):
@@ -72,3 +72,34 @@ def test_a_shipped_topic_is_in_one_file_or_folder_of_its_name():
         home = path.parent if path.parent.name == name else path
         assert home.stem == name, claim.location
         assert homes.setdefault(name, home) == home, claim.location
+
+
+def test_a_suite_that_was_recorded_whole_excuses_nothing_in_a_filtered_one(suites):
+    suites.claims(a="expect(1, 1)", b="expect(1, 2)")
+    baseline = ("--baseline", "baseline.toml")
+    suites.run("-k", "demo.a", *baseline, "--update-baseline")
+    suites.run("--suite", "operators", *baseline, "--update-baseline")
+    assert suites.run(*baseline).code == 1
+
+
+def test_a_suite_that_is_named_must_decide_more_than_its_controls(suites):
+    suites.write(
+        "specs/compiled/_suite.py", "role = lambda case, arguments: {'is_control': case == 'plain'}"
+    )
+    suites.spec(
+        """
+        @claim("compiled.a", cases={"plain": {"name": "value"}, "fast": {"name": "absent"}})
+        def a(torch, name):
+            "A."
+            expect(getattr(torch, name), 2)
+        """,
+        "specs/compiled/a.py",
+    )
+    for more in ([], ["--suite", "core"]):
+        assert suites.run("--suite", "compiled", *more).refused("compiled suite", "[fast]")
+    assert suites.run("--suite", "compiled", "-k", "[plain]").code == 0
+
+
+def test_a_run_that_only_observes_passes_only_if_it_saves_the_values(project):
+    project.claims(a="observe('the value', 1)")
+    assert project.conformance("run", "--target", "target.py").refused("--json")

@@ -90,7 +90,7 @@ def test_runs_with_nothing_in_common_never_pass(project):
         project.conformance(
             "run", "--target=target.py", "-k", f"demo.{name}", f"--json={name}.json"
         )
-    assert project.conformance("diff", "x.json", "y.json").refused("no case was decided")
+    assert project.conformance("diff", "x.json", "y.json").refused("nothing was checked", "-k")
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_diff_in_which_every_claim_changed_compared_nothing(project):
     project.claims(x="expect(1, 1)")
     project.run()
     project.claims(x="expect(2, 2)")
-    assert project.conformance("diff", "results.json", "target.py").refused("source of the claims")
+    assert project.conformance("diff", "results.json", "target.py").refused("source changed")
 
 
 @pytest.mark.parametrize(
@@ -150,3 +150,44 @@ def test_one_wrapper_around_two_installations_is_compared(project, environments)
     assert environments("module:wrapper").code == environments("wrapper.py").code == 1
     project.write("wrapper.py", "value = 1")
     assert environments("wrapper.py").refused("both loaded")
+
+
+OWN = '@claim("mine.a")\ndef a(torch):\n    """A."""\n    {}\n'
+
+
+@pytest.fixture
+def stored(project):
+    """results.json holds two shipped claims and one of the user's."""
+    project.claims(x="expect(1, 1)", y="expect(1, 1)")
+    project.spec(OWN.format("observe('x', 1.0)"), "mine/a.py")
+    project.run("--specs", "mine")
+    return lambda *more: project.conformance("diff", "results.json", "target.py", *more)
+
+
+def test_a_file_excuses_a_newer_shipped_claim_and_none_of_the_users(project, stored):
+    project.claims(x="expect(1, 1)", y="expect(1, 1)", newer="expect(1, 2)")
+    assert stored("--specs", "mine").code == 0
+    assert "1 run on one side only" in stored().out
+    project.spec(OWN.format("observe('x', 2.0)"), "mine/a.py")
+    outcome = stored("--specs", "mine")
+    assert (outcome.code, "1 of your own edited" in outcome.out) == (1, True)
+
+
+def test_what_a_filter_left_out_of_a_file_is_not_taken_for_newer(project, stored):
+    (project.root / "results.json").rename("whole.json")
+    project.run("-k", "demo.x")
+    assert project.conformance("diff", "whole.json", "results.json").code == 1
+    assert project.conformance("diff", "whole.json", "results.json", "-k", "demo.x").code == 0
+    assert (stored().code, stored("-k", "demo.").code, stored("--specs", "mine").code) == (0, 1, 1)
+
+
+def test_an_option_that_selects_nothing_in_two_files_is_refused(project, stored):
+    files = ("diff", "results.json", "results.json")
+    assert project.conformance(*files, "-k", "demo.x", "-k", "typo").refused("'typo'")
+    assert project.conformance(*files, "--suite", "core", "--suite", "compiled").refused("compiled")
+
+
+def test_a_case_that_raises_on_both_sides_is_not_alike(project):
+    outcome = diff(project, returning("1 / 0"), returning("1 / 0"))
+    assert (outcome.code, outcome.kinds) == (1, ["errors"])
+    assert "demo.x: expect(torch.f(), 1.0) raises ZeroDivisionError" in outcome.out

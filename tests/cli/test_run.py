@@ -63,7 +63,7 @@ def test_strict_fails_on_unsupported_except_what_the_reference_declares(project)
 
 def test_a_run_that_checks_nothing_never_passes(project):
     project.claims(a="torch.absent")
-    assert project.run().refused("no case could be checked")
+    assert project.run().refused("nothing was checked")
     assert project.run("--strict").code == 2
 
 
@@ -147,3 +147,15 @@ def test_github_gets_at_most_ten_annotations_and_no_file_outside_the_workspace(
     commands = [line for line in project.run().out.splitlines() if line.startswith("::")]
     assert (len(commands), commands[-1].startswith("::error title=3 more::")) == (10, True)
     assert not any("file=" in line for line in commands)
+
+
+@pytest.mark.parametrize("name", ["target.py", "specs/demo.py", "pyproject.toml", "specs/a.toml"])
+@pytest.mark.parametrize(
+    "command", [["run", "--target", "target.py"], ["diff", "target.py", "reference"]]
+)
+def test_no_output_replaces_an_input(project, command, name):
+    project.claims(a="expect(1, 1)")
+    (project.root / name).touch()
+    before = (project.root / name).read_text()
+    assert project.conformance(*command, "--specs", "specs", "--json", name).refused("inputs")
+    assert (project.root / name).read_text() == before

@@ -8,7 +8,7 @@ import pytest
 from mpmath import mp
 
 from conformance.catalog import load_catalog
-from conformance.results.operators import RAISES, law_of
+from conformance.results.operators import RAISES
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite
@@ -128,7 +128,7 @@ def test_every_known_fault_with_a_number_is_confirmed_by_mpmath():
     confirmed, doubtful = set(), []
     with mp.workdps(150):
         for result in results:
-            law = law_of(result.claim)
+            law = result.claim.partition(".")[2]
             disputed = [each for each in result.mismatches if each.observed != RAISES]
             if disputed and law not in WITHOUT_NUMBERS and result.case not in BY_CLOSED_FORM:
                 precise = Precise(POINTS[result.case])

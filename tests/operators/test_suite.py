@@ -13,7 +13,7 @@ import pytest
 from conformance.catalog import load_catalog
 from conformance.results import Verdict
 from conformance.results.differences import compare
-from conformance.results.operators import RAISES, law_of, operator_of
+from conformance.results.operators import RAISES
 from conformance.results.storage import load_results
 from conformance.runner.scripts import law_reproducer
 from conformance.runner.worker import started
@@ -55,7 +55,7 @@ def test_torch_breaks_the_laws_only_as_its_known_faults_say(whole):
 
 
 def test_every_call_of_the_table_is_one_that_torch_accepts(whole):
-    refused = {operator_of(each.case) for each in whole.results if "the call raises" in each.reason}
+    refused = {each.role.subject for each in whole.results if "the call raises" in each.reason}
     assert refused <= {"cholesky", "qr"}  # Removed in 2.14.
 
 
@@ -72,7 +72,7 @@ def test_the_slopes_decide_kinks_too(whole):
 
 
 def test_other_kernels_and_another_order_of_cases_give_the_same_results(whole, tmp_path):
-    fragile = {operator_of(each.case) for each in whole.results if each.failed}
+    fragile = {each.role.subject for each in whole.results if each.failed}
     filters = [f"-k[{name}/" for name in sorted(fragile)]
     again = run_suite(tmp_path / "again.json", *filters, **OTHER_PROCESSOR)
     assert again.results
@@ -99,7 +99,11 @@ def test_reproducers_print_what_the_run_observed(whole, catalog):
         assert lines[0][0].startswith("expected "), script
         observed = [line[1:] for line in lines if line[0].startswith("observed")]
         assert raises or observed, script
-        if not raises and law_of(result.claim) in OF_SLOPES and POINTS[result.case].kind != KINK:
+        if (
+            not raises
+            and result.claim.partition(".")[2] in OF_SLOPES
+            and POINTS[result.case].kind != KINK
+        ):
             shown = (result.mismatches or result.observations)[0]
             ours, recorded = nonzero(observed), nonzero(shown.observed)
             assert ours == pytest.approx(recorded, rel=1e-4, nan_ok=True), script

@@ -23,7 +23,7 @@ def run_pytest(*arguments):
 @pytest.mark.parametrize("extra", [[], ["-n", "2"]])
 def test_each_case_and_target_is_an_item_with_its_outcome(project, extra):
     project.claims(
-        good="expect(1, 1)", bad="expect(1, 3)", known="expect(2, 3)", lacks="torch.absent"
+        good="expect(1, 1)", bad="expect(1, 3)", known="expect(2, 3)", looks="observe('x', 1)"
     )
     project.write("specs/faults/demo.toml", FAULT)
     project.write("other.py", "")
@@ -32,7 +32,7 @@ def test_each_case_and_target_is_an_item_with_its_outcome(project, extra):
     assert "2 failed, 2 passed, 2 skipped, 2 xfailed" in done.stdout
     assert "expected 3   observed 1" in done.stdout
     cases = {case.get("name"): case for case in ElementTree.parse("out.xml").iter("testcase")}
-    assert "absent" in cases["demo.lacks[other.py]"].find("skipped").get("message")
+    assert "only observes" in cases["demo.looks[other.py]"].find("skipped").get("message")
     assert "Old news." in cases["demo.known[target.py]"].find("skipped").get("message")
 
 
@@ -88,9 +88,9 @@ def test_an_unrelated_project_loads_no_runner(project):
 
 @pytest.mark.parametrize("extra", [[], ["-n", "2"]])
 def test_a_run_in_which_every_claim_is_skipped_fails(project, extra):
-    project.claims(a="torch.absent")
+    project.claims(a="observe('x', 1)")
     done = run_pytest("specs", "--conformance-target=target.py", *extra)
-    assert (done.returncode, "every claim was skipped" in done.stdout) == (1, True)
+    assert (done.returncode, "nothing was checked on target.py" in done.stdout) == (1, True)
 
 
 def test_a_spec_file_is_found_however_it_spells_its_import(project):
@@ -130,7 +130,8 @@ def test_a_failed_claim_is_remembered_and_its_printed_id_selects_it(project):
 
 
 def test_an_adapter_outside_the_project_leaves_its_settings_in_force(project):
-    project.claims(good="expect(1, 1)", lacks="torch.absent")
+    project.claims(good="expect(1, 1)", known="expect(2, 3)")
+    project.write("specs/faults/demo.toml", FAULT)
     project.write("../adapter.py", "")
     project.write("pyproject.toml", "[tool.conformance]\nstrict = true\n[tool.pytest.ini_options]")
     assert "1 failed, 1 passed" in run_pytest("--conformance-target", "../adapter.py").stdout
@@ -151,3 +152,50 @@ def test_a_suite_is_collected_only_on_request():
     files = [BUILT_IN / "tensors" / "misnomer.py", next((BUILT_IN / "compiled").glob("[a-z]*.py"))]
     listed = run_pytest("--collect-only", "--conformance-suite=compiled", *files).stdout
     assert ("::compiled." in listed, "::misnomer." in listed) == (True, False)
+
+
+def test_a_users_claims_are_found_through_a_helper_and_whatever_the_suite(project):
+    project.write("specs/_common.py", "from conformance import claim, expect")
+    claim = '@claim("demo.a")\ndef a(torch):\n    "A."\n    expect(1, 2)\n'
+    project.write("specs/a.py", f"from ._common import claim, expect\n{claim}")
+    options = ("--conformance-target=target.py", "--conformance-suite=operators")
+    assert "1 failed" in run_pytest("specs", *options).stdout
+
+
+def test_the_faults_of_a_folder_apply_in_its_subfolders(project):
+    project.claims(known="expect(2, 3)")
+    project.write("specs/faults/demo.toml", FAULT)
+    (project.root / "specs/deep").mkdir()
+    (project.root / "specs/demo.py").rename("specs/deep/demo.py")
+    assert "1 xfailed" in run_pytest("specs", "--conformance-target=target.py").stdout
+
+
+def test_two_targets_of_one_name_both_run_under_xdist(project):
+    project.claims(a="expect(torch.value, 1)")
+    targets = [project.write(f"{n}/adapter.py", f"value = {n}") for n in (1, 2)]
+    options = [f"--conformance-target={each}" for each in targets]
+    assert "1 failed, 1 passed" in run_pytest(*options, "-n", "2", "--dist", "loadfile").stdout
+
+
+def test_an_option_for_claims_does_not_pass_without_any(project):
+    project.write("test_plain.py", "def test_plain(): pass")
+    done = run_pytest("--conformance-target=target.py")
+    assert (done.returncode, "nothing was selected" in done.stdout) == (1, True)
+
+
+def test_the_plugins_of_a_caller_stay_when_an_option_names_a_path(project):
+    project.claims(a="expect(1, 1)")
+    project.write("../adapter.py", "")
+    project.write(
+        "caller.txt",
+        """
+        import pytest
+
+        class Mine:
+            def pytest_runtest_logreport(self):
+                print("the caller's plug-in")
+
+        pytest.main(["-s", "specs", "--conformance-target", "../adapter.py"], plugins=[Mine()])
+        """,
+    )
+    assert "caller's plug-in" in subprocess.check_output([sys.executable, "caller.txt"], text=True)

@@ -37,7 +37,7 @@ def test_a_truth_table_comes_from_a_run_and_fails_the_build_once_it_is_false(pro
     project.write("target.py", "def double(x): return x * x")
     code, page, warnings = build()
     assert (code, page.count("<p>holds</p>")) == (1, 1)
-    assert "index.rst:4: WARNING: refuted: demo.double [one]" in warnings
+    assert "index.rst:4: WARNING: 1 refuted on target.py: demo.double [one]" in warnings
     assert build(".. conformance-claim:: demo.double\n   :allow-refuted:")[0] == 0
 
 

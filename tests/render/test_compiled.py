@@ -3,7 +3,16 @@ import pytest
 from conformance.render.compiled import Survival, survival, survival_table
 from conformance.render.report.html import html_report
 from conformance.render.report.markdown import markdown_report
-from conformance.results import ClaimInfo, Observation, Result, Results, Run, TargetInfo, Verdict
+from conformance.results import (
+    ClaimInfo,
+    Observation,
+    Result,
+    Results,
+    Role,
+    Run,
+    TargetInfo,
+    Verdict,
+)
 
 WRONG_VALUE = Observation("x.grad", [2.0], [1.0], matches=False)
 NO_ERROR = Observation("y.backward()", {"raises": None}, {"raises": "RuntimeError"}, matches=False)
@@ -11,7 +20,9 @@ AN_ERROR = Observation("y.backward()", {"raises": "RuntimeError"}, {"raises": No
 
 
 def result(case, verdict, *observations, claim="compiled.x"):
-    return Result(claim, case, Verdict(verdict), observations)
+    is_compiled = claim.startswith("compiled.") and case != "eager"
+    role = Role(variant=case, setting="torch.compile", control="eager") if is_compiled else Role()
+    return Result(claim, case, Verdict(verdict), observations, role=role)
 
 
 def results_of(*results):

@@ -157,3 +157,14 @@ def test_text_in_a_job_log_is_no_workflow_command(saved, monkeypatch):
     out = saved.conformance("report", path).out
     assert "boom" in out
     assert not any(line.lstrip().startswith("::") for line in out.splitlines())
+
+
+def test_two_versions_of_a_claim_are_reported_apart(project):
+    for value in (1, 2):
+        project.spec(
+            f'@claim("demo.a")\ndef a(torch):\n    "It is {value}."\n    expect(1, {value})'
+        )
+        project.conformance("run", "--target=target.py", f"--json={value}.json")
+    outcome = project.conformance("report", "2.json", "1.json", "--format", "csv")
+    (refuted,) = (line for line in outcome.out.splitlines() if "refuted" in line)
+    assert ("It is 2." in refuted, "several versions" in outcome.err) == (True, True)

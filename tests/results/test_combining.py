@@ -1,6 +1,6 @@
 from conformance.results import UNSTATED, Observation, Result, Results, Run, TargetInfo, Verdict
+from conformance.results.combining import combine
 from conformance.results.differences import compare
-from conformance.results.storage import combine
 
 
 def combined(verdict, documented, *observed):
@@ -14,7 +14,7 @@ def combined(verdict, documented, *observed):
 def test_a_result_that_several_targets_share_is_held_once_and_still_counts_as_alike():
     a, b = combined(Verdict.HOLDS, [1.0], [1.0], [1.0])
     assert a.results[0] is b.results[0]
-    assert (compare(a, b).alike, compare(a, b).differences) == (1, ())
+    assert (compare(a, b).alike, compare(a, b).differences) == (a.results, ())
 
 
 def test_true_is_not_taken_for_one():

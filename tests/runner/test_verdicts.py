@@ -156,7 +156,7 @@ def test_a_claim_for_another_device_is_skipped_and_alone_is_no_pass(project):
     ''')
     outcome = project.run()
     assert outcome.verdicts == {"gpu": "skipped"}
-    assert outcome.refused("no case could be checked", "cuda")
+    assert outcome.refused("nothing was checked", "cuda")
 
 
 LAW = '''

@@ -40,6 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     refuse_collisions(arguments, [arguments.json], [arguments.baseline])
+    if arguments.update_baseline and arguments.baseline and arguments.baseline.suffix == ".py":
+        refuse_collisions(arguments, [arguments.baseline])
     with started(arguments.targets or DEFAULT_TARGETS) as workers:
         from conformance.cli.run import outcome  # It loads while the targets do.
 

@@ -9,7 +9,7 @@ from conformance.documents.reviews import Review, Reviews
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.claims import ClaimResults, observed_in
 from conformance.documents.status.derive import reproduce_command, weigh
-from conformance.results import Run, operators
+from conformance.results import Run
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
             tuple(dict.fromkeys(name for id in claims for name in catalog.claims[id].docs)),
             observed_in(results),
             claims,
-            (operators.reproduce_command(*results[0].key),),
+            (results[0].reproduce,),
             worst.silent,
             next(filter(None, (fault.upstream for fault in cause.faults)), None),
             cause=worst.cause,

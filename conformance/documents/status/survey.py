@@ -12,7 +12,7 @@ from conformance.documents.status.claims import ClaimResults
 from conformance.documents.status.derive import judge
 from conformance.documents.status.report import DocsReport, Undocumented, UndocumentedParameter
 from conformance.documents.status.signatures import undocumented_parameters
-from conformance.results import ClaimInfo, Run, Verdict
+from conformance.results import Run, Verdict
 from conformance.results.reproducing import repro_options
 from conformance.shipped import is_shipped
 
@@ -43,7 +43,7 @@ def survey(library: Library, run: Run, examples: Mapping[str, Evidence]) -> Docs
 def _with_options(statement: Judged, run: Run) -> Judged:
     match statement.reproduce.split():
         case ["conformance", "show", claim, *_]:
-            options = repro_options(run, claim, ClaimInfo(), portable=True)
+            options = repro_options(run, claim, portable=True)
             return replace(statement, reproduce=statement.reproduce + options)
     return statement
 

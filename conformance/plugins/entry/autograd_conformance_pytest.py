@@ -7,6 +7,7 @@ a project may have a package called `conformance` too.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Generator, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -14,9 +15,10 @@ from typing import Any
 
 import pytest
 
-TARGET_KEYWORD = "conformance target "
+CHECKED = "conformance_checked"  # On an item and on its report: the standing of its case.
 _PATH_OPTIONS = ("--conformance-target", "--conformance-baseline")
 _OLDEST_PYTEST = 7
+_HELPER_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -45,14 +47,15 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     for index, (option, value) in enumerate(pairwise(given)):
         path = (here / value).resolve()
         if option in _PATH_OPTIONS and path.exists() and path.parent != here.resolve():
-            return pytest.main([*given[:index], f"{option}={value}", *given[index + 2 :]])
+            joined = [*given[:index], f"{option}={value}", *given[index + 2 :]]
+            return pytest.main(joined, plugins=config.invocation_params.plugins)
     return None
 
 
 def pytest_configure(config: pytest.Config) -> None:
     is_supported = int(pytest.__version__.partition(".")[0]) >= _OLDEST_PYTEST
     config.pluginmanager.register(_Collection() if is_supported else _Refusal())
-    config.pluginmanager.register(_SkipsAreNoPass())
+    config.pluginmanager.register(_Closing())
 
 
 class _Collection:
@@ -61,7 +64,7 @@ class _Collection:
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, Any, None]:
         outcome = yield
-        if _declares_claims(file_path):
+        if declares_claims(file_path):
             from conformance.plugins.pytest_items import SpecCollector
 
             # pytest imports any file that the command line names, but only a test file has tests.
@@ -69,56 +72,86 @@ class _Collection:
             ours = SpecCollector.from_parent(parent, path=file_path)
             outcome.force_result([*(outcome.get_result() if has_tests else []), ours])
 
+    @pytest.hookimpl(tryfirst=True)  # Before -k, which then selects among these too.
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> None:
+        if any(hasattr(item, CHECKED) for item in items):
+            from conformance.plugins.pytest_items import vanished_items
+
+            items += vanished_items(session)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.when == "call" and getattr(item, CHECKED, None):
+            setattr(report, CHECKED, getattr(item, CHECKED))
+
 
 class _Refusal:
     def pytest_collect_file(self, path: Any) -> None:
-        if _declares_claims(Path(path)):
+        if declares_claims(Path(path)):
             raise pytest.UsageError(
                 f"{path} has claims, which need pytest {_OLDEST_PYTEST} or newer"
             )
 
 
-class _SkipsAreNoPass:
+class _Closing:
     """It reads reports and not items, which under xdist live in other processes."""
 
     def __init__(self) -> None:
-        self._checked: dict[str, bool] = {}
-        self._unchecked: list[str] = []
+        self._checked: list[Any] = []
+        self._lines: list[tuple[str, bool]] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for keyword in report.keywords if report.when == "call" else ():
-            if keyword.startswith(TARGET_KEYWORD):
-                target = keyword.removeprefix(TARGET_KEYWORD)
-                is_decided = not report.skipped or hasattr(report, "wasxfail")
-                self._checked[target] = self._checked.get(target, False) or is_decided
+        self._checked += filter(None, [getattr(report, CHECKED, None)])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        excused = ["reference"] if any(self._checked.values()) else []
-        self._unchecked = [
-            t for t, checked in self._checked.items() if not (checked or t in excused)
-        ]
-        is_xdist_worker = hasattr(session.config, "workerinput")
-        if self._unchecked and session.exitstatus == 0 and not is_xdist_worker:
+        config = session.config
+        typed = map(str, config.invocation_params.args)
+        was_asked = self._checked or any(each.startswith("--conformance-") for each in typed)
+        only_lists = config.getoption("collectonly") or config.getoption("setuponly", False)
+        if not was_asked or only_lists or hasattr(config, "workerinput"):
+            return
+        from conformance.plugins.pytest_closing import closing
+
+        code, self._lines = closing(self._checked)
+        if code and session.exitstatus == 0:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        for target in self._unchecked:
-            message = f"conformance: every claim was skipped on {target}, so nothing was checked"
-            terminalreporter.write_line(message, red=True)
+        for line, fails in self._lines:
+            terminalreporter.write_line(f"conformance: {line}", red=fails)
 
 
-def _declares_claims(path: Path) -> bool:
+def declares_claims(path: Path) -> bool:
+    return path.suffix == ".py" and _reaches_claim(path, {path}) and not _has_own_conformance(path)
+
+
+def _reaches_claim(path: Path, seen: set[Path]) -> bool:
+    """By an import of its own, or through the helper modules that it imports from beside it."""
     try:
-        source = path.read_bytes() if path.suffix == ".py" else b""
+        source = path.read_bytes()
     except OSError:
         return False
     narrow = source.replace(b"\0", b"")  # Without NULs, UTF-16 matches too.
-    if b"conformance" not in narrow or b"claim" not in narrow or _has_own_conformance(path):
+    names_us = b"conformance" in narrow and (b"claim" in narrow or b"*" in narrow)
+    if not (names_us or _HELPER_IMPORT.search(narrow)):
         return False
     try:
-        return any(map(_imports_claim, _outside_functions(ast.parse(source))))
+        nodes = list(_outside_functions(ast.parse(source)))
     except (SyntaxError, ValueError):
         return b"import" in narrow and b"claim(" in narrow  # Collecting it names the line.
+    helpers = {each for node in nodes for each in _helpers(node, path)} - seen
+    seen |= helpers
+    return any(map(_imports_claim, nodes)) or any(_reaches_claim(each, seen) for each in helpers)
+
+
+def _helpers(node: ast.AST, importer: Path) -> Iterator[Path]:
+    if isinstance(node, ast.ImportFrom) and node.level == 1:
+        module = importer.parent.joinpath(*(node.module or "").split("."))
+        for place in (module, *(module / each.name for each in node.names)):
+            yield from (Path(f"{place}.py"), place / "__init__.py")
 
 
 def _has_own_conformance(path: Path) -> bool:

@@ -34,7 +34,6 @@ from conformance.render.report.quoting import readable, short_location
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
 from conformance.results import Results, TargetInfo
-from conformance.results.operators import is_operator_law, reproduce_command
 
 _SIGNS = {
     "holds": "✓",
@@ -95,8 +94,7 @@ def html_report(
     expanded = _expanded(matrix, operator_grids)
 
     def listed_cases(claim: ClaimRow) -> list[CaseRow]:
-        is_law = is_operator_law(claim.id)
-        return [each for each in claim.cases if not is_law or (claim.id, each.name) in expanded]
+        return [c for c in claim.cases if not claim.is_law or (claim.id, c.name) in expanded]
 
     return environment.get_template("page.html").render(
         style=Markup(style),
@@ -145,11 +143,9 @@ def _environment() -> Environment:
     environment.filters |= {"signature": signature, "kind": kind_of, "standing": standing_of}
     functions = (
         counted,
-        is_operator_law,
         outcomes,
         readable,
         short_location,
-        reproduce_command,
         tally,
         upstream_url,
     )

@@ -15,7 +15,6 @@ from conformance.render.matrix import (
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import compared
 from conformance.results import ClaimInfo, Result, Results, TargetInfo, Verdict, case_name, topic_of
-from conformance.results.operators import reproduce_command
 
 _TAGS: dict[str, str] = {Verdict.REFUTED: "failure", Verdict.ERROR: "error"}
 
@@ -80,7 +79,7 @@ def _add_case(
     message = ": ".join([standing, *causes[:1]]) if result else causes[0]
     outcome = _child(element, _TAGS.get(standing, "skipped"), type=standing, message=message)
     trace = [f"cause: {result.cause}", *result.traceback] if result and result.cause else []
-    lines = [claim.info.statement, *causes, *trace, reproduce_command(claim.id, case.name)]
+    lines = [claim.info.statement, *causes, *trace, case.any_result.reproduce]
     outcome.text = "\n".join(one_line(line) for line in lines if line)
 
 

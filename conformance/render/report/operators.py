@@ -18,7 +18,6 @@ from conformance.render.report.outline import (
 )
 from conformance.results import Result
 from conformance.results.operator_changes import Change
-from conformance.results.operators import law_of
 from conformance.results.values import shortened, show_apart
 
 _MOST_CAUSES = 4
@@ -31,7 +30,7 @@ def operators_outline(matrix: Matrix) -> Iterator[Block]:
     yield Heading(2, "Operators")
     yield Paragraph(("The cases of each law that hold. The grids number the laws alike.",))
     rows = [
-        [f"{number}. {law_of(law.id)}", *(tally.holding for tally in law.tallies)]
+        [f"{number}. {law.name}", *(tally.holding for tally in law.tallies)]
         for number, law in enumerate(laws, 1)
     ]
     yield Table(["Law", *matrix.titles], rows, numeric=True, divisible=True)

@@ -41,7 +41,6 @@ from conformance.render.report.outline import (
     Table,
 )
 from conformance.results import Result, Results, Run
-from conformance.results.operators import is_operator_law
 from conformance.results.values import shortened, show_apart
 
 _MOST_TARGETS_IN_FULL = 3
@@ -112,8 +111,8 @@ def _abbreviated(tally: Tally) -> str:
 
 def _failures(matrix: Matrix, runs: Sequence[Run], compact: bool) -> Iterator[Block]:
     failing = [c for c in matrix.claims if any(t.worst in FAILURES for t in c.tallies)]
-    laws = [each for each in failing if is_operator_law(each.id)]
-    failing = [each for each in failing if not is_operator_law(each.id)]
+    laws = [each for each in failing if each.is_law]
+    failing = [each for each in failing if not each.is_law]
     yield Heading(2, "Claims that fail")
     if laws:
         yield Paragraph((f"{counted(len(laws), 'law')} of the operators: see the next section.",))

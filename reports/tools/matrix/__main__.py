@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from conformance import files
 from conformance.errors import UsageError
-from conformance.results.storage import combine
+from conformance.results.combining import combine
 from reports.tools import operators
 from reports.tools.generate import REPORTS, matrix_reports
 from reports.tools.matrix.environments import ENVIRONMENTS

@@ -1,0 +1,18 @@
+"""What each case of this suite declares to the host: the fields of its `Role`."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+
+def role(case: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    if case == "eager":
+        return {"is_control": True}
+    return {
+        "setting": "torch.compile",
+        "variant": case,
+        "control": "eager",
+        "shares": "the compiler",  # A second one would build everything again.
+        "is_heavy": True,
+        "time": 15 if case == "inductor" else 1,  # Its first case builds C++ headers.
+    }
