@@ -7,8 +7,8 @@ import secrets
 import shutil
 import sys
 import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -147,15 +147,22 @@ def check_writable(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    data = text.encode("utf-8", "backslashreplace")
+    write_texts({path: text})
+
+
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """No file is replaced until the new text of each is on the disk."""
     try:
-        if is_stream(path):
-            _append(path, data)
-            return
-        with _replacing(path.resolve()) as draft, draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        with ExitStack() as drafts:
+            for path, text in texts.items():
+                data = text.encode("utf-8", "backslashreplace")
+                if is_stream(path):
+                    _append(path, data)
+                    continue
+                with drafts.enter_context(_replacing(path.resolve())).open("xb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
     except OSError as error:
         raise UsageError(f"{path}: cannot be written: {error.strerror}") from error
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from conformance import files
 from conformance.catalog import cases_of, load_catalog
 from conformance.cli import options
+from conformance.cli.collisions import refuse_collisions
 from conformance.documents.library import Library
 from conformance.documents.patch import make_patch
 from conformance.documents.reviews.recording import in_documents
@@ -14,9 +15,10 @@ from conformance.documents.status.examples import run_examples
 from conformance.documents.status.report import DocsReport, save_report
 from conformance.documents.status.survey import survey
 from conformance.errors import UsageError
+from conformance.passing import decide
+from conformance.passing.statements import asked_of_docs
 from conformance.render import github, terminal
 from conformance.render.documents import check, overview
-from conformance.results import Run, Verdict
 from conformance.runner.suite import prepare_laws, run_cases
 from conformance.runner.worker import started
 
@@ -27,9 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_package(parser)
     parser.add_argument(
         "--since",
-        type=Path,
+        type=options.input_path,
         metavar="PATH",
-        help="only what differs from this older copy of --docs",
+        help="only what differs from this older copy of --docs, or is newly refuted",
     )
     parser.add_argument("--examples", action="store_true", help="run the documents' examples")
     parser.add_argument(
@@ -57,11 +59,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    if arguments.since and not arguments.docs:
-        raise UsageError("--since compares two copies of the docs; give the new one with --docs")
-    if arguments.patch and not (len(arguments.docs) == 1 and arguments.docs[0].exists()):
-        raise UsageError("--patch needs the one checkout that it is for, given with --docs")
-    report, library, run = _examine(arguments)
+    _check_usage(arguments)
+    report, library = _examine(arguments)
+    decision = decide([asked_of_docs(report, only_changes=bool(arguments.since))])
     chosen = _chosen(report, arguments)
     patch = make_patch(report, library) if arguments.patch else None
     if arguments.json:
@@ -81,13 +81,33 @@ def execute(arguments: argparse.Namespace) -> int:
         if is_gate:
             check.print_gated(console, report, arguments.verbose)
         if arguments.check:
-            _refuse_undecided(report, run)
-            check.print_verdict(console, report)
+            check.print_verdict(console, decision)
     github.annotate(check.annotations(report, arguments.check))
-    return int(arguments.check and report.fails_check)
+    return decision.code if arguments.check else 0
 
 
-def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Library, Run]:
+def _check_usage(arguments: argparse.Namespace) -> None:
+    if arguments.since and not arguments.docs:
+        raise UsageError("--since compares two copies of the docs; give the new one with --docs")
+    if arguments.patch and not (len(arguments.docs) == 1 and arguments.docs[0].exists()):
+        raise UsageError("--patch needs the one checkout that it is for, given with --docs")
+    for path in filter(None, [*arguments.docs, arguments.since]):
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+    for path in arguments.docs if arguments.since else ():
+        if _holds(path, arguments.since) or _holds(arguments.since, path):
+            raise UsageError(
+                f"--since {arguments.since} and --docs {path} overlap; "
+                "give an older copy that lies outside the new one"
+            )
+    refuse_collisions(arguments, [arguments.json, arguments.patch])
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    return any(map(outer.samefile, [inner, *inner.resolve().parents]))
+
+
+def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Library]:
     with started([arguments.target]) as (worker,):
         catalog = load_catalog(arguments.specs, options.suites(arguments))
         prepare_laws(catalog.claims.values())
@@ -106,7 +126,7 @@ def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Library, Run]:
         report = gate.only_changes(report, library, old)
     elif arguments.docs and arguments.check:
         report = gate.only_asked_for(report, library)
-    return report, library, run
+    return report, library
 
 
 def _chosen(report: DocsReport, arguments: argparse.Namespace) -> list[Judged] | None:
@@ -118,17 +138,3 @@ def _chosen(report: DocsReport, arguments: argparse.Namespace) -> list[Judged] |
         for each in in_documents(report.statements, arguments.document)
         if each.status in statuses and arguments.blame in (None, each.blame)
     ]
-
-
-def _refuse_undecided(report: DocsReport, run: Run) -> None:
-    """Where statements cite claims and none was decided, neither verdict would mean anything."""
-    gated = [each for each in report.statements if each.gated]
-    open_ones = [each for each in gated if each.status is Status.UNCHECKED and each.claims]
-    errors = {result.claim for result in run.results if result.verdict is Verdict.ERROR}
-    if any(errors.intersection(each.claims) for each in gated if each.not_run):
-        return  # A crash fails the check like a wrong statement.
-    if open_ones and all(each.status in (Status.UNCHECKED, Status.UNTESTABLE) for each in gated):
-        raise UsageError(
-            f"no case could run on {report.target.title} for any gated statement, so nothing was "
-            f"checked: {open_ones[0].reason}"
-        )

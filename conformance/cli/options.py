@@ -26,7 +26,7 @@ def add_docs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--docs",
         action="append",
-        type=Path,
+        type=input_path,
         metavar="PATH",
         help="add the pages and docstrings of a checkout, a folder or one file",
     )
@@ -91,6 +91,12 @@ def apply_settings(arguments: argparse.Namespace) -> None:
             setattr(arguments, name, value)
     if "timeout" in arguments and arguments.timeout is None:
         arguments.timeout = DEFAULT_TIMEOUT
+
+
+def input_path(text: str) -> Path:
+    if not text:  # An unset variable in a script would otherwise stand for the working folder.
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
 
 
 def output_file(text: str) -> Path:

@@ -13,14 +13,15 @@ from conformance.catalog import Catalog, load_catalog
 from conformance.cli import options
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation, Review, recording
-from conformance.documents.reviews.storage import parse_review, save_reviews
+from conformance.documents.reviews.rewording import with_refutations
+from conformance.documents.reviews.storage import load_reviews, parse_review, save_reviews
 from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.errors import UsageError
 from conformance.render.terminal import one_line, printable
 from conformance.runner.worker import started
 from conformance.shipped import Suite
 
-Changes = list[tuple[Statement, Review | None]]
+Reviewed = list[tuple[Statement, Review]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,20 +61,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     review.add_argument("--harm", type=int, metavar="N", help="how much it matters, from 1 to 5")
     review.add_argument("--silent", action="store_true", help="it hides a silent wrong gradient")
     review.add_argument("--fixed", action="store_true", help="upstream has already mended it")
+    review.add_argument(
+        "--follows", action="append", metavar="OLD", help="it rewords this false statement"
+    )
+    review.add_argument(
+        "--drops", action="append", metavar="OLD", help="the refutation of OLD does not apply to it"
+    )
     review.add_argument("--forget", action="store_true", help="remove the statement's review")
 
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
     keys = Review.__struct_fields__
-    entry = {key: value for key in keys if (value := getattr(arguments, key, None))}
-    _check_usage(arguments, entry)
+    given = ((key, getattr(arguments, key, None)) for key in keys)
+    entry = {key: value for key, value in given if value is not None and value is not False}
+    is_recording = bool(entry or arguments.batch or arguments.forget)
+    _check_usage(arguments, entry, is_recording)
     folder = arguments.specs[-1] if arguments.specs else None
-    library = _library(load_catalog(arguments.specs, set(Suite), folder), arguments)
+    catalog = load_catalog(arguments.specs, set(Suite), folder)
+    if folder and arguments.forget:
+        _forget(arguments.hash, folder)
+        return 0
+    library = _library(catalog, arguments)
     statements = _read(arguments, library)
-    if entry or arguments.batch or arguments.forget:
-        changes = _changes(arguments, entry, statements, library)
-        _record(changes, library.catalog, folder or library.catalog.folders[0])
+    if folder and is_recording:
+        _record(_reviewed(arguments, entry, statements, library), library, folder)
     elif arguments.hash:
         _list([recording.with_hash(statements, arguments.hash)], library, everything=True)
     else:
@@ -81,13 +93,25 @@ def execute(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _check_usage(arguments: argparse.Namespace, entry: dict[str, object]) -> None:
+def _check_usage(
+    arguments: argparse.Namespace, entry: dict[str, object], is_recording: bool
+) -> None:
+    for name in ("hash", "section", "batch"):
+        if getattr(arguments, name) == "":
+            raise UsageError(f"the {name} is empty")
     if arguments.forget and (entry or not arguments.hash):
         raise UsageError("--forget takes a HASH and no review")
-    if arguments.section and entry.keys() - {"untestable", "unchecked"}:
+    if arguments.section and entry.keys() - {"untestable", "unchecked", "drops"}:
         raise UsageError("a section can only be --untestable or --unchecked; cite claims by HASH")
     if entry and not (arguments.hash or arguments.section):
         raise UsageError("a review on the command line needs the HASH of its statement")
+    if arguments.replace and len(dict(arguments.replace)) < len(arguments.replace):
+        raise UsageError("--replace names the same words twice")
+    if is_recording and not arguments.specs:
+        raise UsageError(
+            "a review needs a folder of your own, since the next install would erase it from the "
+            "package; give --specs DIR, or set specs in [tool.conformance]"
+        )
 
 
 def _library(catalog: Catalog, arguments: argparse.Namespace) -> Library:
@@ -119,12 +143,12 @@ def _read(arguments: argparse.Namespace, library: Library) -> dict[str, Statemen
     return by_hash
 
 
-def _changes(
+def _reviewed(
     arguments: argparse.Namespace,
     entry: dict[str, object],
     statements: dict[str, Statement],
     library: Library,
-) -> Changes:
+) -> Reviewed:
     try:
         if arguments.batch:
             return [
@@ -133,7 +157,7 @@ def _changes(
             ]
         if "replace" in entry:
             entry["replace"] = dict(arguments.replace)
-        review = None if arguments.forget else schema.convert(entry, Review)
+        review = schema.convert(entry, Review)
     except schema.Mismatch as error:
         raise UsageError(f"{arguments.batch}: {error}" if arguments.batch else str(error)) from None
     if arguments.section:
@@ -144,20 +168,42 @@ def _changes(
 def _read_batch(name: str) -> dict[str, object]:
     path = Path("stdin" if name == "-" else name)
     text = files.as_text(sys.stdin.buffer.read(), path) if name == "-" else files.read_text(path)
-    return files.parse_toml(text, path)
+    if batch := files.parse_toml(text, path):
+        return batch
+    raise UsageError(f"{path}: holds no review")
 
 
-def _record(changes: Changes, catalog: Catalog, folder: Path) -> None:
-    """Nothing is written unless every review is valid."""
-    by_document: dict[str, dict[str, Review | None]] = {}
-    for statement, review in changes:
-        stored = review and recording.checked(review, statement, catalog)
-        by_document.setdefault(statement.document, {})[statement.hash] = stored
-    for document, reviews in by_document.items():
-        path = save_reviews(folder, document, reviews)
-        print(one_line(f"{len(reviews)} recorded in {path}"))
+def _record(given: Reviewed, library: Library, folder: Path) -> None:
+    """Nothing is written unless every review is valid, and would take effect."""
+    folders = [each.resolve() for each in library.catalog.folders]
+    overruling = load_reviews(folders[folders.index(folder.resolve()) + 1 :])
+    reviewed = with_refutations(given, library)
+    changes: dict[str, dict[str, Review]] = {}
+    for statement, review in reviewed:
+        own = changes.setdefault(statement.document, {})
+        if statement.hash in own:
+            raise UsageError(f"the batch reviews {statement.hash} twice; keep one of the two")
+        if statement.hash in overruling.get(statement.document, {}):
+            raise UsageError(f"{statement.hash}: another --specs folder overrules {folder} on it")
+        own[statement.hash] = recording.checked(review, statement, library.catalog)
+    for path, count in save_reviews(folder, changes).items():
+        print(one_line(f"{count} recorded in {path}"))
+    for statement, review in reviewed:
+        for old in (each for each in review.follows if each not in review.drops):
+            print(
+                f"{statement.hash} rewords {old}, which was known to be false, and keeps that "
+                f"refutation; if it no longer applies, review it again with --drops {old}"
+            )
     if not changes:
         print("nothing to record")
+
+
+def _forget(prefix: str, folder: Path) -> None:
+    """It reads no document, since the statement may well be gone."""
+    held = {hash: (name, hash) for name, own in load_reviews([folder]).items() for hash in own}
+    document, hash = recording.with_hash(held, prefix, f"{folder} holds no review of {prefix}")
+    for path in save_reviews(folder, {document: {hash: None}}):
+        print(one_line(f"{hash} removed from {path}"))
 
 
 def _list(statements: Sequence[Statement], library: Library, everything: bool) -> None:

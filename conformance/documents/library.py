@@ -27,7 +27,9 @@ class Library:
         self.own_reviews = load_reviews(each for each in catalog.folders if not is_shipped(each))
         self.columns = load_columns(catalog.folders)
         claims = catalog.claims.values()
-        own = _names(self.own_reviews, (each for each in claims if not is_shipped(each.file.path)))
+        # A file that holds only comments still names a page, but asks for no docstring.
+        reviewed = [name for name, found in self.own_reviews.items() if found or is_page(name)]
+        own = _names(reviewed, (each for each in claims if not is_shipped(each.file.path)))
         shipped = [name for name in _names(self.reviews, claims) if name not in own]
         self.shelf = Shelf(paths, self.reviews, shipped if with_torch else None, own, packages)
 

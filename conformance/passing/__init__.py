@@ -35,6 +35,8 @@ class Excuse(StrEnum):
     OTHER_MACHINE = "needing another device or a compiler"
     LEFT_OPEN = "with no expected value"
     MARKED = "marked unchecked or untestable"
+    OTHER_SUITE = "with a shipped review that cites another suite"
+    NOT_COMPARED = "from an example or a signature that decides nothing"
 
     @property
     def is_decided(self) -> bool:

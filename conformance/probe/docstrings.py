@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from enum import Enum
+from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple, Pattern
 
 MODULE_DOCSTRING = "__init__"  # A package's own docstring is called PACKAGE.__init__.
-_DOCUMENTED_DUNDERS = ("__init__", "__call__")
+_CALLED = ("__init__", "__call__")
 _NOT_PUBLIC = ("conftest", "setup", "test", "tests")
 
 
@@ -41,6 +42,10 @@ class Reader:
         """Of a module; or of a class, with those of its private bases."""
         raise NotImplementedError
 
+    def further_members(self, owner: Any) -> Iterable[tuple[str, Any]]:
+        """What else a library's user may meet under its names, such as an inherited method."""
+        raise NotImplementedError
+
     def is_class(self, member: Any) -> bool:
         raise NotImplementedError
 
@@ -59,6 +64,8 @@ class Found(NamedTuple):
     member: Any
     text: str
     whole: bool
+    others: tuple[tuple[Any, str], ...] = ()
+    """Each other member that goes by its name, such as a fallback, with its text."""
 
 
 def collect(
@@ -75,8 +82,11 @@ def collect(
                 name = public_name(spelling, public)
                 first = first_names.setdefault(reader.identity(member), (name, member))[0]
                 earlier = found.setdefault(first, Found(member, text, group.whole))
+                texts = (earlier.text, *(each for _, each in earlier.others))
+                if Reach(group.reach) is Reach.PACKAGE and text not in texts:
+                    earlier = earlier._replace(others=(*earlier.others, (member, text)))
                 found[first] = earlier._replace(whole=earlier.whole or group.whole)
-                aliases[name] = first
+                aliases[name] = name if name in found else first
     return found, aliases
 
 
@@ -107,14 +117,38 @@ def _reached(reader: Reader, group: Group) -> Iterator[tuple[str, Any]]:
 def _package(reader: Reader, package: str) -> Iterator[tuple[str, Any]]:
     """Outer modules come first, so that a re-exported function gets its shortest name."""
     names = [package]
+    owners: list[tuple[str, Any]] = []
+
+    def own(owner: str, members: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+        for attribute, member in members:
+            if reader.home(member).partition(".")[0] != package.partition(".")[0]:
+                continue
+            for name, each in _with_methods(reader, f"{owner}.{attribute}", member, _CALLED):
+                if reader.is_class(each) and not any(each is seen for _, seen in owners):
+                    owners.append((name, each))
+                yield name, each
+
     for name in names:
         module = reader.module(name)
         yield (name if "." in name else f"{name}.{MODULE_DOCSTRING}"), module
-        for attribute, member in _public_members(reader, module):
-            if reader.home(member).partition(".")[0] == package.partition(".")[0]:
-                yield from _with_methods(reader, f"{name}.{attribute}", member, _DOCUMENTED_DUNDERS)
-        inner = () if module is None else sorted(reader.submodules(module))
-        names += (f"{name}.{each}" for each in inner if each[0] != "_" and each not in _NOT_PUBLIC)
+        if module is not None:
+            owners.append((name, module))
+            yield from own(name, _public_members(reader, module))
+            inner = sorted(reader.submodules(module))
+            names += (f"{name}.{n}" for n in inner if n[0] != "_" and n not in _NOT_PUBLIC)
+    for name, owner in owners:  # These come last, so that they rename nothing.
+        further = sorted(reader.further_members(owner), key=lambda pair: pair[0])
+        yield from own(name, (pair for pair in further if _is_public(pair[0])))
+
+
+def folders_of_code(package: Path) -> list[str]:
+    """Python imports a folder whether or not it has an `__init__.py`."""
+    folders = (each for each in package.glob("*") if each.is_dir() and each.name.isidentifier())
+    return [each.name for each in folders if any(each.rglob("*.py"))]
+
+
+def _is_public(name: str) -> bool:
+    return name[0] != "_" or (name.startswith("__") and name.endswith("__"))
 
 
 def _with_methods(

@@ -9,10 +9,11 @@ import os
 import pkgutil
 import re
 import sys
+from pathlib import Path
 from typing import Any, Iterator
 
 from conformance.probe import failures
-from conformance.probe.docstrings import Group, Reader, collect, mentions
+from conformance.probe.docstrings import Group, Reader, collect, folders_of_code, mentions
 from conformance.probe.loading import submodule
 
 
@@ -23,15 +24,18 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
         sys.path.append(os.getcwd())
     found, aliases = collect(reader, groups, request["public"])
     pattern = re.compile(request["unless_whole"], re.IGNORECASE)
+
+    def described(name: str, member: Any, text: str) -> dict[str, Any]:
+        place = _place(member, text) if request["locate"] else {}
+        return {"name": name, "text": text, "parameters": _parameters(member), **place}
+
     docstrings = [
         {
-            "name": name,
-            "text": text,
+            **described(name, member, text),
             "whole": whole,
-            "parameters": _parameters(member),
-            **(_place(member, text) if request["locate"] else {}),
+            "others": [described(name, *each) for each in others],
         }
-        for name, (member, text, whole) in found.items()
+        for name, (member, text, whole, others) in found.items()
         if whole or mentions(text, pattern, request["stems"])
     ]
     return {
@@ -79,7 +83,9 @@ class LiveReader(Reader):
             return None
 
     def submodules(self, module: Any) -> list[str]:
-        return [each.name for each in pkgutil.iter_modules(vars(module).get("__path__", []))]
+        folders = list(vars(module).get("__path__", []))
+        bare = [name for each in folders for name in folders_of_code(Path(each))]
+        return list({*bare, *(each.name for each in pkgutil.iter_modules(folders))})
 
     def members(self, owner: Any) -> Iterator[tuple[str, Any]]:
         if inspect.isclass(owner):
@@ -92,10 +98,18 @@ class LiveReader(Reader):
             if not inspect.ismodule(member) and type(member).__name__ != "pybind11_type":
                 yield name, member
 
+    def further_members(self, owner: Any) -> Iterator[tuple[str, Any]]:
+        for base in owner.__mro__ if inspect.isclass(owner) else ():
+            for name in vars(base):
+                member = _attribute(owner, name)
+                if inspect.isroutine(member) or isinstance(member, property):
+                    yield name, member
+
     def is_class(self, member: Any) -> bool:
         return inspect.isclass(member)
 
     def home(self, member: Any) -> str:
+        member = member.fget if isinstance(member, property) else member
         return str(_attribute(member, "__name__" if inspect.ismodule(member) else "__module__"))
 
     def identity(self, member: Any) -> int:

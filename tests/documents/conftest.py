@@ -57,14 +57,17 @@ class Manual:
         return self.project.write(name, text)
 
     def review(self, *arguments):
-        return self.project.conformance("review", "--target", "target.py", *arguments)
+        return self.project.conformance(
+            "review", "--target", "target.py", "--specs", "specs", *arguments
+        )
 
     def record(self, reviews, document="notes/guide", scope=""):
         """Record a TOML table for each text, with no worker."""
         parsed = {
             statement_hash(document, scope, t): parse_review(r, t) for t, r in reviews.items()
         }
-        return save_reviews(self.project.root / "specs", document, parsed)
+        (path,) = save_reviews(self.project.root / "specs", {document: parsed})
+        return path
 
     def docs(self, *arguments):
         """The outcome, with `.statements` by their text."""

@@ -14,7 +14,7 @@ CODE = frozenset(
     {"code", "code-block", "code-cell", "doctest", "parsed-literal", "sourcecode", "testcode"}
 )
 # Their first line opens the body.
-_ADMONITIONS = frozenset(
+ADMONITIONS = frozenset(
     {"attention", "caution", "danger", "error", "hint", "important", "note", "seealso", "tip"}
     | {"todo", "warning", "admonition", "dropdown", "rubric", "sidebar", "topic", "math", "replace"}
 )
@@ -64,7 +64,7 @@ def take_apart(name: str, lines: Sequence[str], line: int) -> Directive:
     elif _TAKES_ARGUMENT.fullmatch(name):
         found.excluded.append(Excluded(line, first, "directive argument"))
         found.body[0] = ""
-    elif name not in _ADMONITIONS:
+    elif name not in ADMONITIONS:
         found.captions.insert(0, (line, first))
         found.body[0] = ""
     return found

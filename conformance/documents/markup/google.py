@@ -4,10 +4,13 @@ sphinx.ext.napoleon does the same rewriting, but it moves lines, so that no stat
 located, and importing it takes longer than reading every docstring.
 """
 
+import ast
 import re
 import textwrap
+import warnings
 
 from conformance.documents.markup import blocks
+from conformance.documents.markup.directives import ADMONITIONS
 from conformance.documents.markup.rst import read_rst
 from conformance.documents.markup.rst_parser import PARAMETERS, RETURNS
 
@@ -20,7 +23,13 @@ _SECTIONS = {
 }
 _HEADER = re.compile(r"( *)([A-Za-z ]+)(::?)")
 # With one colon it is a comment to Sphinx, but help() shows it all the same.
-_MISTYPED_ADMONITION = re.compile(r"^( *\.\. (?:note|warning)):(?!:)")
+_MISTYPED_ADMONITION = re.compile(
+    rf"^( *\.\. (?:{'|'.join(sorted(ADMONITIONS))})):(?!:)", re.IGNORECASE
+)
+# Three words in a row and the end of a sentence, where no comment, string or prompt has begun.
+_SENTENCE = re.compile(
+    r"""^[^#"'>\n]{0,100}?\b[A-Za-z]+ [a-z]+ [a-z]+[^#"]{0,400}?[\w`)][.!]$""", re.MULTILINE
+)
 
 
 def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
@@ -34,7 +43,20 @@ def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
         for number, (old, new) in enumerate(zip(lines, rewritten, strict=True), 1)
         if old != new and _HEADER.fullmatch(old)
     )
-    return [*signature, *read_rst("\n".join(rewritten)), *examples, *headers]
+    body = map(_prose_if_worded, read_rst("\n".join(rewritten)))
+    return [*signature, *body, *examples, *headers]
+
+
+def _prose_if_worded(block: blocks.Block) -> blocks.Block:
+    """Any `::` makes code of what follows, and a docstring's code needs no review."""
+    if not (isinstance(block, blocks.Code) and _SENTENCE.search(block.text)):
+        return block
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(textwrap.dedent(block.text))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return blocks.as_prose(block.line, block.text)
+    return block
 
 
 def _take_signature(name: str, lines: list[str]) -> list[blocks.Block]:
@@ -87,7 +109,8 @@ def _rewritten(lines: list[str], examples: list[blocks.Code]) -> list[str]:
         line = _MISTYPED_ADMONITION.sub(r"\1::", lines[index])
         header = _HEADER.fullmatch(line)
         if header and (directive := _SECTIONS.get(header[2].lower())):
-            introduces_literal = header[3] == "::" and not before_doctest
+            is_example = header[2].lower().startswith("example")
+            introduces_literal = is_example and header[3] == "::" and not before_doctest
             line = f"{header[1]}::" if introduces_literal else f"{header[1]}.. {directive}::"
         rewritten.append(line)
         before_doctest = index in example_lines or (before_doctest and not line)

@@ -126,8 +126,22 @@ def _diff(file: Path, edited: str, root: Path) -> Iterator[str]:
         stored = file.read_bytes().decode()
     except UnicodeDecodeError:
         raise UsageError(f"{file}: git cannot patch UTF-16; save it as UTF-8") from None
-    ending = "\r\n" if "\r\n" in stored else "\n"
-    new = "\ufeff" * stored.startswith("\ufeff") + edited.replace("\n", ending)
+    new = _as_stored(edited, stored)
     old_lines, new_lines = (re.findall(r".*\n|.+", text) for text in (stored, new))
     for line in difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}"):
         yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _as_stored(edited: str, stored: str) -> str:
+    """Each line ends as it did, and a new line as the one that it takes the place of."""
+    body = stored.removeprefix("\ufeff")
+    pieces = re.split(r"(\r\n?|\n)", body)
+    old, endings, new = pieces[::2], pieces[1::2] or ["\n"], edited.split("\n")
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    kept = [
+        endings[min(start + n, max(end - 1, start), len(endings) - 1)]
+        for _, start, end, first, last in matcher.get_opcodes()
+        for n in range(last - first)
+    ]
+    lines = (line + ending for line, ending in zip(new, [*kept[:-1], ""], strict=True))
+    return stored.removesuffix(body) + "".join(lines)

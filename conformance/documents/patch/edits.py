@@ -54,7 +54,8 @@ def edits_for(statement: Statement, review: Review, source: str) -> list[list[Ed
         else:
             # A paragraph that is written on one long line stays so.
             wraps = len(lines[first]) <= _LONGEST_LINE + 20
-            ways += [[edit._replace(wraps=wraps) for edit in edits], edits]
+            wrapping = [e._replace(wraps=wraps and len(e.text) > e.end - e.start) for e in edits]
+            ways += [wrapping, edits]
     return [way for n, way in enumerate(ways) if way and way not in ways[:n]]
 
 
@@ -157,7 +158,10 @@ def applied(source: str, edits: Iterable[Edit]) -> str:
 
 def _wrapped(line: str) -> str:
     """Broken at spaces outside inline markup, with the indentation of its paragraph."""
-    line = line.replace(_WRAP_HERE, "")
+    whole = line.replace(_WRAP_HERE, "")
+    line = whole.rstrip()
+    if len(line) <= _LONGEST_LINE:
+        return whole
     margin = _margin(line)
     if opener := _OPENER.match(line, len(margin)):
         margin += " " * (4 if opener["hanging"] else len(opener[0]))
@@ -166,7 +170,9 @@ def _wrapped(line: str) -> str:
         glued,
         _LONGEST_LINE,
         subsequent_indent=margin,
+        expand_tabs=False,
+        replace_whitespace=False,
         break_long_words=False,
         break_on_hyphens=False,
     )
-    return "\n".join(lines).replace("\0", " ")
+    return "\n".join(lines).replace("\0", " ") + whole[len(line) :]

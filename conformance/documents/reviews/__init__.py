@@ -49,6 +49,8 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
     rewrite: str = ""
     replace: dict[str, str] = {}
     mended: list[str] = []  # the hashes of the replacement, which then needs no review of its own
+    follows: list[str] = []  # the hashes of the false statements of which it is a rewording
+    drops: list[str] = []  # those whose refutation does not apply to it
     raises: str = ""  # the exception with which a page's code is meant to end
 
     def __post_init__(self) -> None:

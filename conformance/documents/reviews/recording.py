@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from conformance.catalog import Catalog
 from conformance.documents.markup.blocks import Prose, Span
 from conformance.documents.markup.sentences import split_sentences
-from conformance.documents.reviews import Review
+from conformance.documents.reviews import Citation, Review
 from conformance.documents.statements import HEADER_SCOPE, Statement, StatementKind
 from conformance.errors import UsageError
 
 Kept = TypeVar("Kept", bound=Statement)
+Found = TypeVar("Found")
 
 SHORTEST_PREFIX = 6
 # A pointer to the place, too short to be a quotation.
@@ -51,15 +52,16 @@ def in_section(statements: Sequence[Statement], title: str) -> list[Statement]:
     return found
 
 
-def with_hash(by_hash: dict[str, Statement], prefix: str) -> Statement:
+def with_hash(by_hash: Mapping[str, Found], prefix: str, absent: str = "") -> Found:
+    """`absent` is the refusal where no hash starts so."""
     if prefix in by_hash:
         return by_hash[prefix]
     if len(prefix) < SHORTEST_PREFIX:
         raise UsageError(f"{prefix!r} is not a hash: give at least {SHORTEST_PREFIX} of its digits")
-    found = [statement for hash, statement in by_hash.items() if hash.startswith(prefix)]
+    found = [each for hash, each in by_hash.items() if hash.startswith(prefix)]
     if not found:
         raise UsageError(
-            f"no statement that was read has the hash {prefix}; add --docs or --package"
+            absent or f"no statement that was read has the hash {prefix}; add --docs or --package"
         )
     if len(found) > 1:
         raise UsageError(f"several hashes start with {prefix}; give more digits")
@@ -75,10 +77,20 @@ def checked(review: Review, statement: Statement, catalog: Catalog) -> Review:
         raise UsageError(f"{statement.hash}: name the claim that it contradicts or overstates")
     if review.replace and review.replacement(statement.text) is None:
         raise UsageError(f"{statement.hash}: each text to replace must occur in it exactly once")
-    if not review.correction:
+    if not (review.correction or refuting(review, catalog)):
         return review
     mended = [each.hash for each in replacing(statement, review) if each.needs_review]
-    return replace(review, where=review.where or _place(statement), mended=mended)
+    return replace(review, where=review.where or place_of(statement), mended=mended)
+
+
+def refuting(review: Review, catalog: Catalog) -> list[Citation]:
+    """The citations that are known to make a statement wrong or imprecise."""
+
+    def meets_a_fault(citation: Citation) -> bool:
+        faults = (each for each in catalog.faults if each.claim == citation.claim)
+        return any(citation.case is None or citation.case in each.observed for each in faults)
+
+    return [each for each in review.citations if each in review.objections or meets_a_fault(each)]
 
 
 def replacing(statement: Statement, review: Review) -> list[Statement]:
@@ -93,7 +105,7 @@ def replacing(statement: Statement, review: Review) -> list[Statement]:
     return [dataclasses.replace(statement, text=each, hash="") for each in texts]
 
 
-def _place(statement: Statement) -> str:
+def place_of(statement: Statement) -> str:
     if statement.kind is StatementKind.CELL:
         detail = HEADER_SCOPE if statement.place is None else "table cell"
     else:

@@ -3,8 +3,9 @@
 import ast
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 from conformance import files
@@ -12,7 +13,7 @@ from conformance.documents.sources import scope
 from conformance.documents.sources.docstrings import Docstring, Docstrings
 from conformance.documents.sources.strings import Text, Value, evaluate, places
 from conformance.errors import UsageError
-from conformance.probe.docstrings import Group, Reader, collect
+from conformance.probe.docstrings import Group, Reader, collect, folders_of_code
 
 _ADDERS = ("add_docstr", "_add_docstr", "add_docstr_all")
 
@@ -29,6 +30,14 @@ class _Definition:
     """Its members. A string is the dotted name of one that is defined elsewhere."""
     value: Value = None
     stars: list[str] = field(default_factory=list)
+    also: list[tuple[str, "_Definition | str"]] = field(default_factory=list)
+    """What else a name may stand for: another branch's definition, or the function it wraps."""
+    exported: list[str] = field(default_factory=list)
+
+    def bind(self, name: str, member: "_Definition | str") -> None:
+        if name in self.names:
+            self.also.append((name, self.names[name]))
+        self.names[name] = member
 
 
 class SourceReader(Reader):
@@ -45,13 +54,20 @@ class SourceReader(Reader):
         if any(group.name == "torch" or group.name.startswith("torch.") for group in groups):
             self._add_tables()
         found, aliases = collect(self, groups, scope.PUBLIC_NAMES)
-        docstrings = {}
-        for name, (member, text, whole) in found.items():
-            if whole or scope.is_about_gradients(text):
-                at = places(member.doc, self._lines.__getitem__)
-                docstrings[name] = Docstring(
-                    name, text, *at[0], self._parameters(member), whole, at
-                )
+
+        def placed(name: str, member: _Definition, text: str) -> Docstring:
+            at = places(member.doc or Text(text), self._lines.__getitem__)
+            return Docstring(name, text, *at[0], self._parameters(member), places=at)
+
+        docstrings = {
+            name: replace(
+                placed(name, member, text),
+                whole=whole,
+                others=[placed(name, *each) for each in others],
+            )
+            for name, (member, text, whole, others) in found.items()
+            if whole or scope.is_about_gradients(text)
+        }
         return Docstrings(docstrings, aliases)
 
     def module(self, name: str) -> _Definition | None:
@@ -80,9 +96,10 @@ class SourceReader(Reader):
         return found or self.module(name)
 
     def submodules(self, module: _Definition) -> list[str]:
-        inside = module.file.parent.iterdir() if module.file.name == "__init__.py" else ()
-        paths = (each for each in inside if each.suffix == ".py" or (each / "__init__.py").exists())
-        return [path.stem for path in paths if path.stem.isidentifier()]
+        if module.file.name != "__init__.py":
+            return []
+        stems = (path.stem for path in module.file.parent.glob("*.py") if path != module.file)
+        return [*{*filter(str.isidentifier, stems), *folders_of_code(module.file.parent)}]
 
     def members(self, owner: _Definition) -> Iterator[tuple[str, _Definition]]:
         bases = [base for base in self._bases(owner) if base.module == owner.module]
@@ -94,6 +111,24 @@ class SourceReader(Reader):
             member = self._member(owner, name) if is_wanted else None
             if member and not isinstance(member.node, ast.Module):
                 yield name, member
+
+    def further_members(self, owner: _Definition) -> Iterator[tuple[str, _Definition]]:
+        sources = [owner, *self._bases(owner)]
+        for each in sources:
+            sources += [m for m in map(self.module, each.stars) if m and m not in sources]
+        found = [(name, self._member(owner, name)) for each in sources for name in [*each.names]]
+        for name, other in (pair for each in sources for pair in each.also):
+            member = self.resolve(other) if isinstance(other, str) else other
+            found.append((name, member))
+        for name in (each for each in owner.exported if not self._member(owner, each)):
+            found += ((name, self._member(inner, name)) for inner in self._beneath(owner))
+        return ((name, m) for name, m in found if m and not isinstance(m.node, ast.Module))
+
+    def _beneath(self, package: _Definition) -> Iterator[_Definition]:
+        """Where a name of `__all__` that is imported late may be defined."""
+        for name in sorted(self.submodules(package)):
+            if inner := self.module(f"{package.module}.{name}"):
+                yield from (inner, *self._beneath(inner))
 
     def is_class(self, member: _Definition) -> bool:
         return isinstance(member.node, ast.ClassDef)
@@ -133,14 +168,47 @@ class SourceReader(Reader):
             case [ast.Expr(ast.Constant(str()) as literal), *_]:
                 owner.doc = self._text(literal, module)
         if not isinstance(owner.node, ast.FunctionDef | ast.AsyncFunctionDef):
-            for statement in body:
-                self._read_statement(statement, owner, module)
+            self._read_block(body, owner, module)
+
+    def _read_block(self, body: list[ast.stmt], owner: _Definition, module: _Definition) -> None:
+        for node, following in zip_longest(body, body[1:]):
+            self._read_statement(node, owner, module)
+            match node:
+                case (
+                    ast.Assign([ast.Name(name)])
+                    | ast.AnnAssign(ast.Name(name))
+                    | ast.AugAssign(ast.Name(name))
+                ):
+                    self._read_variable(name, node, following, owner, module)
+
+    def _read_variable(
+        self,
+        name: str,
+        node: ast.Assign | ast.AnnAssign | ast.AugAssign,
+        following: ast.stmt | None,
+        owner: _Definition,
+        module: _Definition,
+    ) -> None:
+        """It may show the docstring of what it wraps, its `doc=`, or the string below it."""
+        texts: list[ast.expr] = []
+        match following:
+            case ast.Expr(ast.Constant(str()) as text):
+                texts.append(text)
+        for inner in ast.walk(node):
+            match inner:
+                case ast.Constant(str(exported)) if name == "__all__":
+                    owner.exported.append(exported)
+                case ast.Call(_, [ast.Name() | ast.Attribute() as wrapped, *_]):
+                    owner.also.append((name, _dotted(wrapped, owner, module)))
+                case ast.keyword("doc", value):
+                    texts.append(value)
+        docs = (self._text(each, module) for each in texts)
+        owner.also += [(name, _Definition(module.module, module.file, node, doc)) for doc in docs]
 
     def _read_statement(self, node: ast.stmt, owner: _Definition, module: _Definition) -> None:
         def define(name: str, doc: Text | None = None, value: Value = None) -> _Definition:
-            found = owner.names[name] = _Definition(
-                module.module, module.file, node, doc, {}, value
-            )
+            found = _Definition(module.module, module.file, node, doc, {}, value)
+            owner.bind(name, found)
             return found
 
         match node:
@@ -155,10 +223,11 @@ class SourceReader(Reader):
             case ast.ImportFrom(source, aliases, level):
                 source = _absolute(source, level, module)
                 owner.stars += [source for each in aliases if each.name == "*"]
-                owner.names |= {a.asname or a.name: f"{source}.{a.name}" for a in aliases}
-            case ast.If() | ast.Try() | ast.With():
-                for inner in (*getattr(node, "orelse", ()), *node.body):
-                    self._read_statement(inner, owner, module)
+                for each in aliases:
+                    owner.bind(each.asname or each.name, f"{source}.{each.name}")
+            case ast.If() | ast.Try() | ast.With() | ast.For() | ast.Match():
+                for block in _branches(node):
+                    self._read_block(block, owner, module)
             case ast.Expr(ast.Call(function, [subject, text])) if _is_adder(function):
                 define(_last_name(subject), self._text(text, module))
             case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
@@ -171,7 +240,7 @@ class SourceReader(Reader):
                     case ast.Name(name), ast.Call(function, [_, text]) if _is_adder(function):
                         define(name, self._text(text, module))
                     case ast.Name(name), ast.Name() | ast.Attribute():
-                        owner.names[name] = _dotted(value, owner, module)
+                        owner.bind(name, _dotted(value, owner, module))
                     case ast.Name(name), _:
                         define(name, value=self._value(value, module))
             case ast.AugAssign(ast.Attribute(subject, "__doc__") as target, ast.Add(), more):
@@ -236,6 +305,13 @@ def parameters_of(arguments: ast.arguments) -> dict[str, str | None]:
     return {each.arg: ast.unparse(default) if default else None for each, default in pairs} | {
         stars + each.arg: None for stars, each in starred.items() if each
     }
+
+
+def _branches(node: ast.stmt) -> list[list[ast.stmt]]:
+    """The likeliest comes last, so that its definitions stand."""
+    clauses = [*getattr(node, "handlers", ()), *reversed(getattr(node, "cases", ()))]
+    blocks = [getattr(node, part, []) for part in ("orelse", "body", "finalbody")]
+    return [*(each.body for each in clauses), *blocks]
 
 
 def _absolute(source: str | None, level: int, module: _Definition) -> str:

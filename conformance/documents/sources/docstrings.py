@@ -10,7 +10,7 @@ from conformance.cache import remembered
 from conformance.documents.markup import blocks
 from conformance.documents.markup.splitting import split_blocks
 from conformance.documents.sources import scope
-from conformance.documents.statements import Statement
+from conformance.documents.statements import Statement, StatementKind
 from conformance.errors import UsageError
 from conformance.probe.docstrings import public_name
 
@@ -27,6 +27,8 @@ class Docstring:
     """Otherwise only its paragraphs about gradients are read."""
     places: Sequence[tuple[str, int]] = ()
     """The file and line of each of its lines, where it is put together from several strings."""
+    others: Sequence["Docstring"] = ()
+    """Those of the other things that go by its name, such as a fallback."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,13 @@ class Docstrings:
 
 def split_docstring(docstring: Docstring) -> list[Statement]:
     found = _split(docstring.name, docstring.text, docstring.whole)
-    return [_placed(statement, docstring) for statement in found]
+    statements = [_placed(statement, docstring) for statement in found]
+    for other in docstring.others:
+        seen = {each.hash for each in statements}
+        # Signatures are compared with the parameters of the first alone.
+        more = (each for each in split_docstring(other) if each.kind is not StatementKind.SIGNATURE)
+        statements += [each for each in more if each.hash not in seen]
+    return statements
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
+
 from conformance.documents.sources import scope
 from conformance.documents.sources.docstrings import Docstring, Docstrings
 from conformance.errors import UsageError
@@ -29,6 +31,6 @@ def fetch_docstrings(
     (reply,) = worker.map("inspecting:read", [request], _DEADLINE)
     if isinstance(reply, Lost):
         raise UsageError(f"could not read the target's docstrings: {reply.cause}")
-    found = {each["name"]: Docstring(**each) for each in reply.value["docstrings"]}
+    found = {each["name"]: msgspec.convert(each, Docstring) for each in reply.value["docstrings"]}
     docstrings = Docstrings(found, reply.value["aliases"], reply.value["failed_imports"])
     return docstrings, Path(reply.value["torch_file"]).parents[1] if pytorch else None

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from conformance.catalog.faults import KnownFault
 from conformance.documents.statements import Statement
+from conformance.passing import Excuse
 
 
 class Status(StrEnum):
@@ -33,7 +34,9 @@ class Evidence:
     observed: tuple[str, ...] = ()
     blames_target: bool = False  # the docs are right and the target is not
     fault: KnownFault | None = None  # the one that makes the target wrong
+    excuse: Excuse | None = None  # why it may decide nothing
     is_broken: bool = False  # the claim is missing or in error
+    is_outdated: bool = False  # the claim that showed the statement to be false is refuted
     lacks_feature: bool = False  # the claim is unsupported, as it would be after a typo too
 
     @property
@@ -66,18 +69,15 @@ class Judged(Statement):
     replacement: str | None = None
     reproduce: str = ""
     not_run: tuple[str, ...] = ()  # why a cited claim that ought to have run did not
+    is_broken: bool = False  # and whether one of them is missing or in error
+    outdated: tuple[str, ...] = ()  # which claims no longer show it to be false
+    excuse: Excuse | None = None  # why it may stay unchecked or untestable
     asked_for: bool = False  # it is from --docs or --package, or the user has a claim on it
     gated: bool = True  # whether --check is about this statement
     reread: tuple[str, ...] = ()  # with --since: the claims of the sentence that it replaces
     reread_states: tuple[str, ...] = ()  # what each of those claims states
     was: str = ""  # and that sentence
     likely_fix: bool = False  # and whether it was known to be wrong
-
-    @property
-    def fails_check(self) -> bool:
-        is_new_mistake = self.status is Status.WRONG and not self.known
-        is_open = self.status is Status.UNREVIEWED or bool(self.not_run)
-        return self.gated and (is_new_mistake or is_open)
 
     @property
     def rank(self) -> tuple[object, ...]:

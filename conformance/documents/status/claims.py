@@ -6,9 +6,10 @@ from conformance.catalog import Catalog
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.tables import CellRule
 from conformance.documents.status import Evidence, Status
+from conformance.passing import Excuse
 from conformance.results import Observation, Result, Run, Verdict
 from conformance.results.values import agrees, shortened, show, show_apart
-from conformance.shipped import suite_of
+from conformance.shipped import is_shipped, suite_of
 
 _MOST_OBSERVATIONS = 4
 _WORST_FIRST = (Verdict.ERROR, Verdict.UNSUPPORTED, Verdict.REFUTED, Verdict.SKIPPED)
@@ -21,7 +22,7 @@ _WHEN_IT_HOLDS = {
 
 class ClaimResults:
     def __init__(self, catalog: Catalog, run: Run) -> None:
-        self.on_pytorch = run.target.pytorch
+        self._on_pytorch = run.target.pytorch
         self._catalog = catalog
         self._results = {result.key: result for result in run.results}
 
@@ -31,7 +32,8 @@ class ClaimResults:
     def of_citation(self, citation: Citation) -> Evidence:
         relation, claim = citation.relation, citation.claim
         if self._catalog.is_in_other_suite(claim):
-            return Evidence(Status.UNCHECKED, f"{claim} runs with --suite {suite_of(claim)}", claim)
+            reason = f"{claim} runs with --suite {suite_of(claim)}"
+            return Evidence(Status.UNCHECKED, reason, claim, excuse=Excuse.OTHER_SUITE)
         if problem := self._catalog.lacks(claim, citation.case):
             return Evidence(Status.UNCHECKED, problem, claim, is_broken=True)
         cases = self._catalog.claims[claim].cases if citation.case is None else [citation.case]
@@ -46,7 +48,8 @@ class ClaimResults:
             if not (r.verdict is Verdict.HOLDS or (has_checks and r.only_observes))
         ]
         if open_cases:
-            return _undecided(min(open_cases, key=lambda each: _WORST_FIRST.index(each.verdict)))
+            worst = min(open_cases, key=lambda each: _WORST_FIRST.index(each.verdict))
+            return self._undecided(worst)
         if len(results) < len(cases):
             return Evidence(Status.UNCHECKED, f"{citation.name} was not run", claim)
         if relation is Relation.SUPPORTS:
@@ -59,7 +62,7 @@ class ClaimResults:
         if result is None:
             return self.of_citation(Citation(Relation.SUPPORTS, rule.claim, rule.case))
         if result.verdict not in (Verdict.HOLDS, Verdict.REFUTED):
-            return _undecided(result)
+            return self._undecided(result)
         observation, *others = result.observations
         if others or observation.is_stray:
             return Evidence(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
@@ -69,6 +72,28 @@ class ClaimResults:
             return self._refutation([result])
         reason = f"its wording is not what {result.name} observes"
         return Evidence(Status.WRONG, reason, rule.claim, observed_in([result]))
+
+    def _undecided(self, result: Result) -> Evidence:
+        cause = f": {result.reason}" if result.reason else ""
+        return Evidence(
+            Status.UNCHECKED,
+            f"{result.name} {_outcome(result)}{cause}",
+            result.claim,
+            excuse=self._excuse(result),
+            is_broken=result.verdict is Verdict.ERROR and not result.known,
+            is_outdated=result.verdict is Verdict.REFUTED and not result.known,
+            lacks_feature=result.verdict is Verdict.UNSUPPORTED and not result.left_out,
+        )
+
+    def _excuse(self, result: Result) -> Excuse | None:
+        if result.known:
+            return Excuse.KNOWN_FAULT
+        if result.verdict is Verdict.SKIPPED:
+            return Excuse.LEFT_OPEN if result.only_observes else Excuse.OTHER_MACHINE
+        # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
+        is_ours = is_shipped(self._catalog.claims[result.claim].file.path)
+        is_lacked = result.verdict is Verdict.UNSUPPORTED and (result.left_out or self._on_pytorch)
+        return Excuse.LACKED_FEATURE if is_ours and is_lacked else None
 
     def _refutation(self, refuted: Sequence[Result]) -> Evidence:
         surprising = [result for result in refuted if not result.known]
@@ -112,14 +137,3 @@ def _shows_a_fault(result: Result) -> bool:
 
 def _outcome(result: Result) -> str:
     return "ends in an error" if result.verdict is Verdict.ERROR else f"is {result.verdict}"
-
-
-def _undecided(result: Result) -> Evidence:
-    cause = f": {result.reason}" if result.reason else ""
-    return Evidence(
-        Status.UNCHECKED,
-        f"{result.name} {_outcome(result)}{cause}",
-        result.claim,
-        is_broken=result.verdict is Verdict.ERROR and not result.known,
-        lacks_feature=result.verdict is Verdict.UNSUPPORTED and not result.left_out,
-    )

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from conformance.catalog.faults import Effect
@@ -13,6 +14,7 @@ from conformance.documents.status import Blame, Evidence, Judged, Status
 from conformance.documents.status.claims import ClaimResults
 from conformance.documents.status.examples import is_runnable
 from conformance.documents.status.signatures import check_signature
+from conformance.passing import Excuse
 
 _PRECEDENCE = list(Status)
 
@@ -24,9 +26,9 @@ def judge(
     review = library.review_of(statement)
     citations = review.citations if review else ()
     weighed = evidence_for(statement, library, results, examples)
-    # Our own claims are free of typos, and PyTorch only lacks the API of a newer release.
-    may_lack = results.on_pytorch and not library.has_own_review(statement)
-    not_run = (each for each in weighed if each.is_broken or (each.lacks_feature and not may_lack))
+    is_own = library.has_own_review(statement)
+    weighed = [replace(each, excuse=_excuse(each, review, is_own)) for each in weighed]
+    unexcused = [each for each in weighed if each.status is Status.UNCHECKED and not each.excuse]
     decisive = weighed[0]
     claims = [each.claim for each in weighed if each.claim] + [each.claim for each in citations]
     is_example = statement.kind is StatementKind.EXAMPLE
@@ -39,7 +41,10 @@ def judge(
         observed=decisive.observed,
         reproduce=reproduce_command(decisive.claim, is_example) if decisive.blame else "",
         cause=decisive.cause,
-        not_run=tuple(each.reason for each in not_run),
+        not_run=tuple(each.reason for each in unexcused if not each.is_outdated),
+        is_broken=any(each.is_broken for each in unexcused),
+        outdated=tuple(each.reason for each in unexcused if each.is_outdated),
+        excuse=decisive.excuse,
         asked_for=library.shelf.was_asked_for(statement) or statement.document in library.shelf.own,
         **_on_record(statement, decisive, review),
     )
@@ -90,6 +95,18 @@ def reproduce_command(claim: str, is_example: bool = False) -> str:
     return "conformance docs --examples" if is_example else "conformance docs"
 
 
+def _excuse(evidence: Evidence, review: Review | None, is_own: bool) -> Excuse | None:
+    """Shipped reviews serve every release and suite. The user's are for the check at hand."""
+    if evidence.status is Status.UNCHECKED and not (evidence.claim or evidence.is_broken):
+        return evidence.excuse or Excuse.NOT_COMPARED
+    if is_own:
+        was_not_tried = evidence.lacks_feature or evidence.excuse is Excuse.OTHER_SUITE
+        return None if was_not_tried else evidence.excuse
+    if evidence.is_outdated and review and review.correction:
+        return Excuse.KNOWN_ERRATUM
+    return evidence.excuse
+
+
 def _on_record(statement: Statement, decisive: Evidence, review: Review | None) -> dict[str, Any]:
     """What the known fault or the review has to say of a statement that is wrong."""
     if fault := decisive.fault:
@@ -133,9 +150,9 @@ def _of_page_code(ran: Evidence, review: Review | None, results: ClaimResults) -
 
 def _without_evidence(statement: Statement, review: Review | None) -> Evidence:
     if review and review.untestable:
-        return Evidence(Status.UNTESTABLE, review.untestable)
+        return Evidence(Status.UNTESTABLE, review.untestable, excuse=Excuse.MARKED)
     if review and review.unchecked:
-        return Evidence(Status.UNCHECKED, review.unchecked)
+        return Evidence(Status.UNCHECKED, review.unchecked, excuse=Excuse.MARKED)
     is_example = statement.kind is StatementKind.EXAMPLE
     if statement.needs_review and not (review and review.awaits_a_run(is_example)):
         advice = "This cell's text is not recognised. Review it, or add it to tables/NAME.toml."

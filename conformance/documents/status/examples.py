@@ -143,7 +143,7 @@ def _judge_replies(steps: list[Step], replies: list[Reply | Lost], index: int) -
     for lost in (reply for reply in replies if isinstance(reply, Lost)):
         if lost.kind is Loss.CRASH:
             return Evidence(Status.WRONG, _FAILS, observed=(lost.cause,))
-        return Evidence(Status.UNCHECKED, f"it did not finish: {lost.cause}")
+        return Evidence(Status.UNCHECKED, f"it did not finish: {lost.cause}", is_broken=True)
     return judge_example(steps, [each.value[index] for each in replies if isinstance(each, Reply)])
 
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from conformance.documents.library import Library
 from conformance.documents.statements import Statement, StatementKind, is_page
-from conformance.documents.status import Judged, Status
+from conformance.documents.status import Blame, Judged, Status
 from conformance.documents.status.report import DocsReport
 
 _LEAST_SIMILARITY = 0.5
@@ -31,14 +31,17 @@ def only_asked_for(report: DocsReport, library: Library) -> DocsReport:
 
 
 def only_changes(report: DocsReport, library: Library, old: Sequence[Statement]) -> DocsReport:
-    """Gate what `old` lacks. Similarity decides no status; it only names claims to re-read."""
+    """Gate what `old` lacks, and what the target no longer bears out.
+
+    Similarity decides no status; it only names claims to re-read.
+    """
     report = only_asked_for(report, library)
     before, now = {each.hash for each in old}, {each.hash for each in report.statements}
     removed = [s for s in old if s.hash not in now and s.kind is not StatementKind.EXCLUDED]
     statements = []
     suggestions = 0
     for each in report.statements:
-        each = replace(each, gated=each.gated and each.hash not in before)
+        each = replace(each, gated=each.gated and (each.hash not in before or _is_let_down(each)))
         if each.gated and each.status is Status.UNREVIEWED and suggestions < _MOST_SUGGESTIONS:
             each = _beside_nearest(each, removed, library)
             suggestions += 1
@@ -53,6 +56,12 @@ def only_changes(report: DocsReport, library: Library, old: Sequence[Statement])
         missing=tuple(dict.fromkeys((*report.missing, *pages))),
         unread=(*docstrings, *report.unread),
     )
+
+
+def _is_let_down(statement: Judged) -> bool:
+    """Code can make a sentence false without touching it."""
+    is_refuted = statement.blame is Blame.IMPLEMENTATION and not statement.known
+    return is_refuted or bool(statement.not_run or statement.outdated)
 
 
 def _page_is_gone(name: str) -> str:

@@ -42,10 +42,6 @@ class DocsReport:
     missing: tuple[str, ...] = ()
     """Why a document that ought to have been read was not."""
 
-    @property
-    def fails_check(self) -> bool:
-        return bool(self.missing) or any(each.fails_check for each in self.statements)
-
 
 def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:
     return Counter(statement.status for statement in statements)

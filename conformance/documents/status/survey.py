@@ -83,8 +83,18 @@ def _missing_docstrings(library: Library) -> list[str]:
             f"{name} cannot be imported in the target's interpreter: {failed[name]}"
             for name in failed
         ),
-        *(f"{name} was not found, as a docstring on the target or as a page" for name in absent),
+        *(
+            f"{name} was not found, as a docstring on the target or as a page; "
+            + _how_to_let_go(name, library)
+            for name in absent
+        ),
     ]
+
+
+def _how_to_let_go(name: str, library: Library) -> str:
+    if hashes := " ".join(library.own_reviews.get(name, ())):
+        return f"if it is gone, run `conformance review HASH --forget` for each of {hashes}"
+    return "if it is gone, take it out of the docs= of your claims"
 
 
 def _unread_docstrings(library: Library) -> list[str]:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from conformance.documents.statements import StatementKind
 from conformance.documents.status import Blame, Judged, Status
+from conformance.passing.statements import fails
 from conformance.render.terminal import one_line
 
 Item = TypeVar("Item")
@@ -36,7 +37,7 @@ def print_text(console: Console, text: str, style: str = "", indent: int = 0) ->
 def print_statement(
     console: Console, statement: Judged, others: Sequence[Judged] = (), brief: bool = False
 ) -> None:
-    style = "bold red" if statement.fails_check else "yellow"
+    style = "bold red" if fails(statement) else "yellow"
     print_text(console, f"{statement.location}: {heading(statement)}", style)
     found = list(rows(statement, brief))
     places = dict.fromkeys(each.location for each in others if each.location != statement.location)
@@ -68,9 +69,13 @@ def rows(statement: Judged, brief: bool = False) -> Iterator[tuple[str, str]]:
         ("it mends" if statement.likely_fix else "in fact", statement.correction),
         ("replacement", statement.replacement or ""),
         *(("not run", reason) for reason in statement.not_run),
+        *(("outdated", reason) for reason in statement.outdated),
     ]
     details = [
-        ("why", "" if statement.reason in statement.not_run else statement.reason),
+        (
+            "why",
+            "" if statement.reason in statement.not_run + statement.outdated else statement.reason,
+        ),
         *(("observed", line) for line in statement.observed),
         ("reproduce", statement.reproduce),
         ("hash", statement.hash if statement.status is Status.UNREVIEWED else ""),
