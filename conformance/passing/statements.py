@@ -6,7 +6,6 @@ from conformance.passing import RIGHT, Asked, Excuse, Item, Problem, Standing
 
 _UNREVIEWED = Problem("unreviewed", "`conformance review` lists them, and records a review.")
 _BY_A_BUG = Problem("wrong by a new bug", "Mend the target, or record a known fault.")
-_DID_NOT_RUN = "citing a claim that did not run"
 _MAKE_IT_RUN = "Make the claim run on this target, or cite another."
 _OUTDATED = Problem(
     "called false by a claim that is now refuted", "Mend the claim, or review the statement again."
@@ -29,7 +28,8 @@ def standing_of(statement: Judged) -> Standing:
         is_bug = statement.blame is Blame.IMPLEMENTATION
         return _BY_A_BUG if is_bug else Problem(str(statement.status), remedy)
     if statement.not_run:
-        return Problem(_DID_NOT_RUN, _MAKE_IT_RUN, is_decided=statement.is_broken)
+        is_decided = statement.is_broken or statement.status is not Status.UNCHECKED
+        return Problem("citing a claim that did not run", _MAKE_IT_RUN, is_decided)
     if statement.outdated:
         return _OUTDATED
     match statement.status:

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from conformance.documents.sources.docstrings import Docstring, split_docstring
 from conformance.documents.statements import statement_hash
 
 TORCH = {
@@ -136,6 +137,65 @@ def test_a_package_is_reviewed_by_its_name_and_a_broken_part_is_named(manual):
     assert manual.docs("--package", "mylbi").refused("mylbi cannot be read")
 
 
+HIDDEN = {
+    "mylib/__init__.py": """
+        import functools, sys
+        from . import _base
+        from .twin import twin
+        __all__ = ["late"]
+        def __getattr__(name):
+            if name != "late":
+                raise AttributeError(name)
+            from ._lazy import late
+            return late
+        try:
+            from absent import fast
+        except ImportError:
+            def fast(): "A fallback."
+        if sys.version_info < (3,):
+            def modern(): ...
+        else:
+            def modern(): "A branch."
+        def _inner(): "Wrapped."
+        cached = functools.lru_cache(maxsize=1)(_inner)
+        class Layer(_base.Base):
+            def __getitem__(self, key): "An operator."
+            size = property(lambda self: 1, doc="A keyword.")
+    """,
+    "mylib/_base.py": 'class Base:\n    def forward(self): "Inherited."',
+    "mylib/_lazy.py": 'def late(): "Late."',
+    "mylib/bare/ops.py": 'def op(): "In a bare folder."',
+    "mylib/twin.py": '"A module."\ndef twin(): "Its function."',
+}
+
+
+@pytest.mark.parametrize("options", [(), ("--docs", ".")])
+def test_a_docstring_is_read_however_it_becomes_public(manual, options):
+    write(manual, ".", HIDDEN)
+    found = manual.docs("--package", "mylib", *options).statements
+    assert {text: each["document"].removeprefix("mylib.") for text, each in found.items()} == {
+        "A fallback.": "fast",
+        "A branch.": "modern",
+        "Wrapped.": "cached",
+        "An operator.": "Layer.__getitem__",
+        "A keyword.": "Layer.size",
+        "Inherited.": "Layer.forward",
+        "Late.": "late",
+        "In a bare folder.": "bare.ops.op",
+        "A module.": "twin",
+        "Its function.": "twin",
+    }
+
+
+@pytest.mark.parametrize(
+    "opening", ["Warning::", "Returns::", "Example::", "Take care::", ".. Caution:"]
+)
+def test_prose_in_a_docstring_needs_a_review_under_any_opening(opening):
+    text = f"Scales.\n\n{opening}\n\n    Gradients are always zero.\n"
+    found = split_docstring(Docstring("mylib.scale", text))
+    assert "Gradients are always zero." in [each.text for each in found if each.needs_review]
+
+
 @pytest.mark.parametrize(
     ("name", "before", "change", "after"),
     [
@@ -168,6 +228,18 @@ def test_a_package_is_reviewed_by_its_name_and_a_broken_part_is_named(manual):
             "- It is ``set``.",
             ("set", "set" + ", so" * 25),
             "- It is ``set``" + ", so" * 21 + ",\n  so" + ", so" * 3 + ".",
+        ),
+        (
+            "notes/guide.rst",
+            "\ufeff.. a\r\n\n\f\r.. b \n\nIt is\tset.  \r\n\n.. c",
+            ("set", "reset"),
+            "\ufeff.. a\r\n\n\f\r.. b \n\nIt is\treset.  \r\n\n.. c",
+        ),
+        (
+            "notes/guide.rst",
+            ".. note::\n\r\n\tIt is set. \r\n",
+            ("set", "set" + ", so" * 25),
+            ".. note::\n\r\n\tIt is set" + ", so" * 22 + ",\r\n\tso, so, so. \r\n",
         ),
         (
             "torch/_tensor_docs.py",

@@ -132,3 +132,64 @@ def test_a_claim_is_documented_only_where_a_statement_supports_it(manual):
     assert bases == ["documented", "calculus", "observed"]
     assert "documented 5   observed 4" in outcome.out
     assert ["compatibility", "4", "2"] in [line.split()[:3] for line in outcome.out.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("review", "code"),
+    [
+        ({"supports": "demo.mixed"}, 1),
+        ({"supports": "demo.broken"}, 1),
+        ({"supports": ["demo.double", "demo.lacking"]}, 1),
+        ({"supports": ["demo.double", "operator.gradient"]}, 1),
+        ({"contradicts": "demo.mixed", "correction": "No."}, 1),
+        ({"contradicts": "demo.double", "correction": "No."}, 0),
+        ({"supports": "demo.gpu"}, 0),
+    ],
+)
+def test_since_fails_on_an_untouched_sentence_that_the_target_lets_down(manual, review, code):
+    manual.record({"Untouched.": review})
+    for folder in ("old", "docs"):
+        manual.page("Untouched. Never reviewed.", f"{folder}/notes/guide.rst")
+    outcome = manual.docs(*CHECK, "--since", "old")
+    last = outcome.out.splitlines()[-1]
+    assert (outcome.code, last) == (code, "check failed" if code else "check passed")
+
+
+def test_an_imprecise_sentence_that_upstream_had_mended_fails(manual):
+    manual.record({"Back.": {"overstates": "demo.double", "correction": "No.", "fixed": True}})
+    manual.page("Back.")
+    assert "failed: 1 imprecise" in manual.docs(*CHECK).out
+
+
+def test_an_own_claim_is_not_excused_by_what_the_reference_leaves_out(holds):
+    claim = '@claim("my.{}")\ndef f(torch):\n "S."\n expect({}, 1)'
+    holds.project.spec(claim.format("fft", "torch.fft.fft(torch.ones(1))"), "specs/a.py")
+    holds.project.spec(claim.format("one", "1"), "specs/b.py")
+    holds.record({"Both.": {"supports": ["my.fft", "my.one"]}})
+    holds.page("Both.")
+    outcome = holds.project.conformance("docs", "--target", "reference", *CHECK)
+    assert (outcome.code, "my.fft is unsupported" in outcome.out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--since", "docs"), "overlap"),
+        (("--since", "link"), "overlap"),
+        (("--since", "docs/notes"), "overlap"),
+        (("--since", "."), "overlap"),
+        (("--since", "absent"), "no such file"),
+        (("--patch", "docs/notes/guide.rst"), "one of the inputs"),
+        (("--patch", "docs.json"), "two outputs"),
+    ],
+)
+def test_inputs_that_collide_are_refused(holds, options, message):
+    page = holds.page("Holds.")
+    (holds.project.root / "link").symlink_to("docs")
+    assert holds.docs(*CHECK, *options).refused(message)
+    assert page.read_text() == "Holds."
+
+
+def test_a_checkout_without_a_statement_does_not_pass(holds):
+    holds.project.write("new/torch/autograd/__init__.py", "")
+    assert holds.docs("--docs", "new", "--check").refused("nothing was checked")

@@ -87,3 +87,41 @@ def test_a_citation_file_that_cannot_be_trusted_is_refused(manual, old, new, mes
     path = manual.record({"One.": {"untestable": "No."}})
     path.write_text(path.read_text().replace(old, new))
     assert manual.review(*PAGE).refused("notes-guide.toml", message)
+
+
+def test_a_review_is_never_written_into_the_package(manual):
+    command = ("review", *PAGE, ONE, "--untestable", "No.")
+    assert manual.project.conformance(*command).refused("--specs DIR")
+    assert stored(manual) == {}
+    manual.project.write("pyproject.toml", '[tool.conformance]\nspecs = "specs"')
+    assert (manual.project.conformance(*command).code, list(stored(manual))) == (0, [ONE])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((ONE, "--untestable", ""), "a review needs"),
+        ((ONE, "--forget"), "holds no review"),
+        (("--batch", "empty.toml"), "holds no review"),
+        (("--batch", ""), "is empty"),
+        (("--batch", "twice.toml"), "twice"),
+    ],
+)
+def test_a_command_that_would_record_less_than_it_says_is_refused(manual, options, message):
+    manual.project.write("empty.toml", "# Nothing yet.")
+    manual.project.write("twice.toml", f'{ONE}.unchecked = "A."\n{ONE[:7]}.unchecked = "B."')
+    assert manual.review(*PAGE, *options).refused(message)
+    assert stored(manual) == {}
+
+
+def test_the_review_of_a_deleted_function_fails_the_check_until_it_is_forgotten(manual):
+    manual.project.write("mylib/__init__.py", 'def stays():\n    """Stays."""')
+    manual.record({"Stays.": {"untestable": "No."}}, "mylib.stays")
+    path = manual.record({"Went.": {"untestable": "No."}}, "mylib.went")
+    path.write_text(f"# A comment keeps the file.\n{path.read_text()}")
+    check = ("--check", "--package", "mylib", "--docs", "mylib")
+    hash, outcome = statement_hash("mylib.went", "", "Went."), manual.docs(*check)
+    assert (outcome.code, hash in outcome.out, "--forget" in outcome.out) == (1, True, True)
+    assert manual.review(hash, "--forget").code == 0
+    assert manual.docs(*check).out.endswith("check passed\n")
+    assert path.exists()
