@@ -74,7 +74,7 @@ def _print_noise(console: Console, comparison: Comparison, verbose: bool) -> Non
     if not comparison.noise:
         return
     count = sum(map(len, comparison.noise.values()))
-    console.print(f"taken for rounding noise beside larger values: {count:,}", style="bold")
+    console.print(f"taken for rounding noise around zero: {count:,}", style="bold")
     for key, gaps in comparison.noise.items():
         if verbose:
             print_indented(console, case_name(*key))

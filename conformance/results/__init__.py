@@ -71,7 +71,7 @@ class Gap:
     scale: float
     """The largest finite magnitude on either side."""
     is_noise: bool
-    """The differences are like what rounding leaves when the case's larger values cancel."""
+    """Both sides hold only what rounding leaves of an exact zero."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,7 +98,7 @@ def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[s
 
     gauge, theirs = Gauge(a, b, tolerance), by_label(b.observations)
     found = {
-        label: gauge.gap(ours, theirs[label])
+        label: gauge.gap(label)
         for label, ours in by_label(a.observations).items()
         if not ours.is_checked and label in theirs
     }

@@ -3,38 +3,42 @@
 import base64
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from conformance.results import Gap, Observation, Result
+from conformance.results.fingerprints import by_label
+from conformance.results.magnitudes import (
+    Array,
+    is_left_by_cancellation,
+    is_scaled_or_shifted,
+    ordinary_scale,
+)
 from conformance.results.packed import PACKED, is_packed
-
-Array = NDArray[Any]
 
 
 class Rounding(NamedTuple):
-    """How far rounding may move an element, as a fraction of three magnitudes."""
+    """How far rounding may move an element, and how large it may leave what should be zero."""
 
     of_element: float
     of_tensor: float
-    of_case: float
+    zero_of_weight: float
+    """For a bias, as a fraction of its layer's weight."""
+    largest_zero: float
+    """For a tensor that shows cancellation. A 16-bit float has too few bits to show it."""
 
 
-_SINGLE = Rounding(1e-4, 4e-6, 2e-6)
-_DOUBLE = Rounding(1e-10, 1e-12, 4e-15)
+_SINGLE = Rounding(1e-4, 4e-6, 1e-4, 1e-3)
+_DOUBLE = Rounding(1e-10, 1e-12, 1e-12, 1e-11)
 _ROUNDING = {
     "float64": _DOUBLE,
     "complex128": _DOUBLE,
-    "float16": Rounding(2e-3, 2e-3, 1e-3),
-    "bfloat16": Rounding(1.6e-2, 1.6e-2, 8e-3),
+    "float16": Rounding(2e-3, 2e-3, 2e-3, 0.0),
+    "bfloat16": Rounding(1.6e-2, 1.6e-2, 1.6e-2, 0.0),
 }
-_NEAR_WORST = 1 / 8
-_UNEXPLAINED = 0.1
-_UNRELATED = 0.03
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,17 @@ class Numbers:
     source: Array | dict[str, Any]
 
     @classmethod
-    def of(cls, observation: Observation) -> Self | None:
-        value = observation.observed
-        dtype = observation.tensors[0].partition("[")[0] if observation.tensors else ""
+    def of(cls, value: Any, dtype: str) -> Self | None:
         if is_packed(value):
             return cls(tuple(value[PACKED]["shape"]), dtype, value[PACKED])
         try:
-            array = np.array(_decoded(value, has_truths=bool(dtype)))
+            decoded = _decoded(value, has_truths=bool(dtype))
+            array = np.array(decoded)
         except (TypeError, ValueError):
             return None
-        is_usable = array.dtype.kind in "bifc" and array.size and len(observation.tensors) < 2
+        if array.dtype.kind in "fc" and not dtype and _holds_whole_number(decoded):
+            return None  # A count beside a loss is neither rounded nor a measure of the loss.
+        is_usable = array.dtype.kind in "bifc" and array.size
         return cls(array.shape, dtype, array.ravel()) if is_usable else None
 
     def pieces(self) -> Iterator[Array]:
@@ -67,10 +72,26 @@ class Numbers:
             yield self.source
 
     @cached_property
+    def largest(self) -> float:
+        """The largest finite magnitude."""
+        sizes = map(np.abs, self._rounded_pieces())
+        return max((float(p.max(where=np.isfinite(p), initial=0)) for p in sizes), default=0.0)
+
+    @cached_property
     def scale(self) -> float:
-        """The largest finite magnitude. Whole numbers are not rounded, and have none."""
-        floats = (np.abs(piece) for piece in self.pieces() if piece.dtype.kind in "fc")
-        return max((float(p.max(where=np.isfinite(p), initial=0)) for p in floats), default=0.0)
+        return ordinary_scale(self._rounded_pieces())
+
+    def _rounded_pieces(self) -> Iterator[Array]:
+        return (piece for piece in self.pieces() if piece.dtype.kind in "fc")
+
+
+def _dtype_of(observation: Observation) -> str:
+    dtypes = {tensor.partition("[")[0] for tensor in observation.tensors}
+    return dtypes.pop() if len(dtypes) == 1 else ""
+
+
+def _holds_whole_number(value: Any) -> bool:
+    return any(map(_holds_whole_number, value)) if isinstance(value, list) else type(value) is int
 
 
 def _widened(piece: Array) -> Array:
@@ -90,64 +111,122 @@ def _decoded(value: Any, has_truths: bool) -> Any:
     raise TypeError("not a number")
 
 
+class _Unlike(Exception):
+    """Two values differ in something other than their numbers."""
+
+
+def _parts(
+    a: Any, b: Any, dtypes: tuple[str, str], path: tuple[int, ...] = ()
+) -> Iterator[tuple[tuple[int, ...], Numbers, Numbers]]:
+    """The numbers that stand at the same place in two values, however those are nested."""
+    ours, theirs = Numbers.of(a, dtypes[0]), Numbers.of(b, dtypes[1])
+    if ours and theirs and ours.shape == theirs.shape:
+        yield path, ours, theirs
+        return
+    match a, b:
+        case list(), list() if len(a) == len(b):
+            for index, (x, y) in enumerate(zip(a, b, strict=True)):
+                yield from _parts(x, y, dtypes, (*path, index))
+        case ({"set": x}, {"set": y}) | ({"dict": x}, {"dict": y}):
+            yield from _parts(x, y, dtypes, path)
+        case _ if type(a) is not type(b) or a != b:
+            raise _Unlike
+
+
 class Gauge:
     """For the values that one case observed on two targets."""
 
     def __init__(self, a: Result, b: Result, tolerance: float | None) -> None:
-        self._results = (a, b)
+        self._sides = by_label(a.observations), by_label(b.observations)
         self._tolerance = tolerance
 
-    def gap(self, a: Observation, b: Observation) -> Gap | None:
-        """None unless both are numbers of one shape and dtype."""
-        ours, theirs = Numbers.of(a), Numbers.of(b)
-        if not (ours and theirs) or ours.shape != theirs.shape:
+    def gap(self, label: str) -> Gap | None:
+        """None unless both sides hold numbers, and nothing but those can differ."""
+        a, b = (side[label] for side in self._sides)
+        if a.tensors and b.tensors and a.tensors != b.tensors:
             return None
-        if ours.dtype and theirs.dtype and a.tensors != b.tensors:
+        try:
+            parts = list(_parts(a.observed, b.observed, (_dtype_of(a), _dtype_of(b))))
+        except _Unlike:
             return None
         with np.errstate(all="ignore"):
-            return self._measure(ours, theirs)
+            gaps = [self._gap(label, *part) for part in parts]
+        return _joined(gaps) if gaps else None
 
     def _rounding(self, dtype: str) -> Rounding:
         usual = _ROUNDING.get(dtype, _SINGLE)
         if self._tolerance is None:
             return usual
-        # A tolerance below the usual one asks for strictness, so it excuses nothing else.
-        is_strict = self._tolerance < usual.of_tensor
-        return Rounding(0.0, self._tolerance, 0.0 if is_strict else usual.of_case)
+        if self._tolerance < usual.of_tensor:  # It asks for strictness, so it excuses nothing else.
+            return Rounding(0.0, self._tolerance, 0.0, 0.0)
+        return usual._replace(of_element=0.0, of_tensor=self._tolerance)
 
-    def _measure(self, a: Numbers, b: Numbers) -> Gap:
+    def _gap(self, label: str, path: tuple[int, ...], a: Numbers, b: Numbers) -> Gap:
         rounding = self._rounding(a.dtype or b.dtype)
-        scale = max(a.scale, b.scale)
-        differing = not_finite = start = place = 0
-        worst, values = -1.0, (0.0, 0.0)
-        for x, y in _side_by_side(a, b):
-            distance = _distance(x, y)
-            allowed = rounding.of_tensor * scale + rounding.of_element * _magnitude(x, y)
-            is_infinite = np.isinf(distance)
-            is_rounded = x.dtype.kind in "fc" or y.dtype.kind in "fc"
-            is_off = (distance > allowed * is_rounded) | is_infinite
-            differing += int(is_off.sum())
-            not_finite += int(is_infinite.sum())
-            index = int(np.where(is_off, distance, -1).argmax())
-            if is_off[index] and distance[index] > worst:
-                worst, place = float(distance[index]), start + index
-                values = (x[index].item(), y[index].item())
-            start += len(x)
-        floor = rounding.of_case * self._case_scale if differing and scale else 0.0
-        is_noise = 0 < worst <= floor and _looks_like_noise(a, b, worst, floor)
-        where = tuple(map(int, np.unravel_index(place, a.shape)))
-        ours, theirs = map(_encoded, values)
-        return Gap(start, differing, not_finite, where, ours, theirs, scale, is_noise)
+        gap = _measure(a, b, rounding)
+        is_scattered = gap.differing > (gap.elements > 2) and not gap.not_finite
+        is_noise = is_scattered and self._is_zero(label, a, b, rounding)
+        return replace(gap, index=(*path, *gap.index), is_noise=is_noise)
 
-    @cached_property
-    def _case_scale(self) -> float:
-        """Of the largest tensor, on the side where that is smaller. A loss is no measure of it."""
+    def _is_zero(self, label: str, a: Numbers, b: Numbers, rounding: Rounding) -> bool:
+        """Whether both sides hold only what rounding leaves of an exact zero."""
+        largest = max(a.largest, b.largest)
+        x, y = next(_side_by_side(a, b))
+        if not largest or x.dtype.kind in "bi" or y.dtype.kind in "bi":
+            return False
+        # One or two numbers may well be exact, as 1/4096 is, so they must be smaller still.
+        is_small = largest <= rounding.largest_zero / (1 if len(x) > 2 else 10)
+        is_zero = (is_small and is_left_by_cancellation(x, y, a.shape)) or (
+            largest <= rounding.zero_of_weight * self._weight_scale(label)
+        )
+        return is_zero and not is_scaled_or_shifted(x, y)
 
-        def largest(result: Result) -> float:
-            found = (Numbers.of(each) for each in result.observations if not each.is_checked)
-            return max((n.scale for n in found if n and math.prod(n.shape) > 1), default=0.0)
+    def _weight_scale(self, label: str) -> float:
+        """The gradients of a layer's bias and weight are sums over the same incoming gradient."""
+        before, is_bias, after = label.rpartition("bias")
+        weights = [side.get(f"{before}weight{after}") if is_bias else None for side in self._sides]
+        found = (each and Numbers.of(each.observed, _dtype_of(each)) for each in weights)
+        return min(numbers.scale if numbers else 0.0 for numbers in found)
 
-        return min(map(largest, self._results))
+
+def _measure(a: Numbers, b: Numbers, rounding: Rounding) -> Gap:
+    differing = not_finite = start = place = 0
+    worst, values = -1.0, (0.0, 0.0)
+    for x, y in _side_by_side(a, b):
+        distance, magnitude = _distance(x, y), _magnitude(x, y)
+        is_rounded = x.dtype.kind in "fc" or y.dtype.kind in "fc"
+        is_off = distance > (rounding.of_element + rounding.of_tensor) * magnitude * is_rounded
+        if is_rounded and is_off.any():  # Only now is the scale worth its time.
+            scale = max(a.scale, b.scale)
+            is_off &= distance > rounding.of_element * magnitude + rounding.of_tensor * scale
+        is_off |= np.isinf(distance)
+        differing += int(is_off.sum())
+        not_finite += int(np.isinf(distance).sum())
+        index = int(np.where(is_off, distance, -1).argmax())
+        if is_off[index] and distance[index] > worst:
+            worst, place = float(distance[index]), start + index
+            values = (x[index].item(), y[index].item())
+        start += len(x)
+    where = tuple(map(int, np.unravel_index(place, a.shape)))
+    ours, theirs = map(_encoded, values)
+    return Gap(start, differing, not_finite, where, ours, theirs, max(a.largest, b.largest), False)
+
+
+def _joined(gaps: list[Gap]) -> Gap:
+    """One gap for the parts of a value. Noise counts only where nothing else differs."""
+    differing = [gap for gap in gaps if gap.differing]
+    shown = [gap for gap in differing if not gap.is_noise] or differing or gaps
+
+    def distance(gap: Gap) -> float:
+        return math.inf if gap.not_finite else abs(_decoded(gap.a, True) - _decoded(gap.b, True))
+
+    return replace(
+        max(shown, key=distance),
+        elements=sum(gap.elements for gap in gaps),
+        differing=sum(gap.differing for gap in shown),
+        not_finite=sum(gap.not_finite for gap in shown),
+        scale=max(gap.scale for gap in gaps),
+    )
 
 
 def _side_by_side(a: Numbers, b: Numbers) -> Iterator[tuple[Array, Array]]:
@@ -168,28 +247,6 @@ def _distance(x: Array, y: Array) -> Array:
 def _magnitude(x: Array, y: Array) -> Array:
     larger = np.maximum(np.abs(x), np.abs(y))
     return np.where(np.isfinite(larger), larger, 0.0)
-
-
-def _looks_like_noise(a: Numbers, b: Numbers, worst: float, floor: float) -> bool:
-    """What is left when large terms cancel changes at random, in many elements at once.
-
-    A change of a few elements, by one factor or by one offset is a real one, however small.
-    """
-    size = math.prod(a.shape)
-    if size == 1:
-        scale = max(a.scale, b.scale)
-        return scale <= floor and worst > _UNRELATED * scale
-    products = np.zeros((4, 4))
-    for x, y in _side_by_side(a, b):
-        distance = _distance(x, y)
-        near = distance >= _NEAR_WORST * worst
-        columns = [distance[near], np.abs(x[near]), np.abs(y[near])]
-        direction = np.where((y[near] - x[near]).real > 0, 1.0, -1.0)
-        rows = np.array([*(column / worst for column in columns), direction])
-        products += rows @ rows.T
-    count = products[3, 3]
-    explained = products[0, 1:] ** 2 / np.maximum(products.diagonal()[1:], 1e-300) / products[0, 0]
-    return bool(count >= (4 if size >= 32 else 2) and explained.max() < 1 - _UNEXPLAINED**2)
 
 
 def _encoded(number: complex) -> Any:

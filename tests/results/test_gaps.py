@@ -8,7 +8,10 @@ from conformance.probe import packing
 LOADS = "observe('grads', {name: torch.values[name] for name in torch.values})"
 RANDOM = np.random.default_rng(0)
 LARGE = RANDOM.normal(size=(40, 30)).astype("float32")
-NOISES = (RANDOM.normal(size=(2, 16)) * 1e-7).astype("float32")
+UNRELATED = (RANDOM.normal(size=(2, 40)) * 1e-7).astype("float32")
+TERMS = RANDOM.normal(size=(50, 40)).astype("float32")
+TERMS -= TERMS.mean(0)
+NOISES = TERMS.sum(0), TERMS[::-1].sum(0)  # Zero in exact arithmetic, and added in two orders.
 
 
 @pytest.fixture
@@ -92,6 +95,85 @@ def test_real_changes_count_however_small_their_tensor_is_beside_the_others(diff
         assert words in outcome.text
 
 
+def test_no_other_tensor_excuses_a_difference(diff):
+    x, y = UNRELATED
+    sixteen_bits = np.float32(2**-20) * RANDOM.integers(128, 256, size=(2, 40)).astype("float32")
+    pairs = {
+        "tiny": (x, y),
+        "ordinary": (x * 1e7, y * 1e7),
+        "other.bias": (x, y),
+        "scalar": (x[0], y[0]),
+        "exact": (np.sign(x) / 4096, np.sign(y) / 4096),
+        "exact scalar": (np.float32(1 / 4096), np.float32(1 / 2048)),
+        "step": tuple((LARGE + 1e-4 * LARGE[::order]) - LARGE for order in (1, -1)),
+        "from bfloat16": tuple(sixteen_bits),
+        "from float16": tuple((UNRELATED * 30).astype("float16").astype("float32")),
+    }
+    others = {"mask": np.float32([0.3, -1e9]), "tokens": np.arange(99) * 1e6, "fc.weight": LARGE}
+    a, b = ({name: pair[side] for name, pair in pairs.items()} for side in (0, 1))
+    assert diff(a | others, b | others).found.keys() == pairs.keys()
+
+
+def test_no_mask_or_outlier_excuses_the_rest_of_its_tensor(diff):
+    huge = {
+        "mask": np.full(5000, -1e9),
+        "two masks": np.repeat([-1e4, -1e9, -2e9, np.finfo("float32").min], 999),
+        "added mask": LARGE.ravel() - 1e4,
+        "outliers": 3.0 ** np.arange(10, 20),
+    }
+    a, b = (
+        {name: np.append(row, rest).astype("float32") for name, rest in huge.items()}
+        for row in (LARGE, changed(LARGE, (0, 2), LARGE[0, 2] + 0.01))
+    )
+    found = diff(a, b).found
+    assert {name: each["worst"]["index"] for name, each in found.items()} == {n: [2] for n in huge}
+
+
+def test_an_exact_zero_is_told_by_its_own_bits_or_by_its_layers_weight(diff):
+    a, b = (
+        {
+            "alone": NOISES[side],
+            "scalar": NOISES[side][0],
+            "exactly zero on one side": NOISES[0] * side,
+            "beside queries": np.append(LARGE[0], NOISES[side] * np.float32(0.3)),
+            "key.weight": LARGE,
+            "key.bias": np.float32([8.5e-6, -9.2e-6][side]),
+            "clipped.weight": LARGE,
+            "clipped.bias": UNRELATED[side],
+        }
+        for side in (0, 1)
+    )
+    assert diff(a, b).code == 0
+
+
+def test_a_tiny_bias_that_is_scaled_shifted_or_changed_in_one_element_is_no_zero(diff):
+    x = UNRELATED[0]
+    changes = {"scaled": x * 1.01, "shifted": x + 1e-7, "element": changed(x, 3, x[3] * 2)}
+    weights = {f"{name}.weight": LARGE for name in changes}
+    b = {f"{name}.bias": value for name, value in changes.items()}
+    assert diff(dict.fromkeys(b, x) | weights, b | weights).found.keys() == b.keys()
+
+
+def test_the_tolerance_applies_to_a_number_however_it_is_nested(diff):
+    def nested(x):
+        return {
+            "beside none": [x, None],
+            "beside text": [["loss", x], True],
+            "beside a count": [10**9, x],
+            "ragged": [[1.0, 2.0], [x]],
+            "in a set": {x},
+            "in a set of tuples": {("loss", np.float32(x))},
+        }
+
+    assert diff(nested(1.0), nested(1 + 1e-6)).code == 0
+    strict = diff(nested(1.0), nested(1 + 1e-6), "--tolerance", "0").found
+    assert strict.keys() == nested(1.0).keys()
+    assert strict["ragged"]["worst"]["index"] == [1, 0]
+    assert diff(nested(1.0), nested(1.01)).found.keys() == strict.keys()
+    assert diff(nested(1.0), nested(1.01), "--tolerance", "0.02").code == 0
+    assert diff({"steps": [10**6, 0.5]}, {"steps": [10**6 + 1, 0.5]}).code == 1
+
+
 def test_the_tolerance_comes_from_the_option_or_the_setting(diff, project):
     a, b = {"w": LARGE}, {"w": LARGE * 1.01}
     project.write("pyproject.toml", "[tool.conformance]\ntolerance = 0.02")
@@ -152,3 +234,28 @@ def test_an_encoder_summed_in_another_order_differs_only_where_it_was_changed(pr
         ("torch.float64['norm1.bias']", [3]),
     ]
     assert all("key bias" in each["label"] for each in data["noise"])
+
+
+NORMALISED = """
+torch.manual_seed(0)
+torch.set_num_threads(torch.threads)
+nn, x, target = torch.nn, torch.randn(16, 3, 24, 24), torch.randn(16, 8, 20, 20)
+net = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Conv2d(8, 8, 3), nn.BatchNorm2d(8))
+for reduction in ("mean", "sum"):
+    net.zero_grad()
+    nn.functional.mse_loss(net(x), target, reduction=reduction).backward()
+    net[3].weight.grad[3] *= torch.factor
+    observe(reduction, {name: p.grad for name, p in net.named_parameters()})
+"""
+
+
+@pytest.mark.slow
+def test_a_net_with_batch_norm_on_more_threads_differs_only_where_it_was_changed(project):
+    project.claims(a=NORMALISED)
+    adapter = "import torch\n__getattr__ = lambda name: getattr(torch, name)\n"
+    project.write("a.py", adapter + "threads, factor = 1, 1")
+    project.write("b.py", adapter + "threads, factor = 4, 1.01")
+    assert project.conformance("diff", "a.py", "b.py", "--json", "diff.json").code == 1
+    (found,) = json.loads((project.root / "diff.json").read_text())["differences"]
+    labels = [each["label"] for each in found["observations"]]
+    assert labels == ["mean['3.weight']", "sum['3.weight']"]
