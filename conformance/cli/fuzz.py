@@ -5,11 +5,15 @@ from pathlib import Path
 
 from conformance import catalog, files
 from conformance.cli import options
+from conformance.cli.collisions import refuse_collisions
 from conformance.fuzz.campaign import DEFAULT_TIMEOUT, Campaign, Plan, paired
-from conformance.fuzz.known import load_known
+from conformance.fuzz.known import FILE_NAME, load_known
 from conformance.fuzz.script import script
 from conformance.fuzz.summary import Finding, Summary
+from conformance.passing import decide
+from conformance.passing.programs import asked_of_fuzzer
 from conformance.render import findings, github, terminal
+from conformance.render.closing import print_closing
 from conformance.runner.origins import refuse_same_module
 from conformance.runner.worker import started
 
@@ -50,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     files.check_writable(arguments.out / "finding.py")
+    refuse_collisions(arguments, [arguments.json, arguments.out], [catalog.BUILT_IN / FILE_NAME])
     known = load_known(catalog.BUILT_IN)
     plan = Plan(arguments.programs, arguments.seed, arguments.timeout, known)
     with started([arguments.first, arguments.second]) as workers, paired(workers) as pair:
@@ -66,9 +71,11 @@ def execute(arguments: argparse.Namespace) -> int:
         files.write_json(arguments.json, data)
     with github.summarised("conformance fuzz") as console:
         findings.print_summary(console, summary, names, arguments.out)
-    if summary.interrupted:
-        raise KeyboardInterrupt
-    return int(summary.failed)
+        if summary.interrupted:
+            raise KeyboardInterrupt
+        decision = decide([asked_of_fuzzer(summary, names)])
+        print_closing(console, decision)
+    return decision.code
 
 
 def _until_interrupted(campaign: Campaign, programs: int) -> Summary:

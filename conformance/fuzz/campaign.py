@@ -8,7 +8,7 @@ from itertools import pairwise
 from random import Random
 
 from conformance.errors import UsageError
-from conformance.fuzz.known import KnownDifference
+from conformance.fuzz.known import KnownDifference, shared_crashes
 from conformance.fuzz.language.forms import Feature, feature_name
 from conformance.fuzz.language.generator import Generator
 from conformance.fuzz.language.program import Experiment, Program, features, first_pass, render
@@ -70,7 +70,7 @@ class Campaign:
         self._on_finding = on_finding
         self._lockstep = Lockstep(pair)
         self._left_out: set[Feature] = set()
-        self._compared_gradients = False
+        self._known = shared_crashes(plan.known) if pair.is_all_pytorch else plan.known
 
     def run(self) -> Iterator[int]:
         """Yields the number of programs in each round, once it is accounted for."""
@@ -83,8 +83,6 @@ class Campaign:
             if len(self._left_out) != left_out:
                 batch = None
             yield len(numbers)
-        if not (self._compared_gradients or self.summary.failed or self.summary.known):
-            raise UsageError(f"no program could be compared: {self._obstacles()}")
 
     def _batch(self, numbers: range) -> Batch:
         programs = programs_of(numbers, self._plan.seed, Generator(self._left_out))
@@ -108,16 +106,16 @@ class Campaign:
         summary.programs += 1
         if _completes_a_pass(trial):
             summary.reached_backward += 1
-            self._compared_gradients = self._compared_gradients or trial.compares_gradients
+            summary.compared_gradients = summary.compared_gradients or trial.compares_gradients
         for execution in trial.executions:
             summary.not_compared |= missing_readings(execution)
         if not trial.disagreements:
             summary.unsupported += Ending.UNSUPPORTED in endings
             summary.raised_alike += endings == {Ending.RAISED}
-            summary.lost_alike += trial.executions[0].lost
+        summary.died_on_both += trial.died_on_both
 
     def _task(self, number: int, trial: Trial) -> Task[tuple[int, Explanation]]:
-        return number, (yield from explain(trial, self._plan.known, self._pair.pytorch_side))
+        return number, (yield from explain(trial, self._known, self._pair.pytorch_side))
 
     def _explain(self, trials: list[Numbered]) -> None:
         tasks = (self._task(number, trial) for number, trial in trials)
@@ -147,6 +145,7 @@ class Campaign:
     def _record(self, number: int, explanation: Explanation) -> None:
         self.summary.known.update(explanation.claims)
         if explanation.finding is None:
+            self.summary.detoured += 1
             return
         new = Finding(explanation.finding, number)
         finding = self.summary.findings.setdefault(new.source, new)
@@ -172,16 +171,6 @@ class Campaign:
     def _leave_out(self, feature: Feature, reason: str) -> None:
         self._left_out.add(feature)
         self.summary.left_out.setdefault(feature_name(feature), reason)
-
-    def _obstacles(self) -> str:
-        summary = self.summary
-        lacks = ", ".join([*summary.left_out, *sorted(summary.not_compared)])
-        return (
-            "none ran to its end and gave gradients on both targets. "
-            f"Of {summary.programs:,}, {summary.unsupported:,} were unsupported, "
-            f"{summary.raised_alike:,} raised on both, and {summary.lost_alike:,} crashed or hung "
-            f"on both{f'. A target lacks {lacks}' if lacks else ''}"
-        )
 
 
 def _completes_a_pass(trial: Trial) -> bool:

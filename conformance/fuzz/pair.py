@@ -39,8 +39,9 @@ class Pair:
         self._workers = workers
         self._threads = threads
         first, second = (worker.info.pytorch for worker in workers)
-        self.pytorch_side = None if first == second else int(second)
-        """Which target is PyTorch, where just one is."""
+        self.pytorch_side = 0 if first else 1 if second else None
+        """The first target that is PyTorch."""
+        self.is_all_pytorch = first and second
         self.unrepeated: tuple[Counter[str], Counter[str]] = Counter(), Counter()
         """For each target, the crashes in a chunk that none of its programs repeated alone."""
 

@@ -35,9 +35,11 @@ class Summary:
     programs: int = 0
     reached_backward: int = 0
     """Programs in which a backward pass ran to its end on both targets."""
+    compared_gradients: bool = False
     raised_alike: int = 0
-    lost_alike: int = 0
-    """Programs that crashed both targets, or hung both."""
+    died_on_both: int = 0
+    detoured: int = 0
+    """Programs on which the targets agreed only once PyTorch took a known fault's detour."""
     unsupported: int = 0
     findings: dict[str, Finding] = field(default_factory=dict)
     known: Counter[str] = field(default_factory=Counter)
@@ -47,10 +49,6 @@ class Summary:
     not_compared: set[str] = field(default_factory=set)
     unrepeated: Counter[str] = field(default_factory=Counter)
     interrupted: bool = False
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.findings or self.unrepeated)
 
     def ranked(self) -> list[Finding]:
         return sorted(self.findings.values(), key=lambda f: (-f.programs, f.statements, f.source))

@@ -86,10 +86,12 @@ def _is_caused_by(entry: KnownDifference, reduced: Trial, pytorch_side: int) -> 
     on PyTorch's side alone. The other target runs the program unchanged, so none of its own
     faults can pass for a known one.
     """
-    if not entry.could_cause(reduced.program):
+    if not entry.could_cause(reduced, pytorch_side):
         return False
     mended = yield Experiment(reduced.program, reduced.detours + entry.detours)
-    if mended.disagreements or mended.has(Ending.UNSUPPORTED):
+    # Behind a crash there may be a second fault, which is reduced in its turn.
+    survives = reduced.has(Ending.CRASHED) and not any(each.lost for each in mended.executions)
+    if (mended.disagreements and not survives) or mended.has(Ending.UNSUPPORTED):
         return False
     return entry.is_shown_by((yield Experiment(entry.program)), pytorch_side)
 

@@ -70,10 +70,19 @@ class Trial:
     def has(self, ending: Ending) -> bool:
         return any(execution.ending is ending for execution in self.executions)
 
+    @property
+    def died_on_both(self) -> bool:
+        return all(execution.lost for execution in self.executions)
+
     @cached_property
     def disagreements(self) -> tuple[Disagreement, ...]:
         first, second = self.executions
-        if (first.ending, first.line, first.state) == (second.ending, second.line, second.state):
+        is_same = (first.ending, first.line, first.state) == (
+            second.ending,
+            second.line,
+            second.state,
+        )
+        if is_same and not first.lost:  # Two targets that died have agreed on nothing.
             return ()
         if self.has(Ending.UNSUPPORTED) and not (first.lost or second.lost):
             return ()

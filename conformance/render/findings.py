@@ -66,8 +66,13 @@ def _note_lines(summary: Summary) -> Iterator[str]:
     if summary.raised_alike:
         counted = _count(summary.raised_alike, "program")
         yield f"{counted} raised an exception at the same line on both."
-    if summary.lost_alike:
-        yield f"{_count(summary.lost_alike, 'program')} crashed both targets or hung both."
+    if summary.detoured:
+        yield (
+            f"{_count(summary.detoured, 'program')} could be judged only under a known fault's "
+            "detour, which may avoid a new fault too."
+        )
+    if summary.died_on_both:
+        yield f"{_count(summary.died_on_both, 'program')} crashed both targets or hung both."
     if summary.unsupported:
         counted = _count(summary.unsupported, "program")
         yield f"{counted} used something that a target lacks, and could not be compared."
@@ -94,6 +99,8 @@ def summary_json(summary: Summary, names: Sequence[str], seed: int, out: Path) -
         "programs": summary.programs,
         "reached_backward": summary.reached_backward,
         "unsupported": summary.unsupported,
+        "detoured": summary.detoured,
+        "died_on_both": summary.died_on_both,
         "interrupted": summary.interrupted,
         "findings": [_finding_json(finding, out) for finding in summary.ranked()],
         "known": [{"claim": c, "programs": n} for c, n in sorted(summary.known.items())],

@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from conformance.fuzz.campaign import paired, programs_of
-from conformance.fuzz.known import FILE_NAME, load_known
+from conformance.fuzz.known import FILE_NAME, load_known, shared_crashes
 from conformance.fuzz.language.generator import Generator
 from conformance.fuzz.language.program import Experiment, render
+from conformance.fuzz.reduction.lockstep import Lockstep
+from conformance.fuzz.triage import explain
 from conformance.fuzz.trials import Ending
 from conformance.runner.worker import started
 
@@ -68,8 +70,9 @@ def test_a_crash_is_a_finding_and_the_run_goes_on(fuzzing):
     assert script_says(finding["script"], "reference_impl") == (0, ["the program: finished"])
 
     alike = fuzzing.run(faulty, faulty, programs=150)
-    assert (alike.code, alike.data["findings"]) == (0, [])
-    assert "crashed both targets or hung both" in alike.out
+    assert (alike.code, len(alike.data["findings"])) == (1, 1)
+    assert alike.data["died_on_both"] == alike.data["findings"][0]["programs"]
+    assert "found to crash or hang both targets" in alike.out
 
 
 def test_a_crash_that_no_program_repeats_still_fails_the_run(fuzzing):
@@ -147,6 +150,8 @@ def test_two_environments_that_load_one_module_are_refused(fuzzing, monkeypatch)
         (["--programs", "many"], "positive whole number"),
         (["--timeout", "nan"], "positive number of seconds"),
         (["--out", "target.py"], "not a writable folder"),
+        (["--json", "target.py"], "is one of the inputs"),
+        (["--json", "same", "--out", "same"], "two outputs"),
     ],
 )
 def test_bad_options_are_refused_before_anything_runs(fuzzing, options, words):
@@ -178,7 +183,20 @@ def test_the_reference_and_pytorch_differ_only_in_known_ways(fuzzing):
     shutil.copy(SPECS / FILE_NAME, "specs")
     outcome = fuzzing.run("reference", "torch", programs=5000)
     assert (outcome.code, outcome.data["findings"], outcome.data["unsupported"]) == (0, [], 0)
-    assert outcome.data["known"]
+    assert 0 < outcome.data["detoured"] <= sum(each["programs"] for each in outcome.data["known"])
+    assert f"{outcome.data['detoured']} programs could be judged only under" in outcome.out
+
+
+@pytest.mark.slow
+def test_a_known_crash_of_both_pytorchs_is_compared_under_its_detour():
+    known = shared_crashes(load_known(SPECS))
+    (stale,) = (entry for entry in known if entry.claim == "hooks.stale-view")
+    with started(["torch", "torch"]) as workers, paired(workers) as pair:
+        lockstep = Lockstep(pair)
+        (trial,) = lockstep.run([Experiment(stale.program)], 60)
+        (explanation,) = lockstep.results([explain(trial, known, pair.pytorch_side)], 60, chunk=1)
+    assert trial.died_on_both
+    assert (explanation.claims, explanation.finding) == ({stale.claim}, None)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """The second side plays PyTorch: its faults are planted by rewriting the source that it runs."""
 
+import json
 import re
 
 import pytest
@@ -11,6 +12,7 @@ from conformance.fuzz.language.forms import BACKWARD, CLONE, PARAMETER, SCALE
 from conformance.fuzz.language.parsing import parse
 from conformance.fuzz.language.program import render
 from conformance.fuzz.triage import explain
+from conformance.fuzz.trials import Ending, Execution, Trial
 
 KNOWN = load_known(BUILT_IN)
 CLAMP = "{r} = {x}.clamp(min={k})"
@@ -168,6 +170,37 @@ def test_a_new_fault_that_a_detour_happens_to_avoid_is_a_finding(explained):
     explanation = explained(program_of("b, c = Twins.apply(a)", "d = c.abs()"), refuses_abs_too)
     assert not explanation.claims
     assert "abs" in render(explanation.finding.program).text
+
+
+def loses_detach_without_grad(source):
+    return re.sub(r"(\w+)\.detach_\(\)", r"(torch.is_grad_enabled() and \1.detach_())", source)
+
+
+def test_a_fault_outside_the_known_ones_grad_mode_is_a_finding(explained):
+    program = program_of("with torch.no_grad():", "    a.detach_()")
+    assert "no_grad" in render(explained(program, loses_detach_without_grad).finding.program).text
+
+
+def test_a_wrong_value_is_not_put_down_to_a_known_exception():
+    (entry,) = (e for e in KNOWN if e.claim == "interaction.accumulate-after-double-backward")
+
+    def trial(*gradients):
+        rows = ([[[], True], *[[0.0] * 6 + [grad, None, 0.0]] * 3] for grad in gradients)
+        sides = (Execution(Ending.FINISHED, state=json.dumps(each)) for each in rows)
+        return Trial(entry.program, tuple(sides))
+
+    assert entry.could_cause(trial(0.0, "raises"), 1)
+    assert not entry.could_cause(trial(0.0, 2.0), 1)
+
+
+def test_another_wrong_value_at_the_known_kink_survives_the_detour(explained, through):
+    def halves_in_vectors(source):
+        hook = r"lambda ins, _: (ins[0].where(\2 != \3, ins[0] / 2),)"
+        halved = rf"\g<0>; \1.dim() and \1.grad_fn and \1.grad_fn.register_hook({hook})"
+        return passes_at_bound(re.sub(r"(\w+) = (\w+)\.clamp\(min=([-\d.]+)\)", halved, source))
+
+    explanation = explained(through((CLAMP, 1.0)), halves_in_vectors)
+    assert explanation.finding.disagreements[0].values == ([0.0], [0.5])
 
 
 def test_what_a_detour_itself_changes_is_no_finding_and_hides_none(explained):

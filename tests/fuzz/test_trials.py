@@ -75,7 +75,7 @@ def test_an_attribute_that_a_target_lacks_is_named_and_not_compared(leaf):
         (Execution(Ending.RAISED, 2), Execution(Ending.RAISED, 3), True),
         (Execution(Ending.UNSUPPORTED, 2), Execution(Ending.RAISED, 3), False),
         (Execution(Ending.UNSUPPORTED, 2), Execution(Ending.CRASHED), True),
-        (Execution(Ending.CRASHED), Execution(Ending.CRASHED), False),
+        (Execution(Ending.CRASHED), Execution(Ending.CRASHED), True),
         (Execution(Ending.HUNG), Execution(Ending.CRASHED), True),
     ],
 )
