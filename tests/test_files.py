@@ -57,3 +57,11 @@ def test_a_limit_costs_no_memory_and_ends_an_endless_stream(tmp_path):
     assert files.read_text(path, limit=2**60) == "{}"
     with pytest.raises(UsageError, match="larger than the limit"):
         files.read_text(Path("/dev/zero"), limit=3 * files.MEGABYTE)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_text_reads_alike_in_each_encoding_with_or_without_its_mark(tmp_path, encoding, mark):
+    path = tmp_path / "page.rst"
+    path.write_bytes(f"{mark}café ∂\r\n".encode(encoding))
+    assert files.read_text(path) == "café ∂\n"

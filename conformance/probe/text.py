@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 
 
 def decode(data: bytes | bytearray) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark, as Windows PowerShell saves text."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig")
+    """UTF-8 with or without a byte-order mark, or UTF-16, as Windows PowerShell saves text."""
+    return data.decode(json.detect_encoding(data))
 
 
 def read_source(path: str) -> str:
