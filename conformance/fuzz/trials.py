@@ -11,6 +11,7 @@ from typing import Any
 from conformance.fuzz.language.forms import Precision
 from conformance.fuzz.language.program import Detour, Program, render
 from conformance.probe.programs import GLOBAL_READINGS, MISSING, RAISES, TENSOR_READINGS
+from conformance.results.values import Tolerance, alike
 
 ENDING = "the program"
 _GRAD = list(TENSOR_READINGS).index("{0}.grad")
@@ -138,16 +139,16 @@ def missing_readings(execution: Execution) -> set[str]:
 
 def agree(a: Any, b: Any, exact: bool = True, largest: float = 0.0) -> bool:
     """Whether two readings are the same. NaN equals NaN, and zero has no sign."""
-    if isinstance(a, list) and isinstance(b, list):
-        pairs = zip(a, b, strict=False)
-        return len(a) == len(b) and all(agree(x, y, exact, largest) for x, y in pairs)
-    if not (_is_number(a) and _is_number(b)):
-        return type(a) is type(b) and a == b
-    if a == b or (math.isnan(a) and math.isnan(b)):
-        return True
-    if exact and largest <= _DYADIC_LIMIT and (_is_dyadic(a) or _is_dyadic(b)):
-        return False
-    return math.isclose(a, b, rel_tol=_RELATIVE, abs_tol=_OF_LARGEST * max(largest, 1.0))
+    floor = _OF_LARGEST * max(largest, 1.0)
+    tolerance = Tolerance(_RELATIVE, floor, floor)
+
+    def is_close(x: float, y: float) -> bool:
+        if x == y or (math.isnan(x) and math.isnan(y)):
+            return True
+        is_exact = exact and largest <= _DYADIC_LIMIT and (_is_dyadic(x) or _is_dyadic(y))
+        return not is_exact and tolerance.allows(float(x), float(y))
+
+    return alike(a, b, is_close)
 
 
 def _is_number(value: Any) -> bool:

@@ -1,13 +1,13 @@
 """Identify one particular failure, so that a different wrong value is never taken for it."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 
 from conformance.results import Observation, Result, Verdict
-from conformance.results.values import show
+from conformance.results.values import Tolerance, show
 
 _FLOAT = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?|-?\d+e[-+]?\d+)")
+_AS_PRINTED = Tolerance(1e-5, 1e-12, 1e-12)
 
 
 def by_label(observations: Iterable[Observation]) -> dict[str, Observation]:
@@ -39,6 +39,5 @@ def same_fingerprint(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 def _same_line(ours: str, theirs: str) -> bool:
     a, b = (_FLOAT.split(" ".join(line.split())) for line in (ours, theirs))
     return a[::2] == b[::2] and all(
-        math.isclose(float(x), float(y), rel_tol=1e-5, abs_tol=1e-12)
-        for x, y in zip(a[1::2], b[1::2], strict=True)
+        _AS_PRINTED.allows(float(x), float(y)) for x, y in zip(a[1::2], b[1::2], strict=True)
     )

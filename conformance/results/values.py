@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from conformance.results.packed import preview
@@ -11,7 +11,15 @@ from conformance.results.packed import preview
 class Tolerance(NamedTuple):
     relative: float
     around_zero: float
+    """For a number that should be exactly zero."""
     absolute: float = 0.0
+
+    def allows(self, observed: float, documented: float) -> bool:
+        if isinstance(observed, int) and isinstance(documented, int):
+            return observed == documented
+        if documented == 0:
+            return abs(observed) <= max(self.around_zero, self.absolute)
+        return math.isclose(observed, documented, rel_tol=self.relative, abs_tol=self.absolute)
 
 
 _DOUBLE = Tolerance(1e-9, 1e-12)
@@ -30,30 +38,23 @@ def tolerance_for(tensors: Sequence[str]) -> Tolerance:
 
 def agrees(observed: Any, documented: Any, tolerance: Tolerance = _SINGLE) -> bool:
     """Equal but for float noise. NaN, None and True each equal only themselves."""
-    if type(observed) in _NUMBERS and type(documented) in _NUMBERS:
-        return _is_close(observed, documented, tolerance)
-    if type(observed) is not type(documented):
+    return alike(observed, documented, tolerance.allows)
+
+
+def alike(a: Any, b: Any, is_close: Callable[[float, float], bool]) -> bool:
+    """Of one structure, with numbers that are close and all else equal."""
+    if type(a) in _NUMBERS and type(b) in _NUMBERS:
+        return is_close(a, b)
+    if type(a) is not type(b):
         return False
-    if isinstance(observed, list):
-        return len(observed) == len(documented) and all(
-            agrees(a, b, tolerance) for a, b in zip(observed, documented, strict=True)
-        )
-    if isinstance(observed, dict):
+    if isinstance(a, list):
+        return len(a) == len(b) and all(alike(x, y, is_close) for x, y in zip(a, b, strict=True))
+    if isinstance(a, dict):
         # Each implementation names its classes as it likes.
-        return observed.keys() == documented.keys() and all(
-            tag == "object" or agrees(observed[tag], documented[tag], tolerance) for tag in observed
+        return a.keys() == b.keys() and all(
+            tag == "object" or alike(a[tag], b[tag], is_close) for tag in a
         )
-    return bool(observed == documented)
-
-
-def _is_close(observed: float, documented: float, tolerance: Tolerance) -> bool:
-    if isinstance(observed, int) and isinstance(documented, int):
-        return observed == documented
-    if documented == 0:
-        return abs(observed) <= max(tolerance.around_zero, tolerance.absolute)
-    return math.isclose(
-        observed, documented, rel_tol=tolerance.relative, abs_tol=tolerance.absolute
-    )
+    return bool(a == b)
 
 
 def show(value: Any, digits: int = 7) -> str:
