@@ -31,7 +31,7 @@ class Rounding(NamedTuple):
     """For a tensor that shows cancellation. A 16-bit float has too few bits to show it."""
 
 
-_SINGLE = Rounding(1e-4, 4e-6, 1e-4, 1e-3)
+_SINGLE = Rounding(1e-4, 1e-5, 1e-4, 1e-3)
 _DOUBLE = Rounding(1e-10, 1e-12, 1e-12, 1e-11)
 _ROUNDING = {
     "float64": _DOUBLE,

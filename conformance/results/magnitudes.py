@@ -14,7 +14,7 @@ _FAR_APART = 4 * _STEPS
 _FEW_CLASSES, _FEW_ELEMENTS = 4, 0.1
 # Of the 24 of float32. A convolution's bias keeps more, since it sums over every pixel. A step of
 # an optimiser has as many, so that allowance is only for what has the shape of a bias.
-_MOST_BITS, _MOST_BITS_OF_BIAS, _LONGEST_BIAS = 10, 18, 4096
+_MOST_BITS, _MOST_BITS_OF_BIAS, _LONGEST_BIAS = 8, 18, 4096
 _FEWEST_VALUES = 6
 _BFLOAT16_BITS, _FLOAT16_BITS, _FLOAT16_LAST_PLACE = 8, 11, 2.0**-24
 
