@@ -20,11 +20,9 @@ from conformance.results import (
 )
 from conformance.results.packed import check_packed
 from conformance.results.released import upgraded
-from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
 _LARGEST = sys.float_info.max
-_MAY_BE_NULL = ("observed", "documented", "raises", "warns")
 _ALWAYS_STORED = ("observations", "known")
 
 
@@ -78,16 +76,11 @@ def _with_folders(run: Run, results: Results) -> Run:
 
 
 def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
-    if None in data.values():
-        data = {k: value for k, value in data.items() if value is not None or k in _MAY_BE_NULL}
     if "label" in data and "observed" in data and "documented" in data:
         _check_size([data["observed"], data["documented"]])
-        if "matches" not in data:
-            data["matches"] = agrees(data["observed"], data["documented"])
     elif "claim" in data and "verdict" in data:
         if "inputs" in data:
             _check_size([data["inputs"]], -1)
-        data.setdefault("case", "")
         if data["verdict"] == Verdict.UNSUPPORTED:
             data["left_out"] = data.pop("known", False)
     elif type(target := data.get("target")) is dict and type(target.get("name")) is str:
