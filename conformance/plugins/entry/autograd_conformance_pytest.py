@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Generator, Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ class _Collection:
         self, file_path: Path, parent: pytest.Collector
     ) -> Generator[None, Any, None]:
         outcome = yield
-        if declares_claims(file_path):
+        if declares_claims(file_path) and not _is_set_aside(file_path, parent.session):
             from conformance.plugins.pytest_items import SpecCollector
 
             # pytest imports any file that the command line names, but only a test file has tests.
@@ -122,6 +122,12 @@ class _Closing:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         for line, fails in self._lines:
             terminalreporter.write_line(f"conformance: {line}", red=fails)
+
+
+def _is_set_aside(path: Path, session: pytest.Session) -> bool:
+    """As `--specs` leaves out a helper or a draft, going by the names below the given folder."""
+    names = takewhile(lambda each: not session.isinitpath(each), (path, *path.parents))
+    return any(each.name.startswith((".", "_")) or each.name == "conftest.py" for each in names)
 
 
 def declares_claims(path: Path) -> bool:
