@@ -189,7 +189,8 @@ def _record(given: Reviewed, library: Library, folder: Path) -> None:
     for path, count in save_reviews(folder, changes).items():
         print(one_line(f"{count} recorded in {path}"))
     for statement, review in reviewed:
-        for old in (each for each in review.follows if each not in review.drops):
+        kept = [each for each in review.follows if each not in review.drops]
+        for old in kept if review.citations else ():
             print(
                 f"{statement.hash} rewords {old}, which was known to be false, and keeps that "
                 f"refutation; if it no longer applies, review it again with --drops {old}"

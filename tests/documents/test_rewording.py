@@ -61,3 +61,18 @@ def test_a_sentence_in_another_section_follows_nothing(manual, review):
     manual.record({"Two givs five.": {**FALSE, "where": "One"}})
     manual.page("One\n===\n\nIt makes five.\n\nTwo\n===\n\nUnrelated.")
     assert (review("Unrelated.").code, statuses(manual)["Unrelated."]) == (0, "confirmed")
+
+
+def test_a_known_fault_comes_along_once_the_sentence_cites_a_claim(manual):
+    manual.project.write(
+        "specs/faults/bug.toml",
+        'format = 1\n[[fault]]\nclaim = "demo.mixed"\nsummary = "A bug."\n'
+        'observed = { bad = ["torch.double(2) = 4"] }',
+    )
+    manual.record({"It wroks.": {"supports": "demo.mixed"}})
+    manual.page("It works.")
+    new = (statement_hash("notes/guide", "", "It works."), "--docs", "docs")
+    assert manual.review(*new, "--unchecked", "Later.").code == 0
+    assert statuses(manual)["It works."] == "unchecked"
+    manual.review(*new, "--supports", "demo.double")
+    assert statuses(manual)["It works."] == "wrong"

@@ -106,7 +106,8 @@ def _carrying(statement: Statement, review: Review, library: Library) -> Review:
     for hash in (each for each in review.follows if each not in review.drops):
         old = library.reviews[statement.document][hash]
         carried = refuting(old, library.catalog)
-        if not carried:
+        # A bug says nothing against new words, until a review rests them on claims.
+        if not (old.objections or (carried and review.citations)):
             continue
         cited = {each.name: each.relation for each in (*review.citations, *carried)}
         names = {how: [name for name in cited if cited[name] is how] for how in Relation}
