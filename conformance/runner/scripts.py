@@ -33,11 +33,8 @@ def law_reproducer(worker: Worker, claim: Claim, result: Result, portable: bool 
     if not result.observations:
         raise UsageError(f"{result.name} cannot be run on {worker.info.title}: {result.reason}")
     shown = min(result.observations, key=lambda each: (each.matches, not each.is_checked))
-    finding = {
-        "label": shown.label,
-        "observed": shown.observed,
-        "expected": show(shown.documented) if shown.is_checked else None,
-    }
+    expected = show(shown.documented) if shown.is_checked else None
+    finding = {"label": shown.label, "expected": expected}
     (reply,) = worker.map("cases:write_reproducer", [case_item(claim, result.case) | finding])
     if not isinstance(reply, Reply):
         raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")

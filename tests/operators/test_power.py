@@ -8,10 +8,8 @@ from pathlib import Path
 import pytest
 
 from conformance.cli import main
+from conformance.laws import LAWS, Examination
 from specs.operators import laws
-from specs.operators._method import smooth
-from specs.operators._method.truth import truth_at
-from specs.operators._table import POINTS
 
 pytestmark = pytest.mark.slow
 
@@ -71,7 +69,7 @@ def test_a_planted_fault_breaks_its_own_law(unexpected, fault):
 
 def test_every_law_has_a_planted_fault():
     planted = {f"operator.{law}" for _, law, _ in PLANTED.values()}
-    assert planted == {each.id for each in laws.__claims__}
+    assert planted == {each.id for each in laws.__claims__} == {f"operator.{law}" for law in LAWS}
 
 
 def test_a_fault_in_one_region_leaves_the_other_points_alone(unexpected):
@@ -104,15 +102,15 @@ def test_a_gradient_that_is_off_by_a_thousandth_is_refuted_in_every_operator(mon
         return planted
 
     missed = set()
-    for arguments in laws.once_for_each_operator().values():
+    for arguments in laws.under("no-grad", once_for_each_operator=True)["cases"].values():
         point = arguments["point"]
         *path, name = point.operator.split(".")
         if not point.operator.startswith(("Tensor.", "autograd.")):  # These are no functions.
             with monkeypatch.context() as patch:
                 owner = reduce(getattr, path, torch)
                 patch.setattr(owner, name, slightly_off(operator.attrgetter(name)(owner)))
-                finding = next(smooth.gradients(truth_at(torch, POINTS[point.case])))
-            if finding.documented in (None, finding.observed):
+                finding = next(Examination(torch, point.subject()).findings(LAWS["gradient"]))
+            if not finding.is_refuted:
                 missed.add(point.operator)
     flat = {
         "angle",

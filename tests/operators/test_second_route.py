@@ -8,13 +8,12 @@ import pytest
 from mpmath import mp
 
 from conformance.catalog import load_catalog
+from conformance.laws import KINK, Call, pattern
+from conformance.laws.transforms import direction_of_tangent
 from conformance.results.operators import RAISES
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite
-from specs.operators._method.calls import Call
-from specs.operators._method.points import KINK, pattern
-from specs.operators._method.smooth import direction_of_tangent
 from specs.operators._table import POINTS
 from tests.operators.precise import TORCH, array
 
@@ -30,7 +29,7 @@ class Precise:
     def __init__(self, point):
         import torch
 
-        self.point, self.call = point, Call(torch, point)
+        self.point, self.call = point, Call(torch, point.subject())
         self.x = array([mp.mpf(each) for each in self.call.x])
         self.step = mp.mpf("1e-30")
 

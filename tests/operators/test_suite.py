@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 
 from conformance.catalog import load_catalog
+from conformance.laws import KINK, ORDINARY
 from conformance.results import Verdict
 from conformance.results.differences import compare
 from conformance.results.operators import RAISES
@@ -18,7 +19,6 @@ from conformance.results.storage import load_results
 from conformance.runner.scripts import law_reproducer
 from conformance.runner.worker import started
 from conformance.shipped import Suite
-from specs.operators._method.points import KINK, ORDINARY
 from specs.operators._table import LEFT_OUT, POINTS
 
 pytestmark = pytest.mark.slow

@@ -10,11 +10,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from conformance.laws import FAR, KINK, LAWS, ORDINARY, SPECIAL, Call, Examination, Subject
 from reports.tools.bench.timing import Cost, Work, command, python, script, timed
-from specs.operators._method import kinks, smooth
-from specs.operators._method.calls import Call
-from specs.operators._method.points import FAR, KINK, ORDINARY, SPECIAL, Point
-from specs.operators._method.truth import truth_at
 from specs.operators._table import POINTS
 
 
@@ -31,19 +28,16 @@ def _side(name: str) -> Cost:
     return timed(lambda: print(python("-m", __name__, name).stdout, end=""))
 
 
-def _laws_accept(torch: Any, point: Point) -> bool:
-    truth = truth_at(torch, point)
-    if point.kind == KINK:
-        findings = [*kinks.subgradients(truth), *kinks.least_subgradients(truth)]
-    else:
-        findings = [*smooth.gradients(truth)]
-        with contextlib.suppress(NotImplementedError):
-            findings += smooth.second_derivatives(truth)
-    return all(each.documented is None or each.documented == each.observed for each in findings)
+def _laws_accept(torch: Any, subject: Subject) -> bool:
+    examination, is_kink = Examination(torch, subject), subject.kind == KINK
+    findings = [*examination.findings(LAWS["subgradient" if is_kink else "gradient"])]
+    with contextlib.suppress(NotImplementedError):
+        findings += examination.findings(LAWS["least-norm" if is_kink else "second-order"])
+    return not any(each.is_refuted for each in findings)
 
 
-def _gradcheck_accepts(torch: Any, point: Point) -> bool:
-    call = Call(torch, point)
+def _gradcheck_accepts(torch: Any, subject: Subject) -> bool:
+    call = Call(torch, subject)
 
     def outputs(*inputs: Any) -> tuple[Any, ...]:
         return tuple(call.run(*inputs))
@@ -73,7 +67,7 @@ def main(side: str) -> None:
                 contextlib.suppress(NotImplementedError),
                 contextlib.redirect_stdout(io.StringIO()),
             ):
-                rejected += not accepts(torch, point)
+                rejected += not accepts(torch, point.subject())
         print(f"  {side}: {rejected} of {len(points):,} {name} rejected")
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .._method.points import Point, nested
+from conformance.laws import nested
+
+from .points import Point
 from .rows import (
     LARGE,
     NOT_FINITE,

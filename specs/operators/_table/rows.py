@@ -11,18 +11,12 @@ import re
 from math import inf, nan
 from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
-from .._method import points
-from .._method.points import Input, Point, pattern, size_of
+from conformance import laws
+from conformance.laws import Input, pattern, size_of
 
-TRAITS = {
-    "complex": "takes complex inputs",
-    "in-place": "has an in-place form",
-    "linear": "is linear in all its inputs together, so that higher orders have little to show",
-    "one-winner": "has a docstring that gives a tie's whole gradient to the returned index",
-    "random": "draws random numbers",
-    "selects": "passes some inputs on and leaves the others unused",
-    "stateful": "writes to one of its arguments",
-}
+from .points import Point
+
+TRAITS = {**laws.TRAITS, "complex": "takes complex inputs", "in-place": "has an in-place form"}
 
 
 class Between(NamedTuple):
@@ -58,23 +52,23 @@ def _of_kind(kind: str) -> Callable[..., Place]:
     return lambda **inputs: Place(kind, inputs)
 
 
-at = _of_kind(points.SPECIAL)
-far = _of_kind(points.FAR)
-extreme = _of_kind(points.EXTREME)
-kink = _of_kind(points.KINK)
-edge = _of_kind(points.EDGE)
-undefined = _of_kind(points.OPEN)
+at = _of_kind(laws.SPECIAL)
+far = _of_kind(laws.FAR)
+extreme = _of_kind(laws.EXTREME)
+kink = _of_kind(laws.KINK)
+edge = _of_kind(laws.EDGE)
+undefined = _of_kind(laws.OPEN)
 
-ZEROS = {"zeros": Place(points.SPECIAL, {}, lambda value, index: 0.0)}
-ONES = {"ones": Place(points.SPECIAL, {}, lambda value, index: 1.0)}
-LARGE = {"large": Place(points.FAR, {}, lambda value, index: round(value * 20, 6))}
-TINY = {"tiny": Place(points.FAR, {}, lambda value, index: float(f"{value}e-7"))}
-VAST = {"vast": Place(points.EXTREME, {}, lambda value, index: round(value * 900, 6))}
-HUGE = {"huge": Place(points.EXTREME, {}, lambda value, index: float(f"{value}e170"))}
-MINUTE = {"minute": Place(points.EXTREME, {}, lambda value, index: float(f"{value}e-170"))}
+ZEROS = {"zeros": Place(laws.SPECIAL, {}, lambda value, index: 0.0)}
+ONES = {"ones": Place(laws.SPECIAL, {}, lambda value, index: 1.0)}
+LARGE = {"large": Place(laws.FAR, {}, lambda value, index: round(value * 20, 6))}
+TINY = {"tiny": Place(laws.FAR, {}, lambda value, index: float(f"{value}e-7"))}
+VAST = {"vast": Place(laws.EXTREME, {}, lambda value, index: round(value * 900, 6))}
+HUGE = {"huge": Place(laws.EXTREME, {}, lambda value, index: float(f"{value}e170"))}
+MINUTE = {"minute": Place(laws.EXTREME, {}, lambda value, index: float(f"{value}e-170"))}
 NOT_FINITE = {
-    "nan": Place(points.OPEN, {}, lambda value, index: value if index else nan),
-    "infinite": Place(points.OPEN, {}, lambda value, index: (inf, -inf, value)[min(index, 2)]),
+    "nan": Place(laws.OPEN, {}, lambda value, index: value if index else nan),
+    "infinite": Place(laws.OPEN, {}, lambda value, index: (inf, -inf, value)[min(index, 2)]),
 }
 
 
@@ -93,8 +87,8 @@ def row(
         raise ValueError(f"{names}: the traits are {', '.join(TRAITS)}, not {traits}")
     calls = {"": calls} if isinstance(calls, str) else calls
     base = _inputs(ordinary.inputs)
-    kind = points.ORDINARY if ordinary.kind == points.SPECIAL else ordinary.kind
-    first = {points.ORDINARY: (kind, base)} if base else {}
+    kind = laws.ORDINARY if ordinary.kind == laws.SPECIAL else ordinary.kind
+    first = {laws.ORDINARY: (kind, base)} if base else {}
     rest = {name: (place.kind, _changed(base, place)) for name, place in (others or {}).items()}
     found = []
     for group, places in ((calls, {**first, **rest}), (also or {}, first)):
@@ -102,7 +96,7 @@ def row(
             used = set(re.findall(r"\b\w+\b(?!=)", call)) | ({"x"} if "Tensor." in names else set())
             for name, kind, inputs in _with_complex(places, used, "complex" in own):
                 title = f"{variant}-{name}" if variant else name
-                title = variant if variant and name == points.ORDINARY else title
+                title = variant if variant and name == laws.ORDINARY else title
                 found.append(Point("", title, kind, call, inputs, own))
     return [_for_operator(point, name) for name in names.split() for point in found]
 
@@ -127,10 +121,10 @@ def _with_complex(
     for name, (kind, all_inputs) in places.items():
         inputs = tuple(each for each in all_inputs.values() if each.name in used)
         yield name, kind, inputs
-        if has_complex and name == points.ORDINARY:
+        if has_complex and name == laws.ORDINARY:
             turned = tuple(_turned(each, 1.0, 4 * start) for start, each in enumerate(inputs))
-            yield "complex", points.SPECIAL, turned
-        elif has_complex and name == "zeros" and kind == points.SPECIAL:
+            yield "complex", laws.SPECIAL, turned
+        elif has_complex and name == "zeros" and kind == laws.SPECIAL:
             yield f"complex-{name}", kind, tuple(_turned(each, 0.0, 0) for each in inputs)
 
 

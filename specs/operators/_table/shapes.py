@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._method.points import Point
+from .points import Point
 from .rows import NOT_FINITE, ZEROS, Place, at, kink, only, row, undefined
 
 MATRIX = at(x=(2, 3), y=(2, 3))

@@ -1,27 +1,25 @@
-"""The derivatives at a point, as far as slopes decide them.
-
-The first comes from forward values alone. Each higher one is the slope of the target's own
-derivative of the order below, once that has been found right at the point.
-"""
+"""Where the right derivatives come from."""
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Callable, Iterator, NamedTuple
 
-from .calls import Call, Vector, attempt, flat
-from .points import OPEN, Point, pattern
-from .slopes import (
+from conformance.laws.calls import Call, attempt
+from conformance.laws.cones import Cone
+from conformance.laws.slopes import (
     DOUBLE,
     SECOND_OPINION,
     SINGLE,
     STEPS,
     Estimate,
     Neighbourhood,
-    axis,
     combination,
-    dot,
 )
+from conformance.laws.subjects import OPEN
+from conformance.laws.vectors import Vector, axis, dot, pattern
 
 _TINY = 1e-4
 _STEP_FOR_SINGLE = 0.05  # Enough to decide a cast, or another function that hardly curves.
@@ -37,22 +35,44 @@ class Jacobian(NamedTuple):
     step: float
 
 
-_latest: list[Truth] = []
+class Oracle(ABC):
+    """The derivatives of one call, each with a bound, or None where it cannot tell.
 
+    With `again` it gives a second opinion, without which nothing is refuted.
+    """
 
-def truth_at(torch: Any, point: Point) -> Truth:
-    """The runner sends the cases of one point together, so the laws share one measurement."""
-    if not (_latest and _latest[0].call.torch is torch and _latest[0].call.point is point):
-        _latest[:] = [Truth(Call(torch, point))]
-    return _latest[0]
-
-
-class Truth:
     def __init__(self, call: Call) -> None:
         self.call = call
-        # The directions of the second and the third differentiation.
-        self.u, self.v = pattern(len(call.x), 0, 2), pattern(len(call.x), 3, 5)
         self._known: dict[object, Any] = {}
+
+    @abstractmethod
+    def gradient(self, again: bool = False) -> Estimate | None:
+        """Of the outputs, weighted by `call.weights`."""
+
+    @abstractmethod
+    def tangent(self, direction: Vector, again: bool = False) -> Estimate | None:
+        """How the outputs change along the direction."""
+
+    @abstractmethod
+    def second(self, again: bool = False) -> Estimate | None:
+        """How the gradient changes along `call.u`."""
+
+    @abstractmethod
+    def third(self, again: bool = False) -> Estimate | None:
+        """How the second derivative along `call.u` changes along `call.v`."""
+
+    def columns(self) -> list[Estimate]:
+        """What each input element does to the outputs, if the oracle knows that much."""
+        return []
+
+    def units(self) -> Vector:
+        """For each input element, the length beside which a step is small."""
+        return [max(1.0, abs(each)) for each in self.call.x]
+
+    def cone(self, again: bool = False) -> Cone:
+        step = STEPS[0] * (SECOND_OPINION if again else 1.0)
+        cone: Cone = self.once(("cone", again), lambda: Cone(self.around(), step))
+        return cone
 
     def once(self, key: object, work: Callable[[], Any]) -> Any:
         if key not in self._known:
@@ -66,12 +86,28 @@ class Truth:
     def _precision(self) -> float:
         """By the values and not the dtype, since a target may compute float64 in float32."""
         call = self.call
-        moved = Neighbourhood(call.values, call.x, call.y).at(self.u, math.pi * STEPS[0])
+        moved = Neighbourhood(call.values, call.x, call.y).at(call.u, math.pi * STEPS[0])
         changed = [new for new, old in zip(moved, call.y) if 0 < abs(new - old) < math.inf]
         is_short = ((math.frexp(each)[0] * 2**24).is_integer() for each in changed)
         return SINGLE if changed and all(is_short) else DOUBLE
 
-    def jacobian(self, again: bool = False) -> Jacobian | None:
+
+class Slopes(Oracle):
+    """Slopes along every input element, at four calls each.
+
+    The first derivative comes from forward values alone. Each higher one is the slope of the
+    target's own derivative of the order below, once that has been found right at the point.
+    """
+
+    def columns(self) -> list[Estimate]:
+        jacobian = self._jacobian()
+        return jacobian.columns if jacobian else []
+
+    def units(self) -> Vector:
+        jacobian = self._jacobian()
+        return jacobian.units if jacobian else super().units()
+
+    def _jacobian(self, again: bool = False) -> Jacobian | None:
         """None unless every output is differentiable here."""
         found: Jacobian | None = self.once("jacobian", self._first_jacobian)
         if found is not None and again:
@@ -80,7 +116,7 @@ class Truth:
         return found
 
     def gradient(self, again: bool = False) -> Estimate | None:
-        jacobian = self.jacobian(again)
+        jacobian = self._jacobian(again)
         if jacobian is None:
             return None
         sums = [column.weighted(self.call.weights) for column in jacobian.columns]
@@ -90,7 +126,7 @@ class Truth:
         )
 
     def tangent(self, direction: Vector, again: bool = False) -> Estimate | None:
-        jacobian = self.jacobian(again)
+        jacobian = self._jacobian(again)
         if jacobian is None:
             return None
         if not jacobian.columns:
@@ -98,27 +134,17 @@ class Truth:
         return combination(jacobian.columns, [d / u for d, u in zip(direction, jacobian.units)])
 
     def second(self, again: bool = False) -> Estimate | None:
-        """How the gradient changes along `u`."""
-        below = self.once("gradient", lambda: attempt(lambda: self.call.gradient(None, None, True)))
-        return self._next_order(self.call.gradient, below, self.gradient(), self.u, again)
+        call = self.call
+        below = self.once("gradient", lambda: attempt(partial(call.gradient, create_graph=True)))
+        return self._next_order(call.gradient, below, self.gradient(), call.u, again)
 
     def third(self, again: bool = False) -> Estimate | None:
-        """How the second derivative along `u` changes along `v`."""
-        below = self.once("second", lambda: attempt(lambda: self.repeated(3, upto=2)))
-        return self._next_order(lambda x: self.repeated(2, x), below, self.second(), self.v, again)
-
-    def repeated(self, order: int, x: Vector | None = None, upto: int | None = None) -> Vector:
-        """The target's derivative of this order, by that many backward passes."""
         call = self.call
-        leaves = call.leaves(x)
-        found = call.run(*leaves)
-        seeds = [(call.weights, call.outputs), (self.u, call.inputs), (self.v, call.inputs)]
-        for done, seed in enumerate(seeds[: upto or order], 1):
-            found = call.pull_back(found, call.tensors(*seed), leaves, create_graph=done < order)
-        return flat(found, call.inputs)
+        below = self.once("second", lambda: attempt(partial(call.repeated, 3, upto=2)))
+        return self._next_order(partial(call.repeated, 2), below, self.second(), call.v, again)
 
     def _first_jacobian(self) -> Jacobian | None:
-        if self.call.point.kind == OPEN or not all(map(math.isfinite, self.call.x + self.call.y)):
+        if self.call.subject.kind == OPEN or not all(map(math.isfinite, self.call.x + self.call.y)):
             return None
         return next(filter(None, (self._measure(*scale) for scale in self._scales())), None)
 
@@ -135,10 +161,10 @@ class Truth:
     def _measure(self, units: Vector, step: float) -> Jacobian | None:
         around, size = self.around(), len(units)
         shortest = min([1.0, *units])
-        mixes = [self.u, self.v] if size > 1 else []
+        mixes = [self.call.u, self.call.v] if size > 1 else []
         if shortest < 1:
             # An output that follows so small a step is no difference of terms near 1.
-            moved = around.at([d * unit for d, unit in zip(self.u, units)], step)
+            moved = around.at([d * unit for d, unit in zip(self.call.u, units)], step)
             around.magnitudes = [
                 abs(y) + (1.0 if y == other else _UNDERFLOW) for y, other in zip(around.y, moved)
             ]
@@ -164,7 +190,7 @@ class Truth:
         direction: Vector,
         again: bool,
     ) -> Estimate | None:
-        jacobian = self.jacobian()
+        jacobian = self._jacobian()
         if jacobian is None or truth_below is None or isinstance(below, Exception):
             return None
         if not truth_below.admits_all(below):
@@ -177,7 +203,7 @@ class Truth:
             tries = ((step, _slope_if_linear(around, direction, step)) for step in steps)
             return next(((step, slope) for step, slope in tries if slope is not None), None)
 
-        decided = self.once((direction is self.u, "slope"), first_that_decides)
+        decided = self.once((direction is self.call.u, "slope"), first_that_decides)
         if decided is None:
             return None
         step, slope = decided

@@ -7,19 +7,24 @@ from types import SimpleNamespace
 import numpy
 import pytest
 
-from specs.operators._method.findings import RAISES, against_slopes
-from specs.operators._method.kinks import CONCAVE, CONVEX, LINEAR, Cone
-from specs.operators._method.slopes import STEPS, Estimate, Neighbourhood
-from specs.operators._method.truth import Truth
+from conformance.laws.cones import CONCAVE, CONVEX, LINEAR, Cone
+from conformance.laws.findings import RAISES, Question
+from conformance.laws.oracles import Slopes
+from conformance.laws.slopes import STEPS, Estimate, Neighbourhood
+from conformance.laws.vectors import pattern
 
 
 def gradient(function, *x):
     values = lambda at: [function(*at)]  # noqa: E731
-    point = SimpleNamespace(kind="special")
-    call = SimpleNamespace(
-        x=[*x], y=values(x), values=values, weights=[1.0], outputs=[], point=point
-    )
-    return Truth(call).gradient()
+    call = SimpleNamespace(x=[*x], y=values(x), values=values, weights=[1.0])
+    call.u, call.v = pattern(len(x), 0, 2), pattern(len(x), 3, 5)
+    call.subject = SimpleNamespace(kind="special")
+    return Slopes(call).gradient()
+
+
+def judged(work, measure):
+    finding = Question("slope", recipe=None).against_oracle(work, measure)
+    return finding.observed, finding.right
 
 
 def cone(function, *x):
@@ -95,7 +100,7 @@ def test_nothing_is_refuted_unless_another_step_agrees(second, documented):
         value = second if again else 2.0
         return value and Estimate([value], [1e-8])
 
-    assert against_slopes("slope", lambda: [3.0], measure, None)[:3] == ("slope", [3.0], documented)
+    assert judged(lambda: [3.0], measure) == ([3.0], documented)
 
 
 def test_an_exception_is_a_refutation_unless_it_names_a_missing_feature():
@@ -103,8 +108,8 @@ def test_an_exception_is_a_refutation_unless_it_names_a_missing_feature():
         def work():
             raise RuntimeError(message)
 
-        return against_slopes("slope", work, lambda again: Estimate([2.0], [1e-8]), None)
+        return judged(work, lambda again: Estimate([2.0], [1e-8]))
 
-    assert failing("bad shape")[:3] == ("slope", RAISES, [2.0])
+    assert failing("bad shape") == (RAISES, [2.0])
     with pytest.raises(NotImplementedError):
         failing("the derivative is not implemented")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from operator import mul
 from typing import Callable, NamedTuple, Sequence
 
-from .calls import Vector
+from conformance.laws.vectors import Vector, dot
 
 # The usual step, then one for a sharp curve or a kink nearby, then one for a noisy function.
 STEPS = (1.1e-4, 1.3e-6, 3.1e-3)
@@ -51,20 +50,12 @@ class Estimate(NamedTuple):
         return dot(self.values, weights), dot(self.bounds, list(map(abs, weights)))
 
 
-def dot(left: Sequence[float], right: Sequence[float]) -> float:
-    return float(sum(map(mul, left, right)))
-
-
 def combination(estimates: Sequence[Estimate], factors: Sequence[float]) -> Estimate:
     sizes = list(map(abs, factors))
     return Estimate(
         [dot(column, factors) for column in zip(*(each.values for each in estimates))],
         [dot(column, sizes) for column in zip(*(each.bounds for each in estimates))],
     )
-
-
-def axis(length: int, index: int, size: float = 1.0) -> Vector:
-    return [size if place == index else 0.0 for place in range(length)]
 
 
 class Neighbourhood:

@@ -1,82 +1,26 @@
-"""Call an operator on the target, and move between its tensors and flat lists of floats.
-
-All arithmetic on results is Python's, so that a fault in one operator is not blamed on another.
-A complex number is two floats. The documented convention for complex gradients is then the
-ordinary gradient with respect to the real and the imaginary part.
-"""
+"""Call a subject on the target in one variant, and differentiate it by each route."""
 
 from __future__ import annotations
 
 import os
-import re
 import traceback
-from functools import lru_cache
-from typing import Any, Callable, List, NamedTuple, Sequence
+from typing import Any, Callable, Sequence
 
+from conformance.laws.subjects import EXPRESSION_FILE, ORDINARY, Function, Subject
+from conformance.laws.variants import PLAIN, Variant
+from conformance.laws.vectors import (
+    Slot,
+    Vector,
+    flat,
+    is_inexact,
+    parts_of,
+    pattern,
+    shaped,
+    slot_of,
+)
 from conformance.probe import failures
 
-from .points import ORDINARY, Input, Point, nested, pattern, size_of
-
-Vector = List[float]
-
-_ASKERS = (os.path.dirname(__file__), "<operator>")
-
-
-class Slot(NamedTuple):
-    """The form of one tensor in a flat list."""
-
-    shape: tuple[int, ...]
-    dtype: Any
-    is_complex: bool
-    size: int
-
-
-def slot_of(tensor: Any) -> Slot:
-    shape = tuple(int(length) for length in tensor.shape)
-    is_complex = "complex" in str(tensor.dtype).lower()
-    return Slot(shape, tensor.dtype, is_complex, size_of(shape) * (1 + is_complex))
-
-
-def is_inexact(value: Any) -> bool:
-    return re.search("float|complex", str(getattr(value, "dtype", "")).lower()) is not None
-
-
-def floats(tensor: Any) -> Vector:
-    try:
-        values = tensor.tolist()
-    except RuntimeError:  # PyTorch has a zero tensor without storage, which a copy gives one.
-        values = tensor.clone().tolist()
-    if not isinstance(values, list):
-        values = [values]
-    while values and isinstance(values[0], list):
-        values = [item for row in values for item in row]
-    return _parts(values)
-
-
-def _parts(values: Sequence[Any]) -> Vector:
-    if values and isinstance(values[0], complex):
-        return [part for value in values for part in (value.real, value.imag)]
-    return list(values)
-
-
-def flat(tensors: Sequence[Any], slots: Sequence[Slot]) -> Vector:
-    """An absent gradient or tangent counts as zeros."""
-    values: Vector = []
-    for tensor, slot in zip(tensors, slots):
-        values += [0.0] * slot.size if tensor is None else floats(tensor)
-    return values
-
-
-def shaped(values: Sequence[float], slots: Sequence[Slot]) -> list[Any]:
-    """As nested lists, one for each tensor."""
-    pieces, start = [], 0
-    for slot in slots:
-        own: Sequence[Any] = values[start : start + slot.size]
-        if slot.is_complex:
-            own = [complex(real, imaginary) for real, imaginary in zip(own[::2], own[1::2])]
-        pieces.append(nested(own, slot.shape))
-        start += slot.size
-    return pieces
+_ASKERS = (os.path.dirname(__file__), EXPRESSION_FILE)
 
 
 def attempt(work: Callable[[], Any]) -> Any:
@@ -100,45 +44,38 @@ def _keywords_passed(error: Exception) -> str:
     return repr([code.co_consts for code in codes if code.co_filename.startswith(_ASKERS)])
 
 
-@lru_cache(maxsize=64)
-def _compiled(call: str) -> Any:
-    return compile(call, "<operator>", "eval")
-
-
 class Call:
-    """The operator at one point. It is looked up on the target at every call."""
+    """The inputs `x` and the outputs `y` are flat lists. Each pass gets new tensors."""
 
-    def __init__(self, torch: Any, point: Point) -> None:
-        self.torch = torch
-        self.point = point
-        varying = [each for each in point.inputs if each.varies]
+    def __init__(self, torch: Any, subject: Subject, variant: Variant = PLAIN) -> None:
+        self.torch, self.subject, self.variant = torch, subject, variant
+        self._function = variant.function(subject)
+        varying = [each for each in subject.inputs if each.varies]
         self.names = [each.name for each in varying]
-        self.x = [part for each in varying for part in _parts(each.values)]
-        tensors = [self._tensor(each) for each in varying]
-        self.inputs = [slot_of(tensor) for tensor in tensors]
+        self.x = [part for each in varying for part in parts_of(each.values)]
+        self.inputs = [slot_of(variant.constant(torch, each), each.name) for each in varying]
         self._constants = self.constants()
-        results = self.results(tensors)
+        results = self.results(self.tensors(self.x, self.inputs))
         self.kept = [index for index, each in enumerate(results) if is_inexact(each)]
-        self.outputs = [slot_of(results[index]) for index in self.kept]
-        self.y = flat([results[index] for index in self.kept], self.outputs)
+        self.outputs = [slot_of(results[index], f"output {index}") for index in self.kept]
+        self.y = flat(self.differentiable(results), self.outputs)
         # A lone weight of 1 reads best, but would hide a formula that ignores it.
-        self.weights = pattern(len(self.y), start=point.kind == ORDINARY)
+        self.weights = pattern(len(self.y), start=subject.kind == ORDINARY)
+        # The directions of the second and the third differentiation.
+        self.u, self.v = pattern(len(self.x), 0, 2), pattern(len(self.x), 3, 5)
 
-    def _tensor(self, each: Input, real: str = "float64") -> Any:
-        dtype = getattr(self.torch, each.dtype.replace("float64", real))
-        if not each.values:
-            return self.torch.zeros(each.shape, dtype=dtype)
-        return self.torch.tensor(nested(each.values, each.shape), dtype=dtype)
+    def varied(self, variant: Variant) -> Call:
+        return Call(self.torch, self.subject, variant)
 
-    def constants(self, real: str = "float64") -> dict[str, Any]:
-        fixed = (each for each in self.point.inputs if not each.varies)
-        return {each.name: self._tensor(each, real) for each in fixed}
+    def constants(self) -> dict[str, Any]:
+        fixed = (each for each in self.subject.inputs if not each.varies)
+        return {each.name: self.variant.constant(self.torch, each) for each in fixed}
 
-    def tensors(self, values: Sequence[float], slots: Sequence[Slot], **options: Any) -> list[Any]:
+    def tensors(
+        self, values: Sequence[float], slots: Sequence[Slot], requires_grad: bool = False
+    ) -> list[Any]:
         return [
-            self.torch.tensor(data, dtype=slot.dtype, **options)
-            if slot.size
-            else self.torch.zeros(slot.shape, dtype=slot.dtype, **options)
+            self.variant.tensor(self.torch, data, slot, requires_grad)
             for data, slot in zip(shaped(values, slots), slots)
         ]
 
@@ -149,16 +86,16 @@ class Call:
         self,
         tensors: Sequence[Any],
         constants: dict[str, Any] | None = None,
-        call: str = "",
+        function: Function | None = None,
         seeded: bool = True,
     ) -> list[Any]:
         """All that the call returns, indices included."""
         if constants is None:
-            constants = self.constants() if "stateful" in self.point.traits else self._constants
-        if seeded and "random" in self.point.traits:
+            constants = self.constants() if "stateful" in self.subject.traits else self._constants
+        if seeded and "random" in self.subject.traits:
             self.torch.manual_seed(0)
-        names = {"torch": self.torch, **constants, **dict(zip(self.names, tensors))}
-        found = eval(_compiled(call or self.point.call), names)
+        named = {**constants, **dict(zip(self.names, tensors))}
+        found = (function or self._function)(self.torch, named)
         self.returns_many = isinstance(found, (tuple, list))
         return list(found) if self.returns_many else [found]
 
@@ -194,6 +131,25 @@ class Call:
         leaves = self.leaves(x)
         seeds = self.tensors(self.weights if weights is None else weights, self.outputs)
         found = self.pull_back(self.run(*leaves), seeds, leaves, create_graph=create_graph)
+        return flat(found, self.inputs)
+
+    def gradient_of_each(self) -> Vector:
+        """A formula often saves and computes less when the other inputs need no gradient."""
+        found = []
+        for index, leaf in enumerate(self.leaves()):
+            tensors = self.tensors(self.x, self.inputs)
+            tensors[index] = leaf
+            seeds = self.tensors(self.weights, self.outputs)
+            found += self.pull_back(self.run(*tensors), seeds, [leaf])
+        return flat(found, self.inputs)
+
+    def repeated(self, order: int, x: Vector | None = None, upto: int | None = None) -> Vector:
+        """The target's derivative of this order, by that many backward passes."""
+        leaves = self.leaves(x)
+        found = self.run(*leaves)
+        seeds = [(self.weights, self.outputs), (self.u, self.inputs), (self.v, self.inputs)]
+        for done, seed in enumerate(seeds[: upto or order], 1):
+            found = self.pull_back(found, self.tensors(*seed), leaves, create_graph=done < order)
         return flat(found, self.inputs)
 
     def tangent(self, direction: Vector, only: int | None = None) -> Vector:

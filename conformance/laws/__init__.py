@@ -1,0 +1,64 @@
+"""The laws of differentiation, for any callable. This is all that `specs/operators` may import.
+
+    for finding in Examination(torch, subject, variant, oracle).findings(LAWS["gradient"]): ...
+
+It runs in the target, on the standard library of Python 3.7, and is handed the target's module.
+Nothing here knows a particular operator, or a derivative of one.
+"""
+
+from conformance.laws import kinks, smooth, state, transforms
+from conformance.laws.calls import Call
+from conformance.laws.findings import Finding, Miss
+from conformance.laws.law import Examination, Law
+from conformance.laws.oracles import Oracle, Slopes
+from conformance.laws.recording import record
+from conformance.laws.subjects import (
+    EDGE,
+    EXTREME,
+    FAR,
+    KINK,
+    OPEN,
+    ORDINARY,
+    SPECIAL,
+    TRAITS,
+    Expression,
+    Input,
+    Subject,
+)
+from conformance.laws.variants import Layout, Variant
+from conformance.laws.vectors import nested, pattern, size_of
+
+LAWS = {
+    each.name: each
+    for family in (smooth, kinks, transforms, state)
+    for each in vars(family).values()
+    if isinstance(each, Law)
+}
+
+__all__ = [
+    "EDGE",
+    "EXTREME",
+    "FAR",
+    "KINK",
+    "LAWS",
+    "OPEN",
+    "ORDINARY",
+    "SPECIAL",
+    "TRAITS",
+    "Call",
+    "Examination",
+    "Expression",
+    "Finding",
+    "Input",
+    "Law",
+    "Layout",
+    "Miss",
+    "Oracle",
+    "Slopes",
+    "Subject",
+    "Variant",
+    "nested",
+    "pattern",
+    "record",
+    "size_of",
+]

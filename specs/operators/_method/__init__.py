@@ -1,1 +1,0 @@
-"""How the laws are checked. Nothing here knows a particular operator, or a derivative of one."""
