@@ -196,7 +196,7 @@ def _problems(declaration: Declaration) -> Iterator[str]:
         if not isinstance(given, Mapping) or not all(k in INPUT_KINDS for k in given.values()):
             yield f"can only be given these kinds of input: {', '.join(INPUT_KINDS)}"
         if not cases or GENERATED in cases:
-            yield f"is a law, and needs a fixed case that is not called {GENERATED!r}"
+            yield f"is a property, and needs a fixed case that is not called {GENERATED!r}"
     signature = inspect.signature(check)
     tables = [*(cases or {"": {}}).values(), *([given] if given else [])]
     for names in dict.fromkeys(map(tuple, tables)):

@@ -11,20 +11,15 @@ from conformance.catalog.helpers import is_helper_import
 from conformance.catalog.script_parts import (
     EACH_CASE,
     EACH_CASE_APART,
-    ENTER_CASE,
     HELPERS,
     READ,
-    Loading,
     helper_package,
 )
+from conformance.catalog.script_target import Loading, imports_for, standard_imports
 from conformance.catalog.source import API, PACKAGE, Part, SpecFile
 from conformance.results import Basis, ClaimInfo
 
 _OURS = (PACKAGE, "__future__")
-_STANDARD = re.compile(
-    r"\b(contextlib|copy|faulthandler|importlib|os|signal|sys|threading|traceback|types|warnings)"
-    r"\.\w"
-)
 _PYTORCH = Loading()
 
 Position = tuple[int, int]
@@ -40,7 +35,7 @@ def describe(claim: Claim, basis: Basis | None, script: str | None = None) -> Cl
 def reproducer(
     claim: Claim, basis: Basis | None, loading: Loading = _PYTORCH, inputs: Inputs | None = None
 ) -> str:
-    """`inputs` are generated ones, to be tried as further cases of a law."""
+    """`inputs` are generated ones, to be tried as further cases of a property."""
     word = ClaimInfo(basis=basis).expected
     parts = claim.file.dependencies(claim.part)
     imports = [p for p in parts if isinstance(p.node, ast.Import | ast.ImportFrom)]
@@ -55,36 +50,15 @@ def reproducer(
         helpers.append("\n".join([package, *map(claim.file.text_of, beside)]))
     runner, calls = _calls(claim, loading.is_foreign, inputs or {})
     loader = [loading.code] if loading.is_foreign else []
-    standard = {f"import {name}" for name in _STANDARD.findall("".join(loader + helpers + runner))}
+    standard = {*standard_imports("".join(loader + helpers + runner))}
     header = [
         f"# {claim.id}",
         *([f"# {loading.note}"] if loading.note else []),
         "from __future__ import annotations\n",
         *sorted(standard | {line for part in imports for line in _foreign_import(claim, part)}),
-        *([] if loading.is_foreign else [_with_checkpoint(loading.code, claim)]),
+        *([] if loading.is_foreign else [imports_for(claim.source, loading)]),
     ]
     return "\n\n\n".join(["\n".join(header), *loader, *helpers, *runner, *body, calls]) + "\n"
-
-
-def retargeted(script: str, loading: Loading) -> str:
-    """A flat script that starts with `import torch`, made to load another target."""
-    body = script.removeprefix("import torch\n")
-    code = loading.code
-    if not code.startswith("import torch"):
-        body = re.sub(r"^from (torch[\w.]*) import (\w+)$", r"\2 = \1.\2", body, flags=re.M)
-    if loading.is_foreign:
-        code += "\n" + ENTER_CASE
-        imports = sorted({f"import {name}\n" for name in _STANDARD.findall(code)})
-        code = "".join([*imports, "\n\n", code])
-    elif "torch.utils" in body and not code.startswith("import torch"):
-        code += "\nimport reference_impl.utils.checkpoint"
-    return f"# {loading.note}\n" * bool(loading.note) + f"{code}\n{body}"
-
-
-def _with_checkpoint(imports: str, claim: Claim) -> str:
-    if "torch.utils" not in claim.source:
-        return imports
-    return re.sub(r"^import (\w+).*", r"\g<0>\nimport \1.utils.checkpoint", imports, count=1)
 
 
 def _foreign_import(claim: Claim, part: Part) -> list[str]:

@@ -61,7 +61,7 @@ def execute(arguments: Sequence[str]) -> int:
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, _COLLECTIONS_BETWEEN_DEEPER_ONES)
     atexit.register(gc.freeze)
-    os.environ.setdefault("HYPOTHESIS_NO_PLUGINS", "1")  # Laws use none, and some are slow to load.
+    os.environ.setdefault("HYPOTHESIS_NO_PLUGINS", "1")  # We use none, and some are slow to load.
     try:
         parsed = build_parser(arguments[:1]).parse_args(arguments)
         code: int = parsed.execute(parsed)

@@ -4,6 +4,7 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
+from conformance.catalog.script_target import any_target
 from conformance.fuzz.language.definitions import PRELUDE, definitions_for
 from conformance.fuzz.language.program import render
 from conformance.fuzz.summary import Finding
@@ -15,19 +16,6 @@ _IMPORT = """\
 import importlib, sys
 
 torch = importlib.import_module(sys.argv[1] if sys.argv[1:] else {default!r})
-"""
-_IMPORT_ANYTHING = """\
-import importlib, os, sys, types
-
-target = sys.argv[1] if sys.argv[1:] else {default!r}
-if target.endswith(".py"):
-    sys.path.append(os.path.dirname(target))
-    torch = sys.modules["adapter"] = types.ModuleType("adapter")
-    torch.__file__ = target
-    exec(open(target, "rb").read(), vars(torch))
-else:
-    sys.path.append(os.getcwd())
-    torch = importlib.import_module(target)
 """
 _GUARDED = """\
 try:
@@ -83,7 +71,7 @@ def _argument(target: Target) -> str:
 def _imports(targets: Sequence[Target]) -> str:
     installed = all(target.kind in ("reference", "torch") for target in targets)
     default = "torch" if installed and targets[0].kind == "torch" else _argument(targets[1])
-    lines = (_IMPORT if installed else _IMPORT_ANYTHING).format(default=default)
+    lines = _IMPORT.format(default=default) if installed else any_target(default) + "\n"
     for device in {target.device for target in targets if target.device}:
         lines += f"# For the target on {device}: torch.set_default_device({device!r})\n"
     return lines

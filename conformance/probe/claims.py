@@ -38,7 +38,7 @@ def claim(
     """Mark a function as the check of one behaviour, which its docstring states.
 
     `cases` maps a case's name to keyword arguments. `given` maps arguments to kinds of generated
-    input, which makes the claim a law. `needs` names the only device where the claim applies.
+    input, which makes the claim a property. `needs` names the only device where it applies.
     `revision` takes the place of the hash of its code, when stored results are compared.
     """
     if not isinstance(id, str):

@@ -113,7 +113,7 @@ class Result:
     source: str = ""
     """A hash of the claim's source."""
     inputs: Mapping[str, Any] | None = None
-    """The shrunk input that breaks a law."""
+    """The shrunk input that breaks a property."""
     left_out: bool = False
     """It is unsupported because the reference leaves the feature out on purpose."""
     cause: str = ""

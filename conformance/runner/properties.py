@@ -1,4 +1,4 @@
-"""Generate the inputs of laws with Hypothesis, and shrink one that breaks a law."""
+"""Generate the inputs of properties with Hypothesis, and shrink one that breaks a property."""
 
 import json
 import threading

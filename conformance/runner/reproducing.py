@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from conformance.catalog import Catalog
 from conformance.catalog.claims import GENERATED, Claim
 from conformance.catalog.reproducer import describe, reproducer
-from conformance.catalog.script_parts import Loading, loading
+from conformance.catalog.script_target import Loading, loading
 from conformance.results import Basis, ClaimInfo, Results, telling_runs
 from conformance.runner.suite import SEED
 from conformance.runner.targets import Target, parse_target
 
 
 def reproducer_for(claim: Claim, basis: Basis, target: str | None) -> str:
-    """With a target, a law tries all its generated inputs: any of them may be what breaks it."""
+    """With a target, a property tries all its generated inputs: any of them may break it."""
     if target is None:
         return reproducer(claim, basis)
     inputs = {}
     if claim.given:
-        from conformance.runner import laws
+        from conformance.runner import properties
 
-        examples = laws.examples(claim.given, SEED)
+        examples = properties.examples(claim.given, SEED)
         inputs = {f"{GENERATED} {n}": each for n, each in enumerate(examples, 1)}
     return reproducer(claim, basis, loading_of(parse_target(target), portable=False), inputs)
 

@@ -6,7 +6,7 @@ The script needs the shapes of the outputs and the expected number, which only a
 from contextlib import suppress
 
 from conformance.catalog import Catalog, Claim
-from conformance.catalog.reproducer import retargeted
+from conformance.catalog.script_target import retargeted
 from conformance.errors import UsageError
 from conformance.results import Result, Run
 from conformance.results.operators import RAISES

@@ -48,9 +48,9 @@ def prepare_laws(claims: Iterable[Claim]) -> None:
 
 def _inputs_for(given: Mapping[str, str]) -> list[dict[str, Any]]:
     def generate() -> list[dict[str, Any]]:
-        from conformance.runner import laws  # Importing Hypothesis takes a while.
+        from conformance.runner import properties  # Importing Hypothesis takes a while.
 
-        return laws.examples(given, SEED)
+        return properties.examples(given, SEED)
 
     return remembered(f"inputs {given} {_hypothesis_version()}", list[dict[str, Any]], generate)
 
@@ -109,12 +109,12 @@ class _Session:
     """Where to put the cases that seem to hang, so that they hold up no others."""
 
     def results(self, cases: Sequence[Case]) -> Iterator[Result]:
-        fixed, laws = [], []
+        fixed, generated = [], []
         for claim, case in cases:
             if claim.needs not in (None, self.worker.info.device):
                 yield not_run(claim, case, Verdict.SKIPPED, f"needs the {claim.needs} device")
             elif claim.given and case == GENERATED:
-                laws.append(claim)
+                generated.append(claim)
             else:
                 fixed.append((claim, case))
         wording = self.worker.checks_wording
@@ -126,7 +126,7 @@ class _Session:
                     cast(list[Case], self.set_aside).append((claim, case))
                 else:
                     yield self._result(claim, case, outcome, wording)
-        yield from map(self._law, laws)
+        yield from map(self._property, generated)
 
     def _limits(self, case: Case) -> tuple[float, Patience]:
         """A user's claim may well compute for seconds, and so may a compiler; ours do not."""
@@ -152,7 +152,7 @@ class _Session:
         for each, outcome in zip(inputs, self.worker.map(_JOB, items, self.timeout), strict=True):
             yield replace(self._result(claim, GENERATED, outcome, wording), inputs=each)
 
-    def _law(self, claim: Claim) -> Result:
+    def _property(self, claim: Claim) -> Result:
         tried = []
         for result in self._tries(claim, _inputs_for(claim.given)):
             tried.append(result)
@@ -160,12 +160,13 @@ class _Session:
                 break
         by_verdict = {result.verdict: result for result in reversed(tried)}
         if Verdict.REFUTED in by_verdict:
-            from conformance.runner import laws
+            from conformance.runner import properties
 
-            smallest = laws.shrink(claim.given, SEED, lambda each: self._refutes(claim, each))
+            smallest = properties.shrink(claim.given, SEED, lambda each: self._refutes(claim, each))
             shrunk = self._tries(claim, [smallest] if smallest else [])
             refuted = (result for result in shrunk if result.verdict is Verdict.REFUTED)
             return next(refuted, by_verdict[Verdict.REFUTED])
+        # The label is from before these were called properties. Stored results compare by it.
         summary = Observation("generated inputs that break the law", 0, 0, matches=True)
         holds = replace(
             by_verdict.get(Verdict.HOLDS, tried[0]), observations=(summary,), inputs=None

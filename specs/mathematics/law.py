@@ -1,4 +1,4 @@
-"""Laws: properties that hold for all inputs, tried on a pinned case and on generated ones."""
+"""Properties that hold for all inputs, tried on a pinned case and on generated ones."""
 
 from __future__ import annotations
 

@@ -159,7 +159,7 @@ def test_a_claim_for_another_device_is_skipped_and_alone_is_no_pass(project):
     assert outcome.refused("nothing was checked", "cuda")
 
 
-LAW = '''
+PROPERTY = '''
     @claim("demo.law", cases={"pinned": {"x": [0.0, 0.0, 0.0]}}, given={"x": "vector"})
     def law(torch, x):
         """Doubling is adding to itself."""
@@ -167,8 +167,8 @@ LAW = '''
 '''
 
 
-def test_a_broken_law_reports_a_shrunk_input(project):
-    project.spec(LAW)
+def test_a_broken_property_reports_a_shrunk_input(project):
+    project.spec(PROPERTY)
     project.write("target.py", "def double(x): return [2 * abs(value) for value in x]")
     outcome = project.run()
     assert outcome.verdicts == {"law pinned": "holds", "law generated": "refuted"}
@@ -177,8 +177,8 @@ def test_a_broken_law_reports_a_shrunk_input(project):
     assert shrunk[0] in (-0.25, -0.5, -1.0, -2.0)
 
 
-def test_every_target_gets_the_same_inputs_of_a_law(project):
-    project.spec(LAW)
+def test_every_target_gets_the_same_inputs_of_a_property(project):
+    project.spec(PROPERTY)
     logging = """
         def double(x):
             print(x, file=open(__file__ + ".log", "a"))

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.catalog import BUILT_IN, Case, Catalog, cases_of, load_catalog
 from conformance.catalog.claims import GENERATED
 from conformance.results import Verdict
-from conformance.runner import laws
+from conformance.runner import properties
 from conformance.runner.suite import SEED, case_item, run_cases
 from conformance.runner.worker import started
 from reports.tools.bench.timing import Cost, Work, command, script, timed
@@ -39,7 +39,9 @@ def works(scratch: Path) -> dict[str, Work]:
 def _items(case: Case) -> list[dict[str, Any]]:
     claim, name = case
     if claim.given and name == GENERATED:
-        return [case_item(*case) | {"inputs": each} for each in laws.examples(claim.given, SEED)]
+        return [
+            case_item(*case) | {"inputs": each} for each in properties.examples(claim.given, SEED)
+        ]
     return [case_item(*case)]
 
 

@@ -43,7 +43,7 @@ def _chosen_mutants(texts: Sequence[str], folder: Path) -> list[Mutant]:
 
 
 def _reach(engine: Path, catalog: Catalog, cases: Sequence[Case]) -> Reach:
-    # Shrinking would cost seconds for each law that a mutant breaks. Laws have fixed cases too.
+    # Shrinking would cost seconds for each property that a mutant breaks. Each has fixed cases too.
     fixed = [case for case in cases if case[1] != GENERATED]
     return Reach.traced(engine, holding_cases(engine, catalog, fixed) if fixed else [])
 
