@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from conformance.runner import spreading
+from conformance.shipped import BUILT_IN
 
 LAW = '''
 from ._points import POINTS
@@ -87,6 +88,7 @@ NEW = {
 def toy(project):
     project.spec(LAW, "specs/operators/laws.py")
     project.write("specs/operators/_slopes.py", SLOPES)
+    project.write("specs/operators/_suite.py", (BUILT_IN / "operators/_suite.py").read_text())
     project.write("specs/operators/_points.py", f"POINTS = {POINTS!r}")
     project.write("old.py", TARGET.format(version="1.0", slopes=OLD))
     project.write("new.py", TARGET.format(version="2.0", slopes=NEW))

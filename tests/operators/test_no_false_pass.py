@@ -113,4 +113,4 @@ def test_results_of_the_first_release_compare_alike_with_a_run_of_today(tmp_path
     keys = {each.key for each in stored.results}
     today = replace(today, results=tuple(each for each in today.results if each.key in keys))
     comparison = compare(stored, today)
-    assert (comparison.differences, comparison.alike) == ((), len(keys))
+    assert (comparison.differences, len(comparison.alike)) == ((), len(keys))
