@@ -3,10 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from conformance.cache import remembered
 from conformance.shipped import is_shipped
 
 OBSERVERS = ("expect", "raises", "warns")
@@ -141,12 +140,6 @@ class SpecFile:
         return self.statement_at(line)
 
     def statement_at(self, line: int) -> str:
-        find = partial(self._find_statement, line)
-        return (
-            remembered(f"statement {line} {self.lines}", str, find) if self.is_shipped else find()
-        )
-
-    def _find_statement(self, line: int) -> str:
         nodes = ast.walk(self.part_at(line).node)
         statements = [node for node in nodes if isinstance(node, ast.stmt)]
         around = [s for s in statements if _first_line(s) <= line <= (s.end_lineno or line)]

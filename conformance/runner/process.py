@@ -29,10 +29,7 @@ MAX_GROWTH_BYTES = 2000 * MEGABYTE
 _KEPT_OUTPUT_BYTES = 2000
 _SMALLEST_PIPE_BYTES = 4096
 _TICK_SECONDS = 0.05
-_NAP_SECONDS = 0.04
-_QUICK_ANSWER_SECONDS = 0.0005
 _LAST_WORDS_SECONDS = 0.5
-_LONG_SERIES = 8
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,6 @@ class Process:
         """A spare has no `popen`. It ends with its pipe of requests, and is known by its pipes."""
         self._popen, self._requests, self._spares = popen, pipes.requests, list(spares)
         self._worker = popen.pid if popen else None
-        self.answers_due = 0
         self._memory_limit: int | None = None
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._outputs: queue.SimpleQueue[tuple[int, bytes]] = queue.SimpleQueue()
@@ -210,21 +206,9 @@ class Process:
             pipe.write(data)
             pipe.flush()
 
-    def _chunks(self, pipe: IO[bytes], ending: bytes) -> Iterator[bytes]:
-        """In a long series it naps, as waking for each answer takes the core from the worker.
-
-        Naps shorten toward the end of the series, lest the worker wait for our next request.
-        """
-        with pipe:
-            while chunk := os.read(pipe.fileno(), 1 << 16):
-                yield chunk
-                to_come = self.answers_due - self._messages.qsize()
-                if to_come > _LONG_SERIES and chunk.endswith(ending):
-                    time.sleep(min(_NAP_SECONDS, to_come * _QUICK_ANSWER_SECONDS))
-
     def _read_messages(self, pipe: IO[bytes]) -> None:
         line = bytearray()
-        for chunk in self._chunks(pipe, b"\n"):
+        for chunk in _chunks(pipe):
             for piece in chunk.splitlines(keepends=True):
                 line += piece
                 if len(line) >= MAX_REPLY_BYTES or piece.endswith(b"\n"):
@@ -242,7 +226,7 @@ class Process:
 
     def _read_output(self, pipe: IO[bytes]) -> None:
         size, tail = 0, b""
-        for chunk in self._chunks(pipe, MARK):
+        for chunk in _chunks(pipe):
             size -= len(tail)
             *finished, tail = (tail + chunk).split(MARK)
             for piece in finished:
@@ -254,6 +238,12 @@ class Process:
 
 _FLOODED = f"flooded stdout or stderr with more than {MAX_OUTPUT_BYTES // MEGABYTE} MB of output"
 _OVERSIZED = f"answered with more than {MAX_REPLY_BYTES // MEGABYTE} MB"
+
+
+def _chunks(pipe: IO[bytes]) -> Iterator[bytes]:
+    with pipe:
+        while chunk := os.read(pipe.fileno(), 1 << 16):
+            yield chunk
 
 
 def _environment(scratch: Path) -> dict[str, str]:

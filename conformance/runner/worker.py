@@ -174,7 +174,7 @@ class Worker:
             self._process.request(json.dumps({"job": job, "items": items[done:]}).encode() + b"\n")
             lost = False
             while done < len(items) and not lost:
-                self._busy, self._process.answers_due = True, len(items) - done
+                self._busy = True
                 message = self._process.receive(timeout, patience)
                 if "refused" in message.content:
                     raise UsageError(f"target {self.target.name}: {_refusal(message)}")
