@@ -1,5 +1,5 @@
-"""From documentation to a status for each of its statements, in four stages.
+"""From documentation to a status for each of its statements, in five stages.
 
 `sources` finds the text, `markup` splits it into statements, `reviews` says which claims each one
-cites, and `status` weighs the results of those claims.
+cites, `status` weighs the results of those claims, and `patch` writes the corrections as a diff.
 """
