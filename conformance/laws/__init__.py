@@ -8,10 +8,14 @@ Nothing here knows a particular operator, or a derivative of one.
 
 from conformance.laws import kinks, smooth, state, transforms
 from conformance.laws.calls import Call
+from conformance.laws.directions import Directions
 from conformance.laws.findings import Finding, Miss
 from conformance.laws.law import Examination, Law
 from conformance.laws.oracles import Oracle, Slopes
+from conformance.laws.packed import Packed
+from conformance.laws.plain import Plain
 from conformance.laws.recording import record
+from conformance.laws.spreads import Spread
 from conformance.laws.subjects import (
     EDGE,
     EXTREME,
@@ -46,6 +50,7 @@ __all__ = [
     "SPECIAL",
     "TRAITS",
     "Call",
+    "Directions",
     "Examination",
     "Expression",
     "Finding",
@@ -54,7 +59,10 @@ __all__ = [
     "Layout",
     "Miss",
     "Oracle",
+    "Packed",
+    "Plain",
     "Slopes",
+    "Spread",
     "Subject",
     "Variant",
     "nested",

@@ -18,14 +18,13 @@ from conformance.laws.findings import (
     Finding,
     Miss,
     Question,
-    largest_of,
     misses_in,
     rounded,
-    same,
     tidy,
 )
 from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
+from conformance.laws.packed import largest_of
 from conformance.laws.slopes import Neighbourhood
 from conformance.laws.subjects import EDGE, KINK
 from conformance.laws.vectors import Vector, axis
@@ -73,7 +72,7 @@ def tangents_at_a_kink(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def rule(cone: Cone, row: Vector, output: int) -> bool | None:
         if cone.supports(row, output) and cone.is_least(row, output):
             return True
-        if isinstance(backward, Exception) or not same(row, backward[output]):
+        if isinstance(backward, Exception) or not oracle.call.same(row, backward[output]):
             return False
         return True if cone.supports(row, output) else None
 
@@ -143,7 +142,12 @@ def continuity(call: Call, oracle: Oracle) -> Iterator[Finding]:
     found = attempt(partial(call.gradient, weights=[1.0]))
     sides = [_limit(oracle.around(), side) for side in (1.0, -1.0)]
     known = [side for side in sides if side is not None]
-    if not known or any(map(math.isnan, known)) or not math.isfinite(call.y[0]):
+    if (
+        not call.is_double
+        or not known
+        or any(map(math.isnan, known))
+        or not math.isfinite(call.y[0])
+    ):
         yield question.undecided(found)
         return
     limit = [round(known[0], 3) + 0.0]

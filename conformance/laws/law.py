@@ -8,8 +8,10 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from conformance.laws import recipes
 from conformance.laws.calls import Call, attempt
+from conformance.laws.directions import measured
 from conformance.laws.findings import Finding, Question
-from conformance.laws.oracles import Oracle, Slopes
+from conformance.laws.oracles import Oracle
+from conformance.laws.precision import lack_of_float64
 from conformance.laws.script import Script
 from conformance.laws.subjects import OPEN, ORDINARY, Subject
 from conformance.laws.variants import PLAIN, Variant
@@ -18,6 +20,7 @@ from conformance.laws.variants import PLAIN, Variant
 Check = Callable[[Call, Oracle], Iterable[Finding]]
 
 _VALUE = Question("value", recipes.value)
+_PRECISION = Question("precision", recipes.value)
 _HAS_SLOPES = Question("has slopes at an ordinary point", recipes.values_nearby)
 
 
@@ -59,20 +62,27 @@ class Examination:
         torch: Any,
         subject: Subject,
         variant: Variant = PLAIN,
-        oracle: Callable[[Call], Oracle] = Slopes,
+        oracle: Callable[[Call], Oracle] = measured,
     ) -> None:
+        self.lack = lack_of_float64(torch, **variant.placed)
+        """What the target does in place of float64, if it has none."""
+        if self.lack:
+            real = "float32" if variant.real == "float64" else variant.real
+            variant = variant._replace(real=real, exact="float32")
         self.subject, self._variant = subject, variant
         self._oracle: Oracle | Exception = attempt(lambda: oracle(Call(torch, subject, variant)))
 
     def findings(self, law: Law) -> Iterator[Finding]:
         """A feature that the target lacks raises NotImplementedError, as the constructor does."""
         oracle = self._oracle
+        if self.lack:
+            yield Finding(_PRECISION, f"float32, with wider bounds: the target {self.lack}")
         if isinstance(oracle, Exception):
             if self.subject.kind != ORDINARY:  # Which odd calls exist is no promise of autograd's.
                 problem = f"the call raises {type(oracle).__name__}: {oracle}"
                 raise NotImplementedError(problem) from oracle
             yield _VALUE.raised(oracle, "a value")
-        elif self.subject.must_have_slopes and oracle.gradient() is None:
+        elif self.subject.must_have_slopes and not oracle.has_slopes():
             yield _HAS_SLOPES.compared(False, True)
         else:
             for finding in law.check(oracle.call, oracle):
@@ -86,10 +96,12 @@ class Examination:
         oracle = None if isinstance(self._oracle, Exception) else self._oracle
         origin = "the rule" if question in (_VALUE, _HAS_SLOPES) else law.origin
         told = f"expected {question.label}: {expected}, from {origin}"
+        if question.worst:
+            told += f". {question.worst}"
         if expected is None:
             reason = "the slopes are unstable or the rules leave it open"
             told = f"{question.label}: undecided, since {reason}"
-        script = Script(self.subject, question.variant or self._variant, oracle)
+        script = Script(self.subject, question.variant or self._variant, oracle, question.worst)
         return script.text(told, question.recipe(script))
 
 

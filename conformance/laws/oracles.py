@@ -5,16 +5,21 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from functools import partial
+from operator import and_
 from typing import Any, Callable, Iterator, NamedTuple
 
 from conformance.laws.calls import Call, attempt
 from conformance.laws.cones import Cone
+from conformance.laws.packed import Packed, count, is_finite, mapped, replaced, total
 from conformance.laws.slopes import (
     DOUBLE,
+    IN_FLOAT32,
+    IN_FLOAT64,
     SECOND_OPINION,
     SINGLE,
     STEPS,
     Estimate,
+    Fineness,
     Neighbourhood,
     combination,
 )
@@ -24,8 +29,6 @@ from conformance.laws.vectors import Vector, axis, dot, pattern
 _TINY = 1e-4
 _STEP_FOR_SINGLE = 0.05  # Enough to decide a cast, or another function that hardly curves.
 _UNDERFLOW = 1e-290
-# A formula that cancels near 0 is off by about this much, and by other digits on each processor.
-_NEGLIGIBLE = 1e-7
 
 
 class Jacobian(NamedTuple):
@@ -43,6 +46,7 @@ class Oracle(ABC):
 
     def __init__(self, call: Call) -> None:
         self.call = call
+        self.fineness = IN_FLOAT64 if call.is_double else IN_FLOAT32
         self._known: dict[object, Any] = {}
 
     @abstractmethod
@@ -61,13 +65,16 @@ class Oracle(ABC):
     def third(self, again: bool = False) -> Estimate | None:
         """How the second derivative along `call.u` changes along `call.v`."""
 
+    def has_slopes(self) -> bool:
+        return self.gradient() is not None
+
     def columns(self) -> list[Estimate]:
         """What each input element does to the outputs, if the oracle knows that much."""
         return []
 
     def units(self) -> Vector:
         """For each input element, the length beside which a step is small."""
-        return [max(1.0, abs(each)) for each in self.call.x]
+        return mapped(lambda x: replaced(abs(x), abs(x) < 1, 1.0), self.call.x)
 
     def cone(self, again: bool = False) -> Cone:
         step = STEPS[0] * (SECOND_OPINION if again else 1.0)
@@ -86,18 +93,52 @@ class Oracle(ABC):
     def _precision(self) -> float:
         """By the values and not the dtype, since a target may compute float64 in float32."""
         call = self.call
+        if not call.is_double:
+            return SINGLE
         moved = Neighbourhood(call.values, call.x, call.y).at(call.u, math.pi * STEPS[0])
-        changed = [new for new, old in zip(moved, call.y) if 0 < abs(new - old) < math.inf]
-        is_short = ((math.frexp(each)[0] * 2**24).is_integer() for each in changed)
-        return SINGLE if changed and all(is_short) else DOUBLE
+        changed = mapped(lambda new, old: (new != old) & is_finite(new - old), moved, call.y)
+        if isinstance(moved, Packed):
+            is_long = mapped(lambda each: each.float().double() != each, moved)
+        else:
+            is_long = [not (math.frexp(each)[0] * 2**24).is_integer() for each in moved]
+        return SINGLE if total(changed) and not count(and_, changed, is_long) else DOUBLE
 
 
-class Slopes(Oracle):
-    """Slopes along every input element, at four calls each.
+class Measuring(Oracle):
+    """The first derivative comes from forward values alone. Each higher one is the slope of the
+    target's own derivative of the order below, once that has been found right at the point."""
 
-    The first derivative comes from forward values alone. Each higher one is the slope of the
-    target's own derivative of the order below, once that has been found right at the point.
-    """
+    @abstractmethod
+    def _slope_of(self, around: Neighbourhood, direction: Vector, again: bool) -> Estimate | None:
+        """Of a derivative."""
+
+    def second(self, again: bool = False) -> Estimate | None:
+        call = self.call
+        below = self.once("gradient", lambda: attempt(partial(call.gradient, create_graph=True)))
+        return self._next_order(call.gradient, below, self.gradient(), call.u, again)
+
+    def third(self, again: bool = False) -> Estimate | None:
+        call = self.call
+        below = self.once("second", lambda: attempt(partial(call.repeated, 3, upto=2)))
+        return self._next_order(partial(call.repeated, 2), below, self.second(), call.v, again)
+
+    def _next_order(
+        self,
+        function: Callable[[Vector], Vector],
+        below: Vector | Exception,
+        truth_below: Estimate | None,
+        direction: Vector,
+        again: bool,
+    ) -> Estimate | None:
+        if truth_below is None or isinstance(below, Exception) or not truth_below.admits_all(below):
+            return None
+        precision = DOUBLE if self.call.is_double else SINGLE
+        around = Neighbourhood(function, self.call.x, below, precision)
+        return self._slope_of(around, direction, again)
+
+
+class Slopes(Measuring):
+    """Slopes along every input element, at four calls each."""
 
     def columns(self) -> list[Estimate]:
         jacobian = self._jacobian()
@@ -133,27 +174,18 @@ class Slopes(Oracle):
             return Estimate([0.0] * len(self.call.y), [0.0] * len(self.call.y))
         return combination(jacobian.columns, [d / u for d, u in zip(direction, jacobian.units)])
 
-    def second(self, again: bool = False) -> Estimate | None:
-        call = self.call
-        below = self.once("gradient", lambda: attempt(partial(call.gradient, create_graph=True)))
-        return self._next_order(call.gradient, below, self.gradient(), call.u, again)
-
-    def third(self, again: bool = False) -> Estimate | None:
-        call = self.call
-        below = self.once("second", lambda: attempt(partial(call.repeated, 3, upto=2)))
-        return self._next_order(partial(call.repeated, 2), below, self.second(), call.v, again)
-
     def _first_jacobian(self) -> Jacobian | None:
-        if self.call.subject.kind == OPEN or not all(map(math.isfinite, self.call.x + self.call.y)):
+        if self.call.subject.kind == OPEN or not all(
+            map(math.isfinite, [*self.call.x, *self.call.y])
+        ):
             return None
         return next(filter(None, (self._measure(*scale) for scale in self._scales())), None)
 
     def _scales(self) -> Iterator[tuple[Vector, float]]:
-        x = self.call.x
-        usual = [max(1.0, abs(each)) for each in x]
+        x, steps, usual = self.call.x, self.fineness.steps, super().units()
         if any(0 < abs(each) < _TINY for each in x):  # Steps that stay on one side of 0 come first.
-            yield [abs(each) or 1.0 for each in x], STEPS[0]
-        for step in STEPS:
+            yield [abs(each) or 1.0 for each in x], steps[0]
+        for step in steps:
             yield usual, step
         if self.once("precision", self._precision) == SINGLE:
             yield usual, _STEP_FOR_SINGLE
@@ -171,50 +203,43 @@ class Slopes(Oracle):
         mixed = []
         for mix in mixes:
             mixed.append(around.slope([d * unit for d, unit in zip(mix, units)], step))
-            if not mixed[-1].is_sharp(shortest):
+            if not mixed[-1].is_sharp(self.fineness.sharp, shortest):
                 return None
         columns = [around.slope(axis(size, index, unit), step) for index, unit in enumerate(units)]
         whole = Estimate(*([n for each in columns for n in each[part]] for part in (0, 1)))
         # Equal slopes left and right are not enough: a median at a tie has them, and is not linear.
         adds_up = (combination(columns, mix).agrees_with(each) for mix, each in zip(mixes, mixed))
-        if not (whole.is_sharp(shortest) and all(adds_up)):
+        if not (whole.is_sharp(self.fineness.sharp, shortest) and all(adds_up)):
             return None
-        slack = (_NEGLIGIBLE * min(1.0, unit) for unit in units)
+        slack = (self.fineness.negligible * min(1.0, unit) for unit in units)
         return Jacobian(list(map(Estimate.widened, columns, slack)), units, step)
 
-    def _next_order(
-        self,
-        function: Callable[[Vector], Vector],
-        below: Vector | Exception,
-        truth_below: Estimate | None,
-        direction: Vector,
-        again: bool,
-    ) -> Estimate | None:
+    def _slope_of(self, around: Neighbourhood, direction: Vector, again: bool) -> Estimate | None:
         jacobian = self._jacobian()
-        if jacobian is None or truth_below is None or isinstance(below, Exception):
+        if jacobian is None:
             return None
-        if not truth_below.admits_all(below):
-            return None
-        around = Neighbourhood(function, self.call.x, below)
         shortest = min([1.0, *jacobian.units])
-        steps = [*([jacobian.step * shortest] if shortest < 1 else []), *STEPS]
+        steps = [*([jacobian.step * shortest] if shortest < 1 else []), *self.fineness.steps]
+        measure = partial(_slope_if_linear, around, direction, self.fineness)
 
         def first_that_decides() -> tuple[float, Estimate] | None:
-            tries = ((step, _slope_if_linear(around, direction, step)) for step in steps)
+            tries = ((step, measure(step)) for step in steps)
             return next(((step, slope) for step, slope in tries if slope is not None), None)
 
         decided = self.once((direction is self.call.u, "slope"), first_that_decides)
         if decided is None:
             return None
         step, slope = decided
-        return _slope_if_linear(around, direction, step * SECOND_OPINION) if again else slope
+        return measure(step * SECOND_OPINION) if again else slope
 
 
-def _slope_if_linear(around: Neighbourhood, direction: Vector, step: float) -> Estimate | None:
+def _slope_if_linear(
+    around: Neighbourhood, direction: Vector, fineness: Fineness, step: float
+) -> Estimate | None:
     slope = around.slope(direction, step)
-    if not slope.is_sharp():
+    if not slope.is_sharp(fineness.sharp):
         return None
-    slope = slope.widened(_NEGLIGIBLE)
+    slope = slope.widened(fineness.negligible)
     if len(direction) == 1:
         return slope
     # Where the function is linear to first order, its slopes along two directions add up.
@@ -224,7 +249,7 @@ def _slope_if_linear(around: Neighbourhood, direction: Vector, step: float) -> E
     rest = [((a - b) - (c - d)) / step for a, b, c, d in zip(*samples)]
     gaps = [abs(ours - theirs) for ours, theirs in zip(slope.values, rest)]
     widened = Estimate(slope.values, [bound + gap for bound, gap in zip(slope.bounds, gaps)])
-    return widened if widened.is_sharp() else None
+    return widened if widened.is_sharp(fineness.sharp) else None
 
 
 def weighted_by(estimate: Estimate | None, weights: Vector) -> Estimate | None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from conformance.laws.calls import Call, attempt
+from conformance.laws.findings import Miss
 from conformance.laws.script import STEP, Lines, Script, source_of
 from conformance.laws.subjects import Function
-from conformance.laws.variants import Layout
 from conformance.laws.vectors import Vector, axis, dot
 
 _FORWARD_AD = "from torch.autograd import forward_ad"
@@ -29,17 +29,19 @@ def values_nearby(script: Script) -> Lines:
 def gradient(script: Script, create_graph: bool = False, alone: bool = False) -> Lines:
     yield from script.setup()
     yield script.weights()
-    if script.variant.layout is Layout.STRIDED:
-        names = f"{script.arguments}, weights"
-        yield f"{names} = (torch.stack([each, each], -1)[..., 0] for each in ({names}))"
     if alone:
         for name in script.names:
             others = (each if each == name else f"{each}.detach()" for each in script.names)
             yield f"print('observed', torch.autograd.grad(f({', '.join(others)}), {name}, weights))"
     else:
-        yield f"print('observed', {script.gradient('', ', create_graph=True' * create_graph)})"
+        gradients = script.gradient("", ", create_graph=True" * create_graph)
+        yield f"print('observed', {script.at_worst(gradients)})"
+    if script.variant.changes_values:
+        return
+    if script.worst:
+        yield from _slope_at_worst(script, script.worst)
     call, truth = script.call, script.oracle.gradient()
-    if truth is None or not call.x or script.variant.real != "float64":
+    if truth is None or not call.x or call.is_large or script.worst:
         return
     found = attempt(lambda: call.gradient(create_graph=create_graph))
     places = range(0 if isinstance(found, Exception) else len(call.x))
@@ -50,9 +52,17 @@ def gradient(script: Script, create_graph: bool = False, alone: bool = False) ->
     yield f"print('slope', {script.weighted(slope)}.item())"
 
 
+def _slope_at_worst(script: Script, worst: Miss) -> Lines:
+    yield f"direction = [torch.zeros_like(each) for each in {script.inputs}]"
+    place = f"[{script.names.index(worst.tensor)}][{worst.element}]"
+    yield f"direction{place} = {'1j' if worst.is_imaginary else 1}"
+    yield f"print('slope', {script.weighted(script.difference('f', script.step))}.item())"
+
+
 def _tangent(script: Script, name: str = "'observed'", only: int | None = None) -> Lines:
     yield "with forward_ad.dual_level():"
-    yield f"    print({name}, forward_ad.unpack_dual(f({script.duals(only)}))[1])"
+    tangent = f"forward_ad.unpack_dual(f({script.duals(only)}))[1]"
+    yield f"    print({name}, {script.at_worst(tangent, of_inputs=False)})"
 
 
 def incoming_tangent(script: Script, sent: Vector, only: int | None = None) -> Lines:
@@ -69,8 +79,11 @@ def incoming_gradient(script: Script, sent: Vector) -> Lines:
 
 
 def tangent(script: Script, direction: Vector, only: int | None) -> Lines:
-    yield from incoming_tangent(script, direction, only)
-    yield f"print('slope', {script.difference('f', script.step)})"
+    yield from incoming_tangent(script, script.call.u if script.call.is_large else direction, only)
+    if script.call.is_large and only is not None:
+        yield f"direction = [d * (n == {only}) for n, d in enumerate(direction)]"
+    slope = f"({script.difference('f', script.step)})"
+    yield f"print('slope', {script.at_worst(slope, of_inputs=False)})"
 
 
 def tangents_at_a_kink(script: Script) -> Lines:
@@ -141,12 +154,14 @@ def _slope_of(script: Script, below: str = "gradient", along: str = "direction")
     step = 10 * script.step
     sides = (f"{below}({script.moved(each, along)})" for each in (step, -step))
     yield f"sides = zip({', '.join(sides)})"
-    yield f"print('slope', [(right - left).detach() / {2 * step:g} for right, left in sides])"
+    slopes = f"[(right - left).detach() / {2 * step:g} for right, left in sides]"
+    yield f"print('slope', {script.at_worst(slopes)})"
 
 
 def _backward_through(script: Script, below: str, along: str) -> Lines:
     roots = f"{below}({script.arguments})"
-    yield f"print('observed', torch.autograd.grad({roots}, {script.inputs}, {along}))"
+    found = f"torch.autograd.grad({roots}, {script.inputs}, {along})"
+    yield f"print('observed', {script.at_worst(found)})"
     yield from _slope_of(script, below, along)
 
 

@@ -12,6 +12,8 @@ def record(findings: Iterable[Finding]) -> None:
     for finding in findings:
         if finding.error is not None:
             print(finding.error)  # A result keeps what was printed, and its fingerprint does not.
+        if finding.remark:
+            print(f"{finding.label}: {finding.remark}")
         if finding.right is None:
             observe(finding.label, finding.observed)
         else:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from conformance.laws.calls import Call
 from conformance.laws.oracles import Oracle
+from conformance.laws.packed import Packed
+from conformance.laws.precision import name_of
+from conformance.laws.spreads import Spread
 from conformance.laws.subjects import Expression, Function, Input, Subject
 from conformance.laws.variants import Variant
 from conformance.laws.vectors import Slot, Vector, nested, shaped
+
+if TYPE_CHECKING:
+    from conformance.laws.findings import Miss
 
 Lines = Iterator[str]
 Recipe = Callable[["Script"], Lines]
@@ -34,12 +40,25 @@ def _tensor(data: Any, shape: Sequence[int], dtype: str, options: str = "") -> s
     return f"torch.tensor({_literal(data)}{typed}{options})"
 
 
+def _slices(source: str, slots: Sequence[Slot]) -> Lines:
+    start = 0
+    for slot in slots:
+        own = f"{source}[{start}:{start + slot.size}]"
+        if slot.is_complex:
+            own = f"torch.view_as_complex({own}.reshape(-1, 2).clone())"
+        yield f"{own}.reshape({slot.shape}).to(torch.{name_of(slot.dtype)})"
+        start += slot.size
+
+
 class Script:
     """In it, `f` is the call with its outputs as one tensor, and `inputs` are its arguments."""
 
-    def __init__(self, subject: Subject, variant: Variant, oracle: Oracle | None) -> None:
+    def __init__(
+        self, subject: Subject, variant: Variant, oracle: Oracle | None, worst: Miss | None = None
+    ) -> None:
         """Where the call itself raises, there is no oracle."""
         self.subject, self.variant, self._oracle = subject, variant, oracle
+        self.worst = worst
         self.source = source_of(variant.function(subject))
         self.names = [each.name for each in subject.inputs if each.varies]
         self.arguments = ", ".join(self.names)
@@ -54,7 +73,10 @@ class Script:
 
     @property
     def call(self) -> Call:
-        return self.oracle.call
+        call = self.oracle.call
+        if call.variant != self.variant and self.variant.changes_values:
+            return call.varied(self.variant)
+        return call
 
     def text(self, told: str, lines: Lines) -> str:
         written = list(lines)
@@ -63,9 +85,19 @@ class Script:
         return "\n".join([*imports, "", f"print({told!r})", *body]) + "\n"
 
     def define(self, each: Input, needs_grad: bool) -> str:
-        data, dtype = nested(each.values, each.shape), self.variant.dtype(each.dtype)
-        options = ", requires_grad=True" * (each.varies and needs_grad)
-        return f"{each.name} = {_tensor(data, each.shape, dtype, options)}"
+        name, shape, dtype = each.name, each.shape, self.variant.dtype(self.subject, each)
+        is_leaf = each.varies and needs_grad
+        laid_out = self.variant.layout_of(self.subject, each).source(name, shape, dtype)
+        if isinstance(each.values, Packed):
+            raise ValueError("a large input can be written in a script only if it is a Spread")
+        if isinstance(each.values, Spread):
+            made = each.values.source(shape, dtype, self.variant.exact)
+        else:
+            options = ", requires_grad=True" * (is_leaf and laid_out == name)
+            made = _tensor(nested(each.values, shape), shape, dtype, options)
+            is_leaf = is_leaf and not options
+        steps = [made] if laid_out == name else [made, laid_out]
+        return "; ".join(f"{name} = {step}" for step in steps) + ".requires_grad_()" * is_leaf
 
     def setup(self, needs_grad: bool = True, seeded: bool = True) -> Lines:
         yield from (self.define(each, needs_grad) for each in self.subject.inputs)
@@ -78,12 +110,30 @@ class Script:
             yield f"    return torch.cat([outputs[n].reshape(-1) for n in {kept}])\n\n"
         else:
             yield f"    return {call}{str(kept) * self.call.returns_many}\n\n"
+        if self.variant.wrap:
+            yield f"f = {source_of(self.variant.wrap)}"
 
     def like(self, values: Vector, slots: Sequence[Slot]) -> list[str]:
+        """Laid out like an incoming gradient."""
+        if isinstance(values, Packed):
+            pieces = list(_slices(values.source, slots))
+        else:
+            pairs = zip(shaped(values, slots), slots)
+            pieces = [_tensor(data, slot.shape, name_of(slot.dtype)) for data, slot in pairs]
+        layouts = (self.variant.incoming.source("t", slot.shape, slot.dtype) for slot in slots)
         return [
-            _tensor(data, slot.shape, self.variant.dtype(str(slot.dtype).rpartition(".")[2]))
-            for data, slot in zip(shaped(values, slots), slots)
+            piece if layout == "t" else f"(lambda t: {layout})({piece})"
+            for piece, layout in zip(pieces, layouts)
         ]
+
+    def at_worst(self, tensors: str, of_inputs: bool = True) -> str:
+        """Of a large answer, only the wrong element: of a tensor for each input, or of `f`'s."""
+        worst = self.worst
+        if worst is None or not worst.tensor or not self.subject.is_large:
+            return tensors
+        if of_inputs:
+            return f"{tensors}[{self.names.index(worst.tensor)}][{worst.element}]"
+        return f"{tensors}[{worst.element}]" if len(self.call.outputs) == 1 else tensors
 
     def like_inputs(self, values: Vector) -> str:
         return f"({', '.join(self.like(values, self.call.inputs))},)"
@@ -124,4 +174,4 @@ class Script:
     @property
     def step(self) -> float:
         """One that stays on the same side of 0."""
-        return STEP * min([1.0, *self.oracle.units()])
+        return (STEP if self.call.is_double else 1e-3) * min([1.0, *self.oracle.units()])

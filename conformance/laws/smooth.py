@@ -8,13 +8,14 @@ from typing import Iterator
 
 from conformance.laws import recipes
 from conformance.laws.calls import Call, attempt
-from conformance.laws.findings import Finding, Question, largest_of, same, those_supported
+from conformance.laws.findings import Finding, Question, those_supported
 from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
+from conformance.laws.packed import largest_of
 from conformance.laws.slopes import Estimate
 from conformance.laws.subjects import EXTREME, FAR, OPEN, ORDINARY, SPECIAL
 from conformance.laws.variants import Layout, Variant
-from conformance.laws.vectors import Vector, flat
+from conformance.laws.vectors import Vector
 
 NO_KINK = (ORDINARY, SPECIAL, FAR, EXTREME, OPEN)
 SLOPES = "the slopes of the forward values"
@@ -52,7 +53,10 @@ def _other_variants(call: Call) -> Iterator[tuple[str, Variant]]:
     if subject.kind == ORDINARY and subject.method:
         yield "gradient of the method", call.variant._replace(as_method=True)
     if subject.kind == ORDINARY and "reads-strides" not in subject.traits:
-        yield "gradient of strided tensors", call.variant._replace(layout=Layout.STRIDED)
+        yield (
+            "gradient of strided tensors",
+            call.variant._replace(layout=Layout.STRIDED, incoming=Layout.STRIDED),
+        )
 
 
 def _gradient_in(variant: Variant, label: str, call: Call, oracle: Oracle) -> Finding:
@@ -60,7 +64,7 @@ def _gradient_in(variant: Variant, label: str, call: Call, oracle: Oracle) -> Fi
     other = attempt(partial(call.varied, variant))
     if isinstance(other, Exception):
         return question.raised(other, "a gradient")
-    if not same(other.y, call.y):
+    if not call.same(other.y, call.y):
         return Finding(question, "that of other values")
     return question.against_oracle(other.gradient, oracle.gradient)
 
@@ -94,7 +98,9 @@ def second_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
         leaves = call.leaves()
         seeds = call.tensors(call.weights, call.outputs, requires_grad=True)
         found = call.pull_back(call.run(*leaves), seeds, leaves, create_graph=True)
-        return flat(call.pull_back(found, call.tensors(call.u, call.inputs), seeds), call.outputs)
+        return call.flat(
+            call.pull_back(found, call.tensors(call.u, call.inputs), seeds), call.outputs
+        )
 
     question = Question("derivative by the incoming gradient", recipes.by_weights, call.outputs)
     yield question.against_oracle(

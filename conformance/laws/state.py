@@ -8,11 +8,11 @@ from typing import Any, Iterator
 
 from conformance.laws import recipes
 from conformance.laws.calls import Call, attempt
-from conformance.laws.findings import Finding, Question, same, those_supported
+from conformance.laws.findings import Finding, Question, those_supported
 from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
 from conformance.laws.subjects import EDGE, KINK, ORDINARY, SPECIAL, Function
-from conformance.laws.vectors import Vector, flat, floats, is_inexact, slot_of
+from conformance.laws.vectors import Vector, floats, is_inexact, slot_of
 
 
 def _plain_gradient(call: Call) -> Vector:
@@ -46,7 +46,7 @@ def mutation(call: Call, oracle: Oracle) -> Iterator[Finding]:
     plain = _plain_gradient(call)
     outcomes = {key: _after_changing(call, key) for key in _recorded(call)[2]}
     refused = [key for key, found in outcomes.items() if isinstance(found, Exception)]
-    stale = [key for key in outcomes if key not in refused and not same(outcomes[key], plain)]
+    stale = [key for key in outcomes if key not in refused and not call.same(outcomes[key], plain)]
     yield about("tensors whose change silently alters the gradient", stale)._replace(right=[])
     yield about("tensors whose change makes backward raise", refused)
     yield _unnoticed_writes(call, call.variant.function(call.subject))
@@ -73,7 +73,7 @@ def _after_changing(call: Call, key: str | int) -> Any:
 
 def _unnoticed_writes(call: Call, function: Function) -> Finding:
     """Another operation has saved each argument before the call."""
-    inputs, constants = call.tensors(call.x, call.inputs), call.constants()
+    inputs, constants = call.arguments(), call.constants()
     watched = {}
     for name, tensor in {**dict(zip(call.names, inputs)), **constants}.items():
         slot = slot_of(tensor)
@@ -83,12 +83,12 @@ def _unnoticed_writes(call: Call, function: Function) -> Finding:
                 call.tensors(ones, [slot], requires_grad=flag) for flag in (True, False)
             )
             backward = partial(call.pull_back, [factor * tensor], seeds, [factor])
-            watched[name] = floats(tensor), backward
+            watched[name] = call.numbers(tensor), backward
     call.results(inputs, constants, function)
     unnoticed = []
     for name, (before, backward) in watched.items():
         found = attempt(backward)
-        if not isinstance(found, Exception) and not same(floats(found[0]), before):
+        if not isinstance(found, Exception) and not call.same(call.numbers(found[0]), before):
             unnoticed.append(name)
     recipe = partial(recipes.overwritten, function=function, name=(unnoticed or call.names)[0])
     return Question("arguments that the call overwrites unnoticed", recipe).compared(unnoticed, [])
@@ -113,13 +113,13 @@ def in_place(call: Call, oracle: Oracle) -> Iterator[Finding]:
         found, plain = (attempt(partial(route, call, each)) for each in (run, call.run))
         if isinstance(found, Exception) or isinstance(plain, Exception):
             return question.undecided(found)  # A refusal is allowed; a wrong number is not.
-        return question.against_plain(found, plain)
+        return question.against_plain(found, plain, call)
 
-    written = attempt(lambda: flat(run(*call.tensors(call.x, call.inputs)), call.outputs))
+    written = attempt(lambda: call.flat(run(*call.arguments()), call.outputs))
     if isinstance(written, Exception):
         raise NotImplementedError(f"the in-place form raises: {written}")
-    if not same(written, call.y):
-        yield Question("value", recipes.in_place, call.outputs).against_plain(written, call.y)
+    if not call.same(written, call.y):
+        yield Question("value", recipes.in_place, call.outputs).against_plain(written, call.y, call)
         return
     orders = {"gradient": 1, "second derivative": 2, "tangent": 0}
     yield from those_supported(*(partial(compared, *each) for each in orders.items()))
@@ -139,7 +139,7 @@ def _derivative(call: Call, run: Any, order: int) -> Vector:
     found = call.pull_back(run(*leaves), seeds, leaves, create_graph=order > 1)
     if order > 1:
         found = call.pull_back(found, call.tensors(call.u, call.inputs), leaves)
-    return flat(found, call.inputs)
+    return call.flat(found, call.inputs)
 
 
 def _tangent(call: Call, run: Any) -> Vector:
@@ -180,7 +180,9 @@ def checkpoint(call: Call, oracle: Oracle) -> list[Finding]:
             _require_working_checkpoint(call.torch, reentrant)
             return question.raised(found, [])
         plain = _effects(call, None, seed)
-        return question.compared([name for name in plain if not same(found[name], plain[name])], [])
+        return question.compared(
+            [name for name in plain if not call.same(found[name], plain[name])], []
+        )
 
     _plain_gradient(call)
     return those_supported(partial(changed, False), partial(changed, True))
@@ -199,15 +201,15 @@ def _effects(call: Call, reentrant: bool | None, seed: int) -> dict[str, Vector]
         outputs = region(*leaves)
     else:
         outputs = _checkpointed(torch, region, leaves, reentrant)
-    values = flat(outputs, call.outputs)
+    values = call.flat(outputs, call.outputs)
     pairs = zip(outputs, call.tensors(call.weights, call.outputs))
     roots = [(y, w) for y, w in pairs if y.requires_grad]
     if roots:
         torch.autograd.backward([y for y, _ in roots], [w for _, w in roots])
     return {
         "output": values,
-        "gradient": flat([leaf.grad for leaf in leaves], call.inputs),
-        **{name: floats(tensor) for name, tensor in constants.items()},
+        "gradient": call.flat([leaf.grad for leaf in leaves], call.inputs),
+        **{name: call.numbers(tensor) for name, tensor in constants.items()},
         "the next random number": floats(torch.rand(1)) if is_random else [],
     }
 
@@ -227,7 +229,7 @@ def _records_nothing(call: Call, mode: str) -> Iterator[Finding]:
         leaves = call.leaves()
         with getattr(call.torch, mode)():
             outputs = call.run(*leaves)
-        return [each.grad_fn is not None for each in outputs], flat(outputs, call.outputs)
+        return [each.grad_fn is not None for each in outputs], call.flat(outputs, call.outputs)
 
     recipe = partial(recipes.under_mode, mode=mode)
     question, found = Question("outputs with a grad_fn", recipe), attempt(work)
@@ -235,5 +237,5 @@ def _records_nothing(call: Call, mode: str) -> Iterator[Finding]:
         yield question.raised(found, 0)
         return
     yield question.compared(sum(found[0]), 0)
-    recorded = flat(call.run(*call.leaves()), call.outputs)
-    yield Question("values as in grad mode", recipe).compared(same(found[1], recorded), True)
+    recorded = call.flat(call.run(*call.leaves()), call.outputs)
+    yield Question("values as in grad mode", recipe).compared(call.same(found[1], recorded), True)

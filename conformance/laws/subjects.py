@@ -35,7 +35,8 @@ class Input(NamedTuple):
 
     name: str
     shape: tuple[int, ...]
-    values: tuple[Any, ...]
+    values: Any
+    """A tuple of all elements. For a large tensor, a `Spread`, or a `Packed` copy of them."""
     dtype: str
     varies: bool
     """Whether derivatives are taken with respect to it."""
@@ -55,6 +56,11 @@ class Subject(NamedTuple):
     @property
     def is_complex(self) -> bool:
         return any("complex" in each.dtype for each in self.inputs)
+
+    @property
+    def is_large(self) -> bool:
+        """Its numbers then stay in tensors, and its findings are brief."""
+        return any(type(each.values) is not tuple for each in self.inputs)
 
     @property
     def is_pure(self) -> bool:
@@ -79,6 +85,6 @@ class Expression:
         return eval(_compiled(self.text), {"torch": torch, **tensors})
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _compiled(text: str) -> Any:
     return compile(text, EXPRESSION_FILE, "eval")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from operator import mul
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 from conformance.laws import recipes
@@ -12,11 +13,12 @@ from conformance.laws.findings import RAISES, Finding, Question, those_supported
 from conformance.laws.kinks import tangents_at_a_kink
 from conformance.laws.law import law
 from conformance.laws.oracles import Oracle, weighted_by
+from conformance.laws.packed import count, is_not_finite, joined, largest_of, mapped, replaced
 from conformance.laws.script import Lines
 from conformance.laws.slopes import Estimate
 from conformance.laws.smooth import NO_KINK, ORDER_BELOW, SLOPES
 from conformance.laws.subjects import EDGE, KINK, ORDINARY, SPECIAL
-from conformance.laws.vectors import Vector, dot, flat, pattern
+from conformance.laws.vectors import Vector, dot
 
 
 @law("forward-mode", "468db58cf49b", at=(*NO_KINK, KINK, EDGE), origin=SLOPES)
@@ -30,17 +32,19 @@ def forward_mode(call: Call, oracle: Oracle) -> Iterator[Finding]:
     if call.subject.kind == KINK:
         yield from tangents_at_a_kink(call, oracle)
         return
-    whole = direction_of_tangent(call.x)
+    whole = direction_of_tangent(call)
     yield along("tangent", whole)
     if len(call.inputs) > 1 and call.subject.kind == ORDINARY:
         for index, name in enumerate(call.names):
             yield along(f"tangent from {name} alone", call.within(whole, index), index)
 
 
-def direction_of_tangent(x: Vector) -> Vector:
+def direction_of_tangent(call: Call) -> Vector:
     """A huge input moves in proportion, or its output might not move enough to tell."""
-    sizes = (abs(each) if 1e6 < abs(each) < math.inf else 1.0 for each in x)
-    return [d * size for d, size in zip(pattern(len(x), 0, 2), sizes)]
+    if largest_of(call.x) <= 1e6:
+        return call.u
+    sizes = mapped(lambda x: replaced(abs(x), (abs(x) <= 1e6) | is_not_finite(x), 1.0), call.x)
+    return mapped(mul, call.u, sizes)
 
 
 @law(
@@ -89,7 +93,7 @@ def _forward_twice(call: Call) -> Vector:
     x, u, v = (tuple(call.tensors(each, call.inputs)) for each in (call.x, call.u, call.v))
     jvp = call.torch.func.jvp
     found = jvp(lambda *inputs: jvp(call.run, inputs, u)[1], x, v)[1]
-    return [dot(flat(found, call.outputs), call.weights)]
+    return [dot(call.flat(found, call.outputs), call.weights)]
 
 
 @law(
@@ -102,7 +106,7 @@ def _forward_twice(call: Call) -> Vector:
 )
 def func_grad(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def work() -> Vector:
-        return flat(_functional_gradient(call)(*call.tensors(call.x, call.inputs)), call.inputs)
+        return call.flat(_functional_gradient(call)(*call.arguments()), call.inputs)
 
     question = Question("func.grad", recipes.transformed, call.inputs)
     yield _against_backward(question, call, attempt(work), [call.x])
@@ -118,13 +122,13 @@ def func_grad(call: Call, oracle: Oracle) -> Iterator[Finding]:
 )
 def vmap(call: Call, oracle: Oracle) -> Iterator[Finding]:
     factor = 0.875  # The second sample stays in the domain, and keeps the first's ties and zeros.
-    points = [call.x, [each * factor for each in call.x]]
+    points = [call.x, mapped(lambda each: each * factor, call.x)]
 
     def work() -> Vector:
-        samples = [call.tensors(x, call.inputs) for x in points]
+        samples = [call.arguments(x) for x in points]
         batches = [call.torch.stack(list(each)) for each in zip(*samples)]
         found = call.torch.func.vmap(_functional_gradient(call))(*batches)
-        return [n for row in (0, 1) for n in flat([each[row] for each in found], call.inputs)]
+        return joined([call.flat([each[row] for each in found], call.inputs) for row in (0, 1)])
 
     recipe = partial(recipes.transformed, second_sample=factor)
     question = Question("vmap of func.grad", recipe, call.inputs * len(points))
@@ -146,16 +150,17 @@ def _functional_gradient(call: Call) -> Any:
 
 def _against_backward(question: Question, call: Call, found: Any, points: list[Vector]) -> Finding:
     """A transform always builds a graph, and a formula may depend on that."""
-    plain = attempt(lambda: [n for x in points for n in call.gradient(x, create_graph=True)])
-    if isinstance(plain, Exception) or not all(map(math.isfinite, plain)):
+    plain = attempt(lambda: joined([call.gradient(x, create_graph=True) for x in points]))
+    if isinstance(plain, Exception) or count(is_not_finite, plain):
         return question.undecided(found)
-    return question.against_plain(found, plain)
+    return question.against_plain(found, plain, call)
 
 
 @law(
     "incoming-nan",
     "a3d28ba55e24",
     at=(ORDINARY,),
+    where=lambda s: not s.is_large,
     origin="the slopes, which say what depends on what; True is NaN",
     rests_on=1,
 )

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import re
 from operator import mul
-from typing import Any, List, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
-Vector = List[float]
+from conformance.laws.packed import Packed, mapped, total
+
+Vector = Sequence[float]
 
 
 class Slot(NamedTuple):
@@ -34,7 +36,7 @@ def is_inexact(value: Any) -> bool:
     return re.search("float|complex", str(getattr(value, "dtype", "")).lower()) is not None
 
 
-def floats(tensor: Any) -> Vector:
+def floats(tensor: Any) -> list[float]:
     try:
         values = tensor.tolist()
     except RuntimeError:  # PyTorch has a zero tensor without storage, which a copy gives one.
@@ -46,7 +48,7 @@ def floats(tensor: Any) -> Vector:
     return parts_of(values)
 
 
-def parts_of(values: Sequence[Any]) -> Vector:
+def parts_of(values: Sequence[Any]) -> list[float]:
     if values and isinstance(values[0], complex):
         return [part for value in values for part in (value.real, value.imag)]
     return list(values)
@@ -54,20 +56,33 @@ def parts_of(values: Sequence[Any]) -> Vector:
 
 def flat(tensors: Sequence[Any], slots: Sequence[Slot]) -> Vector:
     """An absent gradient or tangent counts as zeros."""
-    values: Vector = []
+    values: list[float] = []
     for tensor, slot in zip(tensors, slots):
         values += [0.0] * slot.size if tensor is None else floats(tensor)
     return values
 
 
+def packed(torch: Any, tensors: Sequence[Any], slots: Sequence[Slot], dtype: Any) -> Packed:
+    """Like `flat`, on the target's default device."""
+    pieces = [torch.zeros(0, dtype=dtype)]
+    for tensor, slot in zip(tensors, slots):
+        own = torch.zeros(slot.size, dtype=dtype) if tensor is None else tensor.detach()
+        if own.is_complex():
+            own = torch.stack([own.real, own.imag], -1)
+        pieces.append(own.reshape(-1).to(dtype=dtype, device=pieces[0].device))
+    return Packed(torch, torch.cat(pieces))
+
+
 def shaped(values: Sequence[float], slots: Sequence[Slot]) -> list[Any]:
-    """As nested lists, one for each tensor."""
+    """One piece for each tensor: nested lists, or else a packed vector of its elements."""
     pieces, start = [], 0
     for slot in slots:
         own: Sequence[Any] = values[start : start + slot.size]
         if slot.is_complex:
-            own = [complex(real, imaginary) for real, imaginary in zip(own[::2], own[1::2])]
-        pieces.append(nested(own, slot.shape))
+            own = mapped(
+                own.torch.complex if isinstance(own, Packed) else complex, own[::2], own[1::2]
+            )
+        pieces.append(own if isinstance(own, Packed) else nested(own, slot.shape))
         start += slot.size
     return pieces
 
@@ -85,7 +100,7 @@ def located(place: int, slots: Sequence[Slot]) -> tuple[str, tuple[int, ...], bo
 
 
 def dot(left: Sequence[float], right: Sequence[float]) -> float:
-    return float(sum(map(mul, left, right)))
+    return total(mapped(mul, left, right))
 
 
 def axis(length: int, index: int, size: float = 1.0) -> Vector:

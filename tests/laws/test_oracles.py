@@ -16,7 +16,7 @@ from conformance.laws.vectors import pattern
 
 def gradient(function, *x):
     values = lambda at: [function(*at)]  # noqa: E731
-    call = SimpleNamespace(x=[*x], y=values(x), values=values, weights=[1.0])
+    call = SimpleNamespace(x=[*x], y=values(x), values=values, weights=[1.0], is_double=True)
     call.u, call.v = pattern(len(x), 0, 2), pattern(len(x), 3, 5)
     call.subject = SimpleNamespace(kind="special")
     return Slopes(call).gradient()

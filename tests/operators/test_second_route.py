@@ -76,7 +76,7 @@ class Precise:
             (slope,) = side * self.one_sided([side])
             return [math.copysign(math.inf, slope) if abs(slope) > 50 else slope]
         if law == "forward-mode":
-            direction = direction_of_tangent(self.call.x)
+            direction = direction_of_tangent(self.call)
             if "alone" in label:
                 direction = self.call.within(direction, self.call.names.index(label.split()[2]))
             scale = min(1, max(map(abs, self.x)) or 1)
