@@ -19,7 +19,7 @@ _OWN_UNSUPPORTED = Problem(
     is_decided=False,
 )
 _OWN_EDITED = Problem(
-    "of your own edited between the runs", "Run both sides with one text of the claim.", False
+    "of your own edited, and so not compared", "Run both sides with one text of the claim.", False
 )
 _NOT_RUN = Problem(
     "run on one side only", "Give both sides the same --specs, --suite and -k.", is_decided=False
