@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from . import autograd, nn, utils
+from . import autograd, nn, operations, utils
 from . import dtypes as _dtypes
 from . import lacks as _lacks
 from . import spelling as _spelling
@@ -16,9 +16,8 @@ __version__ = "1.0"
 
 
 _lacks.guard_modules(__name__)
-_spelling.attach_methods()
 globals().update(
-    {**_spelling.FUNCTIONS, **_spelling.DTYPES},
+    {**_spelling.FUNCTIONS, **_dtypes.DTYPE_ALIASES},
     **_dtypes.DType.__members__,
     **_dtypes.MemoryFormat.__members__,
     Size=tuple,

@@ -55,6 +55,15 @@ class Device:
 
 
 DTYPE_OF = {dtype.numpy: dtype for dtype in DType}
+DTYPE_ALIASES = {
+    "half": DType.float16,
+    "float": DType.float32,
+    "double": DType.float64,
+    "cfloat": DType.complex64,
+    "cdouble": DType.complex128,
+    "int": DType.int32,
+    "long": DType.int64,
+}
 _default = DType.float32
 
 

@@ -36,28 +36,37 @@ def _places(index: Array) -> Array:
 
 
 def taking(name: str, source: Tensor, index: Array, /, **saved: object) -> Step:
+    def backward(grad: Tensor) -> Tensor:
+        return spread(grad, index, form, keeps_index)
+
     form = source.form
     keeps_index = any(isinstance(value, Tensor) for value in saved.values())
     return Step(
         name,
         from_slots(slots(source.array)[_places(index)], index),
-        self=wrt(source, lambda grad: spread(grad, index, form, keeps_index)),
+        self=wrt(source, backward),
         **saved,
     )
 
 
-take = operation(taking)
+@operation
+def take(name: str, source: Tensor, index: Array, /, **saved: object) -> Step:
+    return taking(name, source, index, **saved)
 
 
 @operation
 def spread(values: Tensor, index: Array, form: Form, keeps_index: bool = False) -> Step:
     """Zeros with the values added at their positions: the transpose of `take`."""
+
+    def backward(grad: Tensor) -> Tensor:
+        return take("TakeBackward0", grad, index)
+
     total = np.zeros(form.shape, form.dtype.numpy)
     np.add.at(slots(total), _places(index), slots(values.array))
     return Step(
         "SpreadBackward0",
         total,
-        self=wrt(values, lambda grad: take("TakeBackward0", grad, index)),
+        self=wrt(values, backward),
         index=Tensor(index) if keeps_index else None,
     )
 
@@ -66,6 +75,9 @@ def putting(target: Tensor, index: Array, values: Tensor, /, **saved: object) ->
     array, places = target.array.copy(), _places(index)
     slots(array)[places] = slots(np.broadcast_to(values.array, index.shape))
     zeros = np.zeros(index.shape, values.array.dtype)
+
+    def by_self(grad: Tensor) -> Tensor:
+        return put(grad, index, Tensor(zeros))
 
     def by_values(grad: Tensor) -> Tensor:
         # Of several values for one position, only the last is kept, and gets the gradient.
@@ -78,10 +90,12 @@ def putting(target: Tensor, index: Array, values: Tensor, /, **saved: object) ->
     return Step(
         "IndexPutBackward0",
         array,
-        self=wrt(target, lambda grad: put(grad, index, Tensor(zeros))),
+        self=wrt(target, by_self),
         values=wrt(values, by_values),
         **(saved or {"index": Tensor(index)}),
     )
 
 
-put = operation(putting)
+@operation
+def put(target: Tensor, index: Array, values: Tensor) -> Step:
+    return putting(target, index, values)

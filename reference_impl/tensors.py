@@ -1,6 +1,6 @@
 """A tensor: NumPy data, a version counter, and a place in the backward graph.
 
-Its operations are defined in `operations` and attached by `spelling`.
+Its operations are defined in `operations`, and `spelling` makes them its methods.
 """
 
 from __future__ import annotations
@@ -89,6 +89,10 @@ class Tensor:
     __sub__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
     __mul__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
     __truediv__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
+    __pow__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
+    __rmul__: ClassVar[Callable[[Tensor, Tensor | float], Tensor]]
+    __radd__: ClassVar[Callable[[Tensor, float], Tensor]]
+    __rsub__: ClassVar[Callable[[Tensor, float], Tensor]]
     __matmul__: ClassVar[Callable[[Tensor, Tensor], Tensor]]
     __and__: ClassVar[Callable[[Tensor, Tensor], Tensor]]
     __neg__: ClassVar[Callable[[Tensor], Tensor]]

@@ -54,10 +54,13 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
 
 def make_view(name: str, source: Tensor, arrange: Arrange, rule: Rule | None = None) -> Tensor:
     """Without a rule, the gradient is spread over the elements that the view shows."""
+
+    def backward(grad: Tensor) -> Tensor:
+        return spread(grad, arrange(positions(form)), form)
+
     form = source.form
-    rule = rule or (lambda grad: spread(grad, arrange(positions(form)), form))
     result = _share(source, arrange)
-    return attach(Step(name, result.array, self=wrt(source, rule)), result)
+    return attach(Step(name, result.array, self=wrt(source, rule or backward)), result)
 
 
 class PiecesBackward(Node):

@@ -8,7 +8,8 @@ from ..engine import BackwardPass
 from ..graph import Form, GradientEdge, Gradients
 from ..lacks import refuse
 from ..operations.factories import ones
-from ..operations.shapes import stack
+from ..operations.pieces import stack
+from ..spelling import public
 from ..tensors import Tensor
 
 Point = Tensor | GradientEdge
@@ -109,6 +110,18 @@ def backward(
     if targets is not None:
         walk.restrict([edge.node for edge in targets if edge], run_targets=True)
     walk.run(grads, disallow_implicit_grad_accumulation)
+
+
+@public(name="backward", function=False)
+def backward_method(
+    x: Tensor,
+    gradient: Tensor | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+    **options: bool,
+) -> None:
+    backward(x, gradient, retain_graph, create_graph, None, inputs, **options)
 
 
 def grad(

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..graph import Gradients
 from ..modes import override
-from ..operations.shapes import stack
+from ..operations.pieces import stack
 from ..tensors import Tensor
 from .differentiate import grad, require_unwatched
 from .forward_ad import dual_level, make_dual, unpack_dual
@@ -91,6 +91,10 @@ class _Options:
         seeds = tuple(output.zeros_like(requires_grad=True) for output in outputs)
         return self.pull(self.pull(outputs, points, seeds, again=True), seeds, vector)
 
+    def slopes(self, returned: object, points: Tensors) -> Tensors:
+        """The gradient of a scalar, with its graph."""
+        return self.pull((_scalar(returned),), points, (None,), again=True)
+
     def finish(self, model: object, values: Tensors) -> Any:
         return _shaped_like(model, [x if self.create_graph else x.detach() for x in values])
 
@@ -101,31 +105,50 @@ def _scalar(returned: object) -> Tensor:
     return returned
 
 
-def _product(forward: bool, of_gradient: bool) -> Callable[..., tuple[Any, Any]]:
-    """A vector times the Jacobian of a function or of its gradient; if `forward`, on the right."""
-
-    @inference_mode(False)
-    def multiply(
-        func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
-    ) -> tuple[Any, Any]:
-        options = _Options(create_graph, strict)
-        points, returned, outputs = options.call(func, inputs)
-        rows, model = outputs, returned
-        if of_gradient:
-            rows, model = options.pull((_scalar(returned),), points, (None,), again=True), inputs
-        if forward:
-            product = options.finish(model, options.push(rows, points, _vector(v, points)))
-        else:
-            product = options.finish(inputs, options.pull(rows, points, _vector(v, rows)))
-        return options.finish(returned, outputs), product
-
-    return multiply
+@inference_mode(False)
+def vjp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    """The value, and `v` times the Jacobian."""
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    product = options.pull(outputs, points, _vector(v, outputs))
+    return options.finish(returned, outputs), options.finish(inputs, product)
 
 
-vjp = _product(forward=False, of_gradient=False)
-jvp = _product(forward=True, of_gradient=False)
-vhp = _product(forward=False, of_gradient=True)
-hvp = _product(forward=True, of_gradient=True)
+@inference_mode(False)
+def jvp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    """The value, and the Jacobian times `v`."""
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    product = options.push(outputs, points, _vector(v, points))
+    return options.finish(returned, outputs), options.finish(returned, product)
+
+
+@inference_mode(False)
+def vhp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    """The value, and `v` times the Hessian."""
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    slopes = options.slopes(returned, points)
+    product = options.pull(slopes, points, _vector(v, slopes))
+    return options.finish(returned, outputs), options.finish(inputs, product)
+
+
+@inference_mode(False)
+def hvp(
+    func: Func, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False
+) -> tuple[Any, Any]:
+    """The value, and the Hessian times `v`."""
+    options = _Options(create_graph, strict)
+    points, returned, outputs = options.call(func, inputs)
+    slopes = options.slopes(returned, points)
+    product = options.push(slopes, points, _vector(v, points))
+    return options.finish(returned, outputs), options.finish(inputs, product)
 
 
 def _linearized(func: Func, points: Tensors) -> Func:

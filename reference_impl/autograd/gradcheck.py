@@ -10,7 +10,7 @@ import numpy as np
 from ..dtypes import Array, DType
 from ..graph import Gradients
 from ..lacks import refuse
-from ..operations.factories import rand
+from ..operations.random import rand
 from ..positions import from_slots, slots
 from ..tensors import Tensor, repeats_elements
 from .differentiate import grad

@@ -6,6 +6,7 @@ import operator
 import numpy as np
 
 from ..record import Rule, Step, operation, wrt
+from ..spelling import public
 from ..tensors import Tensor
 from .arithmetic import scaled
 from .operands import Operand, as_operand, computed, promoted
@@ -16,28 +17,47 @@ def _require_mask(mask: Tensor) -> None:
         raise RuntimeError(f"a mask must be a boolean tensor, not {mask.array.dtype}")
 
 
+@public(method=False)
 @operation
 def where(condition: Tensor, input: Operand, other: Operand) -> Step:
+    def by_self(grad: Tensor, condition: Tensor) -> Tensor:
+        return where(condition, grad, 0)
+
+    def by_other(grad: Tensor, condition: Tensor) -> Tensor:
+        return where(condition, 0, grad)
+
     _require_mask(condition)
     a, b = as_operand(input), as_operand(other)
     return Step(
         "WhereBackward0",
         np.where(condition.array, *promoted(a, b)),
         condition=condition,
-        self=wrt(a, lambda grad, condition: where(condition, grad, 0)),
-        other=wrt(b, lambda grad, condition: where(condition, 0, grad)),
+        self=wrt(a, by_self),
+        other=wrt(b, by_other),
     )
 
 
+@public(name="where", function=False)
+def where_method(x: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    return where(condition, x, other)
+
+
+@public(in_place=True)
 @operation
 def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Step:
+    def by_self(grad: Tensor, mask: Tensor) -> Tensor:
+        return masked_fill(grad, mask, 0)
+
+    def by_value(grad: Tensor, mask: Tensor) -> Tensor:
+        return where(mask, grad, 0).sum()
+
     _require_mask(mask)
     array = np.where(mask.array, as_operand(value).array.astype(x.array.dtype), x.array)
-    by_x = wrt(x, lambda grad, mask: masked_fill(grad, mask, 0))
     if not isinstance(value, Tensor):
-        return Step("MaskedFillBackward0", array, mask=mask, self=by_x)
-    by_value = wrt(value, lambda grad, mask: where(mask, grad, 0).sum())
-    return Step("MaskedFillBackward1", array, mask=mask, self=by_x, value=by_value)
+        return Step("MaskedFillBackward0", array, mask=mask, self=wrt(x, by_self))
+    return Step(
+        "MaskedFillBackward1", array, mask=mask, self=wrt(x, by_self), value=wrt(value, by_value)
+    )
 
 
 def _share(grad: Tensor, ours: Tensor, theirs: Tensor, worse: Rule) -> Tensor:
@@ -45,18 +65,60 @@ def _share(grad: Tensor, ours: Tensor, theirs: Tensor, worse: Rule) -> Tensor:
     return masked_fill(where(ours.eq(theirs), scaled(grad, 0.5), grad), worse(ours, theirs), 0)
 
 
-def _better_of_two(name: str, pick: np.ufunc, worse: Rule) -> Rule:
-    @operation
-    def choose(a: Tensor, other: Tensor) -> Step:
-        by_a = wrt(a, lambda grad, self, other: _share(grad, self, other, worse))
-        by_other = wrt(other, lambda grad, self, other: _share(grad, other, self, worse))
-        return Step(name, pick(*promoted(a, other)), self=by_a, other=by_other)
+@public(real=True)
+@operation
+def maximum(a: Tensor, other: Tensor) -> Step:
+    def by_self(grad: Tensor, self: Tensor, other: Tensor) -> Tensor:
+        return _share(grad, self, other, operator.lt)
 
-    return choose
+    def by_other(grad: Tensor, self: Tensor, other: Tensor) -> Tensor:
+        return _share(grad, other, self, operator.lt)
+
+    larger = np.maximum(*promoted(a, other))
+    return Step("MaximumBackward0", larger, self=wrt(a, by_self), other=wrt(other, by_other))
 
 
-maximum = _better_of_two("MaximumBackward0", np.maximum, operator.lt)
-minimum = _better_of_two("MinimumBackward0", np.minimum, operator.gt)
+@public(real=True)
+@operation
+def minimum(a: Tensor, other: Tensor) -> Step:
+    def by_self(grad: Tensor, self: Tensor, other: Tensor) -> Tensor:
+        return _share(grad, self, other, operator.gt)
+
+    def by_other(grad: Tensor, self: Tensor, other: Tensor) -> Tensor:
+        return _share(grad, other, self, operator.gt)
+
+    smaller = np.minimum(*promoted(a, other))
+    return Step("MinimumBackward0", smaller, self=wrt(a, by_self), other=wrt(other, by_other))
+
+
+@public()
+def fmax(x: Tensor, other: Tensor) -> Tensor:
+    return where(x.isnan(), other, where(other.isnan(), x, x.maximum(other)))
+
+
+@public()
+def fmin(x: Tensor, other: Tensor) -> Tensor:
+    return where(x.isnan(), other, where(other.isnan(), x, x.minimum(other)))
+
+
+@public(in_place=True, real=True, aliases=["clip"])
+@operation
+def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Step:
+    if min is None and max is None:
+        raise RuntimeError("clamp needs at least one of min and max")
+    if isinstance(min, Tensor) or isinstance(max, Tensor):
+        low, high = (-math.inf if min is None else min), (math.inf if max is None else max)
+        return _clamp_to_tensors(x, as_operand(low), as_operand(high))
+
+    def backward(grad: Tensor, self: Tensor) -> Tensor:
+        # Strict, because at a fixed bound the subgradient of least norm is zero.
+        above = self.ge(-math.inf) if min is None else self.gt(min)
+        below = self.le(math.inf) if max is None else self.lt(max)
+        return where(above & below, grad, 0)
+
+    values = promoted(x, *(as_operand(bound) for bound in (min, max) if bound is not None))[0]
+    array = np.asarray(np.clip(values, min, max), values.dtype)
+    return Step("ClampBackward1", array, self=wrt(x, backward))
 
 
 def _clamp_to_tensors(x: Tensor, low: Tensor, high: Tensor) -> Step:
@@ -66,32 +128,29 @@ def _clamp_to_tensors(x: Tensor, low: Tensor, high: Tensor) -> Step:
         inner = _share(grad, maximum(ours.detach(), theirs.detach()), max, operator.gt)
         return _share(inner, ours, theirs, operator.lt)
 
-    def by_high(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
+    def by_self(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
+        return raised(grad, self, min, max)
+
+    def by_min(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
+        return raised(grad, min, self, max)
+
+    def by_max(grad: Tensor, self: Tensor, min: Tensor, max: Tensor) -> Tensor:
         return _share(grad, max, maximum(self.detach(), min.detach()), operator.gt)
 
     return Step(
         "ClampBackward0",
         computed(np.clip, x, low, high),
-        self=wrt(x, lambda grad, self, min, max: raised(grad, self, min, max)),
-        min=wrt(low, lambda grad, self, min, max: raised(grad, min, self, max)),
-        max=wrt(high, by_high),
+        self=wrt(x, by_self),
+        min=wrt(low, by_min),
+        max=wrt(high, by_max),
     )
 
 
-@operation
-def clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Step:
-    if min is None and max is None:
-        raise RuntimeError("clamp needs at least one of min and max")
-    if isinstance(min, Tensor) or isinstance(max, Tensor):
-        low, high = (-math.inf if min is None else min), (math.inf if max is None else max)
-        return _clamp_to_tensors(x, as_operand(low), as_operand(high))
+@public(in_place=True)
+def clamp_min(x: Tensor, min: Operand) -> Tensor:
+    return x.clamp(min, None)
 
-    def rule(grad: Tensor, self: Tensor) -> Tensor:
-        # Strict, because at a fixed bound the subgradient of least norm is zero.
-        above = self.ge(-math.inf) if min is None else self.gt(min)
-        below = self.le(math.inf) if max is None else self.lt(max)
-        return where(above & below, grad, 0)
 
-    bounds = [as_operand(bound) for bound in (min, max) if bound is not None]
-    array = computed(lambda values, *_: np.clip(values, min, max), x, *bounds)
-    return Step("ClampBackward1", array, self=wrt(x, rule))
+@public(in_place=True)
+def clamp_max(x: Tensor, max: Operand) -> Tensor:
+    return x.clamp(None, max)

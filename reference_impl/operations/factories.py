@@ -1,6 +1,5 @@
 """New leaves. A factory honours `requires_grad=True` in every grad mode."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from ..dtypes import Array, Device, DType, MemoryFormat, Shape, dtype_for
 from ..lacks import refuse_keywords
+from ..spelling import public
 from ..tensors import Tensor
-from .operands import Table, sizes
+from .operands import sizes
 
 
 def _unwrapped(data: Any) -> Any:
@@ -18,6 +18,7 @@ def _unwrapped(data: Any) -> Any:
     return data.array if isinstance(data, Tensor) else data
 
 
+@public(method=False)
 def tensor(
     data: Any,
     *,
@@ -36,75 +37,93 @@ def tensor(
         return Tensor(array.astype(dtype.numpy)).requires_grad_(requires_grad)
 
 
-def _leaf(values: Any, dtype: DType | None = None, **options: Any) -> Tensor:
+def leaf(values: Any, dtype: DType | None = None, **options: Any) -> Tensor:
     return tensor(values, dtype=dtype or dtype_for(np.asarray(values)), **options)
 
 
+@public(method=False)
 def as_tensor(data: Any, dtype: DType | None = None) -> Tensor:
     shared = Tensor(data) if isinstance(data, np.ndarray) else data
     return shared.to(dtype=dtype) if isinstance(shared, Tensor) else tensor(data, dtype=dtype)
 
 
-@functools.cache
-def generator() -> "np.random.Generator":
-    return np.random.default_rng()
+@public(method=False)
+def from_numpy(array: Array) -> Tensor:
+    return Tensor(array)
 
 
-def get_rng_state() -> Any:
-    return generator().bit_generator.state
+@public(method=False, aliases=["empty"])
+def zeros(*given: int | Shape, size: Shape = (), **options: Any) -> Tensor:
+    return leaf(np.zeros(sizes(given or size)), **options)
 
 
-def set_rng_state(state: Any) -> None:
-    generator().bit_generator.state = state
+@public(method=False)
+def ones(*given: int | Shape, size: Shape = (), **options: Any) -> Tensor:
+    return leaf(np.ones(sizes(given or size)), **options)
 
 
-def _randint(*arguments: Any, **options: Any) -> Tensor:
-    *bounds, size = (*arguments, options.pop("size")) if "size" in options else arguments
-    return _leaf(generator().choice(np.arange(*bounds), size), **options)
+@public(method=False)
+def full(size: Shape, fill_value: float, **options: Any) -> Tensor:
+    return leaf(np.full(size, fill_value), **options)
 
 
-def _sized(make: Callable[[Shape], Array], complex_scale: float = 0) -> Callable[..., Tensor]:
-    def factory(*given: int | Shape, size: Shape = (), **options: Any) -> Tensor:
-        array = make(sizes(given or size))
-        if complex_scale and options.get("dtype") and options["dtype"].is_complex:
-            array = (array + 1j * make(array.shape)) * complex_scale
-        return _leaf(array, **options)
-
-    return factory
+@public(method=False)
+def eye(n: int, m: int | None = None, **options: Any) -> Tensor:
+    return leaf(np.eye(n, m), **options)
 
 
-def _like(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def like(model: Tensor, *args: float, dtype: DType | None = None, **options: Any) -> Tensor:
-        order = options.pop("memory_format", MemoryFormat.preserve_format)
-        result = make(model.shape, *args, dtype=dtype or model.dtype, **options)
-        if order is MemoryFormat.preserve_format and 0 not in model.array.strides:
-            laid_out = np.empty_like(model.array, result.array.dtype)
-            laid_out[...] = result.array
-            result.array = laid_out
-        return result
-
-    return like
+@public(method=False)
+def arange(start: float = 0, end: float | None = None, step: float = 1, **options: Any) -> Tensor:
+    return leaf(np.arange(start, end, step), **options)
 
 
-def _new(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda model, *args, **options: make(*args, **{"dtype": model.dtype, **options})
+@public(method=False)
+def linspace(start: float, end: float, steps: int, **options: Any) -> Tensor:
+    return leaf(np.linspace(start, end, steps), **options)
 
 
-zeros = _sized(np.zeros)
-ones = _sized(np.ones)
-rand = _sized(lambda shape: generator().random(shape), complex_scale=1)
-randn = _sized(lambda shape: generator().standard_normal(shape), complex_scale=0.5**0.5)
-_CONSTANT: Table = {"zeros": zeros, "empty": zeros, "ones": ones}
-_CONSTANT["full"] = lambda size, fill_value, **options: _leaf(np.full(size, fill_value), **options)
-SIZED = _CONSTANT | {"rand": rand, "randn": randn}
-LIKE = {f"{name}_like": _like(make) for name, make in SIZED.items()}
-NEW = {f"new_{name}": _new(make) for name, make in (_CONSTANT | {"tensor": tensor}).items()}
-OTHERS: Table = {
-    "eye": lambda n, m=None, **options: _leaf(np.eye(n, m), **options),
-    "arange": lambda start=0, end=None, step=1, **kw: _leaf(np.arange(start, end, step), **kw),
-    "linspace": lambda start, end, steps, **kw: _leaf(np.linspace(start, end, steps), **kw),
-    "randint": _randint,
-    "randperm": lambda n, **options: _leaf(generator().permutation(n), **options),
-    "from_numpy": lambda array: Tensor(array),
-    "manual_seed": lambda seed: set_rng_state(np.random.PCG64(seed).state),
-}
+def like(model: Tensor, make: Callable[..., Tensor], *args: float, **options: Any) -> Tensor:
+    """What a factory makes with the shape, the dtype and the layout of a model."""
+    order = options.pop("memory_format", MemoryFormat.preserve_format)
+    dtype = options.pop("dtype", None)
+    result = make(model.shape, *args, dtype=dtype or model.dtype, **options)
+    if order is MemoryFormat.preserve_format and 0 not in model.array.strides:
+        laid_out = np.empty_like(model.array, result.array.dtype)
+        laid_out[...] = result.array
+        result.array = laid_out
+    return result
+
+
+@public(aliases=["empty_like"])
+def zeros_like(model: Tensor, **options: Any) -> Tensor:
+    return like(model, zeros, **options)
+
+
+@public()
+def ones_like(model: Tensor, **options: Any) -> Tensor:
+    return like(model, ones, **options)
+
+
+@public()
+def full_like(model: Tensor, fill_value: float, **options: Any) -> Tensor:
+    return like(model, full, fill_value, **options)
+
+
+@public(function=False, aliases=["new_empty"])
+def new_zeros(model: Tensor, *args: Any, **options: Any) -> Tensor:
+    return zeros(*args, **{"dtype": model.dtype, **options})
+
+
+@public(function=False)
+def new_ones(model: Tensor, *args: Any, **options: Any) -> Tensor:
+    return ones(*args, **{"dtype": model.dtype, **options})
+
+
+@public(function=False)
+def new_full(model: Tensor, *args: Any, **options: Any) -> Tensor:
+    return full(*args, **{"dtype": model.dtype, **options})
+
+
+@public(function=False)
+def new_tensor(model: Tensor, *args: Any, **options: Any) -> Tensor:
+    return tensor(*args, **{"dtype": model.dtype, **options})

@@ -10,7 +10,6 @@ from ..dtypes import Array, DType, Shape, complex_like, dtype_for, get_default_d
 from ..lacks import refuse
 from ..tensors import Tensor
 
-Table = dict[str, Callable[..., Any]]
 Operand = Tensor | float
 Dims = int | Sequence[int] | None
 
@@ -51,6 +50,11 @@ def promoted(*tensors: Tensor, floating: bool = False) -> list[Array]:
     if floating and not dtype.is_differentiable:
         dtype = get_default_dtype()
     return [tensor.array.astype(dtype.numpy, copy=False) for tensor in tensors]
+
+
+def floats(x: Tensor) -> Array:
+    """The values, with integers turned into floating point numbers."""
+    return promoted(x, floating=True)[0]
 
 
 def computed(function: Callable[..., Any], *tensors: Tensor, floating: bool = False) -> Array:

@@ -6,32 +6,69 @@ import numpy as np
 
 from ..dtypes import Array, Shape
 from ..modes import modes
+from ..spelling import public
 from ..tangents import tangent_of
 from ..tensors import Tensor
-from .operands import Table, axis
-
-QUERIES: Table = {
-    "dim": lambda x: x.ndim,
-    "numel": lambda x: x.array.size,
-    "is_floating_point": lambda x: x.dtype.is_floating_point,
-    "is_complex": lambda x: x.dtype.is_complex,
-    "is_contiguous": lambda x: x.array.flags.c_contiguous,
-    "element_size": lambda x: x.array.itemsize,
-    "is_tensor": lambda x: isinstance(x, Tensor),
-    "data_ptr": lambda x: x.array.ctypes.data,
-    "tolist": lambda x: x.array.tolist(),
-}
+from .operands import axis
 
 
+@public()
+def is_tensor(x: object) -> bool:
+    return isinstance(x, Tensor)
+
+
+@public(aliases=["ndimension"])
+def dim(x: Tensor) -> int:
+    return x.ndim
+
+
+@public(aliases=["nelement"])
+def numel(x: Tensor) -> int:
+    return x.array.size
+
+
+@public()
+def is_floating_point(x: Tensor) -> bool:
+    return x.dtype.is_floating_point
+
+
+@public()
+def is_complex(x: Tensor) -> bool:
+    return x.dtype.is_complex
+
+
+@public()
+def is_contiguous(x: Tensor) -> bool:
+    return x.array.flags.c_contiguous
+
+
+@public(method=False)
+def is_inference(x: Tensor) -> bool:
+    return x.is_inference()
+
+
+@public()
+def element_size(x: Tensor) -> int:
+    return x.array.itemsize
+
+
+@public()
+def data_ptr(x: Tensor) -> int:
+    return x.array.ctypes.data
+
+
+@public(function=False)
 def size(x: Tensor, dim: int | None = None) -> Shape | int:
     return x.shape if dim is None else x.shape[axis(dim, x.ndim)]
 
 
+@public(function=False)
 def stride(x: Tensor, dim: int | None = None) -> Shape | int:
     strides = tuple(gap // x.array.itemsize for gap in x.array.strides)
     return strides if dim is None else strides[dim]
 
 
+@public(function=False)
 def storage_offset(x: Tensor) -> int:
     owner: Any = x.array
     while getattr(owner, "base", None) is not None:
@@ -39,16 +76,33 @@ def storage_offset(x: Tensor) -> int:
     return (x.array.ctypes.data - np.asarray(owner).ctypes.data) // x.array.itemsize
 
 
+@public(function=False)
 def item(x: Tensor) -> Any:
     if x.array.size != 1:
         raise RuntimeError(f"a tensor with {x.array.size} elements is not a scalar")
     return x.array.item()
 
 
+@public(function=False)
 def numpy(x: Tensor, *, force: bool = False) -> Array:
     if x.requires_grad and modes.grad and not force:
         raise RuntimeError("numpy() is refused on a tensor that requires grad; detach() it first")
     return x.array
+
+
+@public()
+def tolist(x: Tensor) -> Any:
+    return x.array.tolist()
+
+
+@public()
+def equal(a: Tensor, other: Tensor) -> bool:
+    return np.array_equal(a.array, other.array)
+
+
+@public()
+def allclose(a: Tensor, b: Tensor, *tolerances: Any, **options: Any) -> bool:
+    return np.allclose(a.array, b.array, *tolerances, **options)
 
 
 def describe(x: Tensor) -> str:

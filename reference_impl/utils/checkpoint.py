@@ -15,7 +15,7 @@ from ..engine import current_pass
 from ..graph import Form, Node
 from ..lacks import refuse
 from ..modes import modes, override
-from ..operations.factories import get_rng_state, set_rng_state
+from ..operations.random import get_rng_state, set_rng_state
 from ..saved import SavedTensor
 from ..tensors import Tensor
 
@@ -161,9 +161,7 @@ def checkpoint(
     **kwargs: Any,
 ) -> Any:
     if "respect_saved_tensors_hooks" in kwargs:
-        refuse(
-            "the operator dispatcher"
-        )  # an option of selective checkpointing, not the function's
+        refuse("the operator dispatcher")  # selective checkpointing takes this keyword
     if use_reentrant is None:
         warnings.warn("pass use_reentrant explicitly; it is taken to be True", stacklevel=2)
     rng_state = get_rng_state() if preserve_rng_state else None

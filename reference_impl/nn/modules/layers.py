@@ -21,23 +21,32 @@ class Linear(Module):
         return functional.linear(input, self.weight, self.bias)
 
 
-def _stateless(name: str, **defaults: object) -> type[Module]:
-    """The layer that calls a function of `nn.functional` with the layer's attributes."""
+class Dropout(Module):
+    def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
+        super().__init__()
+        self.p, self.inplace = p, inplace
 
-    def __init__(self: Module, *args: object, **kwargs: object) -> None:
-        Module.__init__(self)
-        vars(self).update(defaults | dict(zip(defaults, args, strict=False)) | kwargs)
-
-    def forward(self: Module, input: Tensor) -> Any:
-        options = {key: getattr(self, key) for key in defaults}
-        return getattr(functional, name.lower())(input, **options)
-
-    return type(name, (Module,), {"__init__": __init__, "forward": forward})
+    def forward(self, input: Tensor) -> Any:
+        return functional.dropout(input, self.p, self.training, self.inplace)
 
 
-Dropout = _stateless("Dropout", p=0.5, inplace=False, training=True)
-ReLU = _stateless("ReLU", inplace=False)
-Sigmoid, Tanh = _stateless("Sigmoid"), _stateless("Tanh")
+class ReLU(Module):
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__()
+        self.inplace = inplace
+
+    def forward(self, input: Tensor) -> Any:
+        return functional.relu(input, self.inplace)
+
+
+class Sigmoid(Module):
+    def forward(self, input: Tensor) -> Any:
+        return input.sigmoid()
+
+
+class Tanh(Module):
+    def forward(self, input: Tensor) -> Any:
+        return input.tanh()
 
 
 class Sequential(Module):
