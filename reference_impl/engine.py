@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .batches import all_examples
 from .graph import Form, GradientEdge, Gradients, Node
 from .modes import anomaly, modes, override
 from .tensors import Tensor
@@ -206,7 +207,7 @@ def _replace_all(old: Gradients, new: object) -> Gradients:
 
 def _refuse_nan(node: Node, results: Gradients) -> None:
     for number, result in enumerate(results):
-        if result is not None and np.isnan(result.array).any():
+        if any(np.isnan(each.array).any() for each in all_examples(result)):
             raise RuntimeError(f"{type(node).__name__} returned nan values in output {number}")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .dtypes import DType, Shape
 from .lacks import Incomplete
-from .modes import anomaly
+from .modes import anomaly, modes, override
 
 if TYPE_CHECKING:
     from .tensors import Tensor
@@ -42,9 +42,11 @@ class Hooks:
     def __init__(self) -> None:
         self._hooks: dict[object, Hook] = {}
 
-    def add(self, hook: Hook) -> RemovableHandle:
+    def add(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         key = object()
         self._hooks[key] = hook
+        if prepend:
+            self._hooks = {key: hook} | self._hooks
         return RemovableHandle(lambda: self._hooks.pop(key, None))
 
     def __iter__(self) -> Iterator[Hook]:
@@ -108,6 +110,10 @@ class Node(Incomplete):
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
         return tuple((edge.node, edge.output_nr) if edge else (None, 0) for edge in self.next_edges)
 
+    @property
+    def _input_metadata(self) -> tuple[Form, ...]:
+        return tuple(self.output_forms.values())
+
     def register_prehook(self, fn: Hook) -> RemovableHandle:
         return self.pre_hooks.add(fn)
 
@@ -117,6 +123,18 @@ class Node(Incomplete):
     def __call__(self, *grads: Tensor | None) -> Tensor | Gradients | None:
         results = self.propagate(grads, [edge is not None for edge in self.next_edges])
         return results[0] if len(results) == 1 else results
+
+
+def announce(node: Node | None) -> None:
+    """Show a node that is now complete to this thread's creation hooks."""
+    if node is None or not modes.creation_hooks:
+        return
+    if modes.in_creation_hook:
+        raise RuntimeError("no operation can be recorded inside a node creation hook")
+    with override(in_creation_hook=True):
+        for hook in modes.creation_hooks:
+            if hook(node) is not None:
+                raise RuntimeError("a node creation hook must return None")
 
 
 def refuse_second_pass() -> RuntimeError:

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from .dtypes import Array
-from .graph import Gradients, Node, refuse_second_pass
+from .graph import Gradients, Node, announce, refuse_second_pass
 from .lacks import refuse
 from .modes import is_recording, modes
 from .positions import put, take
-from .record import Step, evaluate, node_class, tangent_rule
+from .record import Step, evaluate, node_class, tangent_rules
 from .tensors import Tensor, View, is_dense, repeats_elements
 
 
@@ -69,6 +69,12 @@ def rebase(target: Tensor, node: Node, output_nr: int = 0) -> None:
         target.rewrite_history(node, output_nr)
 
 
+def announce_history(target: Tensor) -> None:
+    """The nodes that `rebase` has made."""
+    announce(target.view_of.base.grad_fn if target.view_of else None)
+    announce(target.grad_fn)
+
+
 def _overlaps_partly(a: Array, b: Array) -> bool:
     if a is b or not (np.may_share_memory(a, b) and is_dense(a) and is_dense(b)):
         return False
@@ -98,15 +104,17 @@ def overwrite(target: Tensor, step: Step) -> Tensor:
         require_changeable(target)
     node = node_class(step.name)(step, overwrites_self=True) if step.is_recorded() else None
     _require_writable(target, step)
-    finish_tangent = tangent_rule(step, overwrites=True)
+    finishers = tangent_rules(step, overwrites=True)
     with np.errstate(all="ignore"):
         target.array[...] = step.array
     target.bump_version()
     if node is not None:
         rebase(target, node)
-    finish_tangent(target)
+    for finish_tangent in finishers:
+        finish_tangent(target)
     if node is not None:
         node.save_result(target)
+        announce_history(target)
     return target
 
 

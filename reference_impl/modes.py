@@ -14,6 +14,7 @@ class ThreadModes(threading.local):
 
     grad = True
     forward = True  # whether tangents are read and computed
+    hidden_levels: tuple[Any, ...] = ()  # the forward-mode levels whose tangents are not
     linearizing = False  # whether tangents are recorded even where grad mode is off
     inference = False
     multithreading = True
@@ -22,6 +23,11 @@ class ThreadModes(threading.local):
     pack_hooks_refusal: str | None = None
     allow_mutation = False
     checkpoint_early_stop: bool | None = None
+    creation_hooks: tuple[Callable[[Any], Any], ...] = ()
+    in_creation_hook = False
+    transformed = False  # whether a transform of `func` is running
+    loops: tuple[Any, ...] = ()  # one for each `vmap` that is running
+    watching_since: int | None = None  # when the innermost transform that differentiates began
 
 
 @dataclass

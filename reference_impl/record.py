@@ -14,11 +14,21 @@ from typing import Any, NamedTuple, ParamSpec
 
 import numpy as np
 
+from .batches import looped
 from .dtypes import DTYPE_OF, Array
-from .graph import Gradients, Node
+from .graph import Gradients, Node, announce
 from .modes import is_recording, modes, override
 from .saved import SavedTensor
-from .tangents import level, tangent_of, transposed, write_tangent
+from .tangents import (
+    Level,
+    carry,
+    outside,
+    tangent_of,
+    tangents_of,
+    transposed,
+    visible_levels,
+    write_tangent,
+)
 from .tensors import Tensor
 
 P = ParamSpec("P")
@@ -60,32 +70,45 @@ def _apply(rule: Rule, values: dict[str, Any], grad: Tensor) -> Tensor:
     return rule(grad, *(each.conj() if isinstance(each, Tensor) else each for each in read))
 
 
-def tangent_rule(step: Step, overwrites: bool = False) -> Callable[[Tensor], None]:
-    """Read the operands now, and return a function that gives the result its tangent."""
-    inputs = step.inputs.values() if level.is_open and step.is_differentiable() else ()
-    moving = [(each, dot) for each in inputs if (dot := tangent_of(each.tensor)) is not None]
+def tangent_rules(step: Step, overwrites: bool = False) -> list[Callable[[Tensor], None]]:
+    """Read the operands now. For each level, return what will give the result its tangent."""
+    return [
+        _tangent_rule(step, level, overwrites)
+        for level in visible_levels()
+        if step.is_differentiable()
+    ]
+
+
+def _tangent_rule(step: Step, level: Level, overwrites: bool) -> Callable[[Tensor], None]:
+    inputs = step.inputs.values()
+    moving = [(each, dot) for each in inputs if (dot := tangent_of(each.tensor, level)) is not None]
     if not moving:
         return lambda result: None
 
     recorded = modes.grad or modes.linearizing
 
+    def unless_recorded(value: Tensor) -> Tensor:
+        return value if recorded else carry(value.detach(), tangents_of(value))
+
     def held(value: Any) -> Any:
         if isinstance(value, Tensor) and (overwrites or value.is_inference()):
             return value.clone()
-        return value.detach() if getattr(value, "requires_grad", False) and not recorded else value
+        return unless_recorded(value) if getattr(value, "requires_grad", False) else value
 
-    with override(forward=False, grad=recorded):
+    with outside(level), override(grad=recorded):
         values = {key: held(value) for key, value in step.values.items()}
         moving = [(each, held(dot)) for each, dot in moving]
 
     def finish(result: Tensor) -> None:
-        values["result"] = result if recorded else result.detach()
         with override(grad=recorded):
-            first, *others = (
-                transposed(functools.partial(_apply, each.rule, values), result.form, dot)
-                for each, dot in moving
-            )
-            write_tangent(result, sum(others, first))
+            with outside(level):
+                values["result"] = unless_recorded(result)
+                first, *others = (
+                    transposed(functools.partial(_apply, each.rule, values), result.form, dot)
+                    for each, dot in moving
+                )
+                total = sum(others, first)
+            write_tangent(result, level, total)
 
     return finish
 
@@ -163,10 +186,11 @@ def attach(step: Step, result: Tensor) -> Tensor:
     node = node_class(step.name)(step) if step.is_recorded() else None
     if node is not None:
         result.set_history(node)
-    if not result.viewed:
-        tangent_rule(step)(result)
+    for finish_tangent in () if result.viewed else tangent_rules(step):
+        finish_tangent(result)
     if node is not None:
         node.save_result(result)
+        announce(node)
     return result
 
 
@@ -182,6 +206,7 @@ def evaluate(describe: Callable[P, Step], *args: P.args, **kwargs: P.kwargs) -> 
 
 
 def operation(describe: Callable[P, Step]) -> Callable[P, Tensor]:
+    @looped
     @functools.wraps(describe)
     def run(*args: P.args, **kwargs: P.kwargs) -> Tensor:
         step = evaluate(describe, *args, **kwargs)

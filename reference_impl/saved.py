@@ -6,7 +6,7 @@ from typing import Any
 
 from .graph import GradientEdge, Hook, Node, refuse_second_pass
 from .modes import modes, override
-from .tangents import carry, tangent_of
+from .tangents import carry, tangents_of
 from .tensors import Tensor
 
 
@@ -25,9 +25,9 @@ class SavedTensor:
         self._counter, self._version = tensor.version, tensor._version
         self._tensor: Tensor | None = tensor.detach() if self._is_output else tensor
         self._unpack: Callable[[], Any] | None = None
-        # On a tensor of its own, so that closing the level deletes it like any other tangent.
-        tangent = tangent_of(tensor)
-        self._dual = None if tangent is None else carry(Tensor(), tangent)
+        # On a tensor of its own, so that closing the level deletes them like any others.
+        tangents = tangents_of(tensor)
+        self._dual = carry(Tensor(), tangents) if tangents else None
         if modes.pack_hooks and not tensor.is_number:
             self._pack(tensor, *modes.pack_hooks[-1])
 
@@ -74,7 +74,7 @@ class SavedTensor:
         return data
 
     def _with_history(self, data: Tensor) -> Tensor:
-        tensor = carry(data.detach(), None if self._dual is None else self._dual.tangent)
+        tensor = carry(data.detach(), {} if self._dual is None else self._dual.tangents)
         node = self._node() or (self._owner() if self._is_output else None)
         if node is not None and self._was_leaf:
             tensor.wants_grad, tensor.accumulator = True, weakref.ref(node)

@@ -5,9 +5,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from .batches import Batch, all_examples, looped, loops_of
 from .in_place import in_place as in_place_form
 from .lacks import refuse, refuse_keywords
-from .modes import is_recording
+from .modes import is_recording, modes
 from .tensors import Tensor
 
 Definition = TypeVar("Definition", bound=Callable[..., Any])
@@ -26,11 +27,13 @@ def public(
     in_place: bool = False,
     real: bool = False,
     dtype: bool = False,
+    whole: bool = False,
 ) -> Callable[[Definition], Definition]:
     """Offer a definition as `torch.exp(x)` and `x.exp()`, and with `in_place` as `x.exp_()`.
 
     A `real` operation is not defined for complex numbers. With `dtype`, that keyword converts the
-    input first. The definition itself is left as it is, for the engine's own use.
+    input first. Under `vmap` it runs for each example, unless it takes a batch `whole`. The
+    definition itself is left as it is, for the engine's own use.
     """
 
     def offer(definition: Definition) -> Definition:
@@ -39,7 +42,7 @@ def public(
         if in_place:
             forms |= {f"{each}_": in_place_form(definition) for each in names}
         for each, form in forms.items():
-            call = spelt(form, each, real, dtype)
+            call = spelt(form, each, real, dtype, whole)
             if function:
                 FUNCTIONS[each] = call
             if method:
@@ -50,16 +53,31 @@ def public(
 
 
 def spelt(
-    definition: Callable[..., Result], name: str = "", real: bool = False, dtype: bool = False
+    definition: Callable[..., Result],
+    name: str = "",
+    real: bool = False,
+    dtype: bool = False,
+    whole: bool = False,
 ) -> Callable[..., Result]:
     """Add the checks and keywords that operations have in common."""
     name = name or definition.__name__
+    writes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+    run = definition if whole else looped(definition)
+
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if loops_of((args, kwargs)):
+            _refuse_batches_as_numbers(_signature(definition).bind(*args, **kwargs))
+        if not writes:
+            return run(*args, **kwargs)
+        _require_writable_under_transforms(args[0], (args, kwargs))
+        run(*args, **kwargs)
+        return args[0]
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if real and any(isinstance(arg, Tensor) and arg.dtype.is_complex for arg in args):
             refuse(f"{name} for complex numbers")
         if not kwargs:
-            return definition(*args)
+            return checked(*args)
         kwargs = {_KEYWORD_ALIASES.get(key, key): value for key, value in kwargs.items()}
         known = _signature(definition).parameters
         if "input" in kwargs and "input" not in known:
@@ -69,7 +87,7 @@ def spelt(
         out = kwargs.pop("out", None)
         if all(each.kind is not each.VAR_KEYWORD for each in known.values()):
             refuse_keywords(kwargs.keys() - known)
-        result = definition(*args, **kwargs)
+        result = checked(*args, **kwargs)
         return result if out is None else _stored(result, out)
 
     call.__name__ = name
@@ -79,9 +97,28 @@ def spelt(
 _signature = functools.cache(inspect.signature)
 
 
+def _refuse_batches_as_numbers(call: inspect.BoundArguments) -> None:
+    for name, value in call.arguments.items():
+        if isinstance(value, Batch) and call.signature.parameters[name].annotation in (int, float):
+            raise RuntimeError(f"{name} is a number, and under vmap item() cannot read one")
+
+
+def _require_writable_under_transforms(target: Tensor, operands: Any) -> None:
+    if loops_of(operands) - loops_of(target):
+        raise RuntimeError("under vmap, an inplace operation cannot write a batch into one tensor")
+    since = modes.watching_since
+    if since is not None and any(each.made_at < since for each in all_examples(target)):
+        raise RuntimeError(
+            "a function that is differentiated by torch.func cannot change a captured tensor "
+            "in-place; pass it as an argument"
+        )
+
+
 def _stored(result: Any, out: Any) -> Tensor:
     if not isinstance(out, Tensor):
         refuse("out= for several results")
+    if loops_of((result, out)):
+        raise RuntimeError("out= does not work under vmap")
     if is_recording() and (result.requires_grad or out.requires_grad):
         raise RuntimeError("out= does not support automatic differentiation, yet grad is required")
     if out.shape != result.shape:

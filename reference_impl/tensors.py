@@ -5,11 +5,12 @@ Its operations are defined in `operations`, and `spelling` makes them its method
 
 from __future__ import annotations
 
+import itertools
 import math
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
@@ -18,12 +19,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .dtypes import DTYPE_OF, Array, Device, DType, Shape, get_default_dtype
-from .graph import Form, GradientEdge, Gradients, Hook, Hooks, Node, RemovableHandle
+from .graph import Form, GradientEdge, Gradients, Hook, Hooks, Node, RemovableHandle, announce
 from .lacks import missing, refuse
 from .modes import modes
 
 # Held while a .grad is read and replaced, so that concurrent backward passes lose nothing.
 _grad_lock = threading.RLock()
+clock = itertools.count()  # tells which of two tensors is older
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Recipe(NamedTuple):
 class Tensor:
     history: GradientEdge | None = None  # may be stale on a view: `grad_fn` refreshes it
     view_of: View | None = None
-    tangent: Tensor | None = None  # read it through `tangents.tangent_of`
+    tangents: Mapping[Any, Tensor] = {}  # by level; read them through `tangents.tangent_of`
     viewed: Recipe | None = None
     wants_grad = False
     retains_grad = False
@@ -104,6 +106,7 @@ class Tensor:
             data = np.zeros((data, *sizes), get_default_dtype().numpy)
         from_numpy = isinstance(data, np.ndarray | np.generic)
         self.array: Array = np.asarray(data, None if from_numpy else get_default_dtype().numpy)
+        self.made_at = next(clock)
         self.inference = modes.inference
         self.version = None if modes.inference else Version()
 
@@ -163,7 +166,7 @@ class Tensor:
             raise RuntimeError("a view cannot be detached in-place; use detach()")
         self._stop_retaining()
         self.history, self.wants_grad, self.retains_grad = None, False, False
-        self.tangent = None
+        self.tangents = {}
         return self
 
     @property
@@ -228,7 +231,8 @@ class Tensor:
             and (self.history or view.base.requires_grad)
         ):
             view.require_rewritable()
-            self.rewrite_history(view.replay(view))
+            self.rewrite_history(node := view.replay(view))
+            announce(node)
         return self.history.node if self.history else None
 
     @property
@@ -250,6 +254,7 @@ class Tensor:
             if node is None:
                 node = AccumulateGrad(self)
                 self.accumulator = weakref.ref(node)
+                announce(node)
         return GradientEdge(node, 0)
 
     def set_history(self, node: Node, output_nr: int = 0) -> None:

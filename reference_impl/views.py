@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .batches import looped
 from .dtypes import Array
-from .graph import Gradients, Node
+from .graph import Gradients, Node, announce
 from .modes import is_recording, modes, override
 from .positions import positions, spread, taking
 from .record import Rule, Step, attach, node_class, wrt
-from .tangents import carry, root_of, tangent_of
+from .tangents import carry, root_of, tangents_of
 from .tensors import Origin, Recipe, Tensor, View
 
 # Rearranges an array without looking at its values, so it serves for data and for positions.
@@ -42,9 +43,9 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
         result.version = source.version
         again = functools.partial(make_view, "AsStridedBackward0", arrange=arrange)
         result.viewed = Recipe(root_of(source), source.viewed, again)
-        if (tangent := tangent_of(source)) is not None:
+        for level, tangent in tangents_of(source).items():
             with override(grad=True):
-                carry(result, again(tangent))
+                carry(result, {level: again(tangent)})
         parent = source.view_of
         base, index = (parent.base, parent.index) if parent else (source, positions(source.form))
         origin = _origin(source, usual)
@@ -52,6 +53,7 @@ def _share(source: Tensor, arrange: Arrange, usual: Origin = Origin.ORDINARY) ->
     return result
 
 
+@looped
 def make_view(name: str, source: Tensor, arrange: Arrange, rule: Rule | None = None) -> Tensor:
     """Without a rule, the gradient is spread over the elements that the view shows."""
 
@@ -90,4 +92,5 @@ def make_views(
         node.output_count = len(results)
         for output_nr, result in enumerate(results):
             result.set_history(node, output_nr)
+        announce(node)
     return results

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..engine import BackwardPass
 from ..graph import Form, GradientEdge, Gradients
-from ..lacks import refuse
+from ..modes import modes
 from ..operations.factories import ones
-from ..operations.pieces import stack
+from ..rows import for_all_rows
 from ..spelling import public
 from ..tensors import Tensor
 
@@ -93,6 +93,8 @@ def backward(
     *,
     disallow_implicit_grad_accumulation: bool = False,
 ) -> None:
+    if modes.transformed:
+        raise RuntimeError("backward() cannot run inside a transform; use torch.func.grad or vjp")
     if grad_variables is not None:
         warnings.warn("grad_variables is deprecated; use grad_tensors", FutureWarning, stacklevel=2)
         if grad_tensors is not None:
@@ -112,7 +114,7 @@ def backward(
     walk.run(grads, disallow_implicit_grad_accumulation)
 
 
-@public(name="backward", function=False)
+@public(name="backward", function=False, whole=True)
 def backward_method(
     x: Tensor,
     gradient: Tensor | None = None,
@@ -143,9 +145,11 @@ def grad(
         warnings.warn("only_inputs is deprecated and ignored", FutureWarning, stacklevel=2)
     points = _points(inputs)
     if is_grads_batched:
-        options = {"allow_unused": allow_unused, "materialize_grads": materialize_grads}
-        keep = create_graph if retain_graph is None else retain_graph
-        return _row_by_row(_points(outputs), points, grad_outputs, keep, create_graph, **options)
+        options: Any = {"allow_unused": allow_unused, "materialize_grads": materialize_grads}
+        ends = _points(outputs), inputs if isinstance(inputs, Mapping) else points
+        return for_all_rows(
+            lambda seeds: grad(*ends, seeds, retain_graph, create_graph, **options), grad_outputs
+        )
     roots, grads = _roots(_points(outputs), grad_outputs)
     targets = _targets(points, retain=False)
     walk = BackwardPass(roots, retain_graph, create_graph)
@@ -165,22 +169,3 @@ def grad(
     if isinstance(inputs, Mapping):
         return dict(zip(inputs, results, strict=True))
     return tuple(results)
-
-
-def require_unwatched(outputs: Sequence[Point]) -> None:
-    """The engine runs a batch one row at a time. Only a hook could tell that from a single pass."""
-    for node in BackwardPass(
-        [edge for each in outputs if (edge := _edge(each))], True, False
-    ).parents:
-        if node.hooks_of_outputs() or node.grad_retainers or node.pre_hooks or node.post_hooks:
-            refuse("vmap, without which a hook would run once for each row of a batch")
-
-
-def _row_by_row(
-    outputs: Sequence[Point], inputs: Points, seeds: Any, keep: bool, *flags: bool, **options: Any
-) -> Gradients:
-    require_unwatched(outputs)
-    *rows, last = zip(*([seeds] if isinstance(seeds, Tensor) else seeds), strict=True)
-    results = [grad(outputs, inputs, row, True, *flags, **options) for row in rows]
-    results.append(grad(outputs, inputs, last, keep, *flags, **options))
-    return tuple(None if each[0] is None else stack(each) for each in zip(*results, strict=True))

@@ -6,14 +6,25 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from ..graph import Form, Gradients, Node, refuse_second_pass
-from ..in_place import rebase, require_changeable
+from ..batches import all_examples, innermost_loop
+from ..graph import Form, Gradients, Node, announce, refuse_second_pass
+from ..in_place import announce_history, rebase, require_changeable
 from ..lacks import Incomplete
 from ..modes import modes, override
 from ..operations.factories import zeros
 from ..saved import SavedTensor
-from ..tangents import root_of, set_tangent, tangent_of, write_tangent
+from ..tangents import (
+    Level,
+    drop_tangent,
+    outside,
+    root_of,
+    set_tangent,
+    tangent_of,
+    visible_levels,
+    write_tangent,
+)
 from ..tensors import Origin, Tensor
+from .function_batches import by_generated_rule, by_written_rule
 
 
 def _among(tensor: object, others: Sequence[object]) -> bool:
@@ -159,6 +170,10 @@ class Function(metaclass=FunctionMeta):
     def jvp(ctx: Any, *grad_inputs: Any) -> Any:
         raise NotImplementedError("a custom Function must implement jvp for forward mode")
 
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        raise NotImplementedError("this Function does not implement vmap")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         separate_setup = cls.setup_context is not Function.setup_context
@@ -171,20 +186,40 @@ class Function(metaclass=FunctionMeta):
             args, kwargs = bound.args[1:], bound.kwargs
         if kwargs:
             raise TypeError("apply() accepts a keyword only for a positional parameter of forward")
+        if modes.transformed and not separate_setup:
+            raise RuntimeError("under torch.func, a Function must define setup_context")
+        if modes.loops and cls.generate_vmap_rule == (cls.vmap is not Function.vmap):
+            raise RuntimeError(
+                "under vmap, a Function needs a vmap method or generate_vmap_rule, and not both"
+            )
+        return cls._apply(cls.forward, args)
+
+    @classmethod
+    def _apply(cls, forward: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        if loop := innermost_loop(args):
+            if cls.vmap is not Function.vmap:
+                return by_written_rule(cls.vmap, loop, args)
+            return by_generated_rule(cls._apply, forward, loop, args)
+        separate_setup = cls.setup_context is not Function.setup_context
         ctx = cls._backward_cls(args)
         recorded = modes.grad and any(ctx.needs_input_grad)
-        tangents = [tangent_of(arg) if isinstance(arg, Tensor) else None for arg in args]
+        given = {
+            level: [tangent_of(arg, level) if isinstance(arg, Tensor) else None for arg in args]
+            for level in visible_levels()
+        }
         with override(grad=False, forward=False):
             if separate_setup:
-                returned = cls.forward(*args)
+                returned = forward(*args)
                 cls.setup_context(ctx, args, returned)
             else:
-                returned = cls.forward(ctx, *args)
+                returned = forward(ctx, *args)
         outputs = _adopt_outputs(ctx, args, _as_tuple(returned), recorded)
-        if any(tangent is not None for tangent in tangents):
-            _run_jvp(ctx, args, tangents, _as_tuple(returned), outputs)
+        for level, tangents in given.items():
+            if any(tangent is not None for tangent in tangents):
+                _run_jvp(ctx, level, args, tangents, _as_tuple(returned), outputs)
         if recorded:
             _save(ctx)
+            _announce(ctx)
         ctx.to_save = ctx.saved_for_forward = ctx.dirty_tensors = ctx.non_differentiable = ()
         return outputs if isinstance(returned, tuple) else outputs[0]
 
@@ -245,6 +280,7 @@ def _adopt_dirty(ctx: BackwardCFunction, output: Tensor, number: int, is_input: 
 
 def _run_jvp(
     ctx: BackwardCFunction,
+    level: Level,
     args: Sequence[Any],
     tangents: list[Tensor | None],
     returned: tuple[Any, ...],
@@ -255,7 +291,7 @@ def _run_jvp(
         if absent and ctx.materialize_grads:
             tangents[at] = arg.zeros_like()
     given = [(a, t, t._version) for a, t in zip(args, tangents, strict=True) if t is not None]
-    with override(forward=False, grad=modes.grad or modes.linearizing):
+    with outside(level), override(grad=modes.grad or modes.linearizing):
         results = _as_tuple(ctx.apply_jvp(*tangents))
     if len(results) != len(outputs):
         raise RuntimeError(f"jvp returned an invalid number of tangents: expected {len(outputs)}")
@@ -268,17 +304,18 @@ def _run_jvp(
         if not differentiable:
             continue
         if _among(output, ctx.dirty_tensors):
-            if tangent_of(output) is None and result is not None:
-                write_tangent(output, result)
+            if tangent_of(output, level) is None and result is not None:
+                write_tangent(output, level, result)
             elif any(a is output and (result is not t or t._version == v) for a, t, v in given):
                 raise RuntimeError("jvp must modify in-place the tangent of a dirty input")
         elif result is None:
-            output.viewed = output.tangent = None
+            drop_tangent(output, level)
         else:
-            viewed = [root_of(t) for a, t, _ in given if root_of(a) is root_of(output)]
-            if viewed and not (result.viewed and _among(root_of(result), viewed)):
+            sources = [t for a, t, _ in given if root_of(a) is root_of(output)]
+            viewed, part = [root_of(t) for t in all_examples(sources)], all_examples(result)[0]
+            if viewed and not (part.viewed and _among(root_of(part), viewed)):
                 raise RuntimeError("forward returned a view, so jvp must return a view too")
-            set_tangent(output, result)
+            set_tangent(output, level, result)
 
 
 def _save(ctx: BackwardCFunction) -> None:
@@ -289,6 +326,13 @@ def _save(ctx: BackwardCFunction) -> None:
         None if tensor is None else SavedTensor(tensor, ctx, is_output=tensor.grad_fn is ctx)
         for tensor in ctx.to_save
     )
+
+
+def _announce(ctx: BackwardCFunction) -> None:
+    if changed_views := [each for each in ctx.dirty_tensors if each.view_of]:
+        announce_history(changed_views[0])
+    else:
+        announce(ctx)
 
 
 class Error(Node):
@@ -307,13 +351,13 @@ def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
             return returned
         # The results may depend on the inputs of forward as well as on the incoming gradients.
         error = Error()
-        incoming = [grad.gradient_edge() for grad in grads if isinstance(grad, Tensor)]
+        incoming = [grad.gradient_edge() for grad in all_examples(grads)]
         error.next_edges = [*ctx.next_edges, *incoming]
         results = [r.detach() if isinstance(r, Tensor) else r for r in _as_tuple(returned)]
-        error.output_count = len(results)
-        for number, result in enumerate(results):
-            if isinstance(result, Tensor):
-                result.set_history(error, number)
+        error.output_count = len(all_examples(results))
+        for number, result in enumerate(all_examples(results)):
+            result.set_history(error, number)
+        announce(error)
         return tuple(results) if isinstance(returned, tuple) else results[0]
 
     return backward

@@ -7,8 +7,9 @@ from typing import Any
 from ..graph import Gradients
 from ..modes import override
 from ..operations.pieces import stack
+from ..rows import for_all_rows, unit_vectors
 from ..tensors import Tensor
-from .differentiate import grad, require_unwatched
+from .differentiate import grad
 from .forward_ad import dual_level, make_dual, unpack_dual
 from .grad_mode import inference_mode
 
@@ -181,16 +182,19 @@ def jacobian(
         raise RuntimeError("strict=True cannot be combined with vectorize=True")
     func = _linearized(func, options.stand_ins(inputs)) if forward else func
     points, returned, outputs = options.call(func, inputs)
-    if vectorize and not forward:
-        require_unwatched(outputs)
 
     def blocks(output: Tensor) -> Any:
         flat = output.reshape(-1)
-        rows = [options.pull((flat.select(0, at),), points, (None,)) for at in range(flat.shape[0])]
-        matrices = tuple(
-            (stack([row[at] for row in rows]) if rows else flat).reshape(output.shape + point.shape)
-            for at, point in enumerate(points)
-        )
+        if vectorize:
+            rows = for_all_rows(
+                lambda seeds: options.pull((flat,), points, seeds), unit_vectors([flat])
+            )
+        else:
+            pulled = [
+                options.pull((flat.select(0, at),), points, (None,)) for at in range(flat.shape[0])
+            ]
+            rows = [stack(each) for each in zip(*pulled, strict=True)] or [flat] * len(points)
+        matrices = [m.reshape(output.shape + x.shape) for m, x in zip(rows, points, strict=True)]
         return options.finish(inputs, tuple(m.to(output) if forward else m for m in matrices))
 
     return _shaped_like(returned, [blocks(output) for output in outputs])

@@ -1,5 +1,6 @@
 """Comparing derivatives with finite differences. A complex number counts as two real ones."""
 
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ import numpy as np
 
 from ..dtypes import Array, DType
 from ..graph import Gradients
-from ..lacks import refuse
+from ..operations.pieces import stack
 from ..operations.random import rand
 from ..positions import from_slots, slots
+from ..rows import for_all_rows
 from ..tensors import Tensor, repeats_elements
 from .differentiate import grad
 from .forward_ad import dual_level, make_dual, unpack_dual
@@ -101,6 +103,34 @@ class _Check:
                     columns = seeds @ np.array([tangent[at] for tangent in tangents]).T
                     self.require_close(columns, numerical, f"mismatch in forward mode {where}")
 
+    def compare_batched_gradients(self, outputs: list[Tensor]) -> None:
+        points = _differentiable(self.inputs)
+
+        def pull(output: Tensor, seed: Tensor) -> Any:
+            return grad(output, points, seed, True, materialize_grads=True)
+
+        for output in _differentiable(outputs):
+            self.require_batchable(functools.partial(pull, output), output, "gradient")
+
+    def compare_batched_tangents(self) -> None:
+        def push(point: Tensor, tangent: Tensor) -> Any:
+            with dual_level():
+                dual = make_dual(point.detach(), tangent.clone())
+                outputs = self.outputs([dual if x is point else x for x in self.inputs])
+                return [y.zeros_like() if t is None else t for y, t in map(unpack_dual, outputs)]
+
+        for point in _differentiable(self.inputs):
+            self.require_batchable(functools.partial(push, point), point, "tangent")
+
+    def require_batchable(self, product: Callable[[Tensor], Any], model: Tensor, kind: str) -> None:
+        vectors = [model.ones_like(), model.ones_like() * -2]
+        try:
+            together = for_all_rows(product, stack(vectors))
+        except RuntimeError as error:
+            raise GradcheckError(f"a batched {kind} cannot be computed: {error}") from error
+        for found, *rows in zip(together, *map(product, vectors), strict=True):
+            self.require_close(found.array, stack(rows).array, f"mismatch for a batched {kind}")
+
     def require_close(self, analytical: Array, numerical: Array, problem: str) -> None:
         if not np.allclose(analytical, numerical, self.rtol, self.atol):
             raise GradcheckError(
@@ -172,8 +202,10 @@ def gradcheck(
 ) -> bool:
     if not (check_forward_ad or check_backward_ad):
         raise AssertionError("at least one of check_forward_ad and check_backward_ad must be True")
-    if check_batched_grad or check_batched_forward_grad:
-        refuse("vmap")
+    if (check_batched_grad and not check_backward_ad) or (
+        check_batched_forward_grad and not check_forward_ad
+    ):
+        raise AssertionError("a batched check needs the plain check of the same mode")
     check = _Check(func, _as_tuple(inputs), eps, atol, rtol, nondet_tol)
     _check_inputs(_differentiable(check.inputs))
     try:
@@ -183,6 +215,10 @@ def gradcheck(
             check.require_zero(outputs, undefined=False)
         if check_backward_ad and check_undefined_grad:
             check.require_zero(outputs, undefined=True)
+        if check_batched_grad:
+            check.compare_batched_gradients(outputs)
+        if check_batched_forward_grad:
+            check.compare_batched_tangents()
     except GradcheckError:
         if raise_exception:
             raise

@@ -1,4 +1,4 @@
-"""The counterpart of `torch.autograd.graph`: edges, hooks on saved tensors, multi-grad hooks."""
+"""The counterpart of `torch.autograd.graph`: edges, and hooks on nodes and saved tensors."""
 
 import functools
 import weakref
@@ -22,6 +22,19 @@ def get_gradient_edge(tensor: Tensor) -> GradientEdge:
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
     for each in [tensor] if isinstance(tensor, Tensor) else tensor:
         each.bump_version()
+
+
+class node_creation_hook:
+    """Every open hook gets each new node, the outermost first."""
+
+    def __init__(self, hook: Hook) -> None:
+        self.hook = hook
+
+    def __enter__(self) -> None:
+        modes.creation_hooks += (self.hook,)
+
+    def __exit__(self, *exception: object) -> None:
+        modes.creation_hooks = modes.creation_hooks[:-1]
 
 
 class saved_tensors_hooks:

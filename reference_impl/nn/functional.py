@@ -1,5 +1,6 @@
 """The computations of the layers and losses, without their state."""
 
+import functools
 import math
 
 from ..lacks import refuse
@@ -48,7 +49,7 @@ def silu(x: Tensor) -> Tensor:
     return x * x.sigmoid()
 
 
-@spelt
+@functools.partial(spelt, whole=True)
 def dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     if not training or p == 0:
         return x
@@ -57,15 +58,21 @@ def dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = Fa
 
 
 @spelt
-def nll_loss(x: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
+def nll_loss(
+    x: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    if weight is not None:
+        refuse("losses with a weight for each class")
     if x.ndim < 2 or target.is_floating_point() or target.lt(0).any():
         refuse("losses without a batch, with probabilities as targets, or with ignored targets")
     return _reduced(-x.gather(1, target.unsqueeze(1)).squeeze(1), reduction)
 
 
 @spelt
-def cross_entropy(x: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:
-    return nll_loss(x.log_softmax(min(x.ndim - 1, 1)), target, reduction=reduction)
+def cross_entropy(
+    x: Tensor, target: Tensor, weight: Tensor | None = None, *, reduction: str = "mean"
+) -> Tensor:
+    return nll_loss(x.log_softmax(min(x.ndim - 1, 1)), target, weight, reduction=reduction)
 
 
 @spelt

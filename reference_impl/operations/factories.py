@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..batches import all_examples
 from ..dtypes import Array, Device, DType, MemoryFormat, Shape, dtype_for
 from ..lacks import refuse_keywords
 from ..spelling import public
@@ -87,10 +88,12 @@ def like(model: Tensor, make: Callable[..., Tensor], *args: float, **options: An
     order = options.pop("memory_format", MemoryFormat.preserve_format)
     dtype = options.pop("dtype", None)
     result = make(model.shape, *args, dtype=dtype or model.dtype, **options)
-    if order is MemoryFormat.preserve_format and 0 not in model.array.strides:
-        laid_out = np.empty_like(model.array, result.array.dtype)
-        laid_out[...] = result.array
-        result.array = laid_out
+    layout = all_examples(model)[0].array
+    if order is MemoryFormat.preserve_format and 0 not in layout.strides:
+        for each in all_examples(result):
+            laid_out = np.empty_like(layout, each.array.dtype)
+            laid_out[...] = each.array
+            each.array = laid_out
     return result
 
 

@@ -1,4 +1,4 @@
-"""Reading a tensor's sizes and values into Python."""
+"""Reading a tensor's sizes and values into Python. A batch has sizes, but no one value."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from ..dtypes import Array, Shape
 from ..modes import modes
 from ..spelling import public
-from ..tangents import tangent_of
+from ..tangents import tangents_of
 from ..tensors import Tensor
 from .operands import axis
 
@@ -52,7 +52,7 @@ def element_size(x: Tensor) -> int:
     return x.array.itemsize
 
 
-@public()
+@public(whole=True)
 def data_ptr(x: Tensor) -> int:
     return x.array.ctypes.data
 
@@ -76,31 +76,36 @@ def storage_offset(x: Tensor) -> int:
     return (x.array.ctypes.data - np.asarray(owner).ctypes.data) // x.array.itemsize
 
 
-@public(function=False)
+@public(function=False, whole=True)
 def item(x: Tensor) -> Any:
     if x.array.size != 1:
         raise RuntimeError(f"a tensor with {x.array.size} elements is not a scalar")
     return x.array.item()
 
 
-@public(function=False)
+@public(whole=True)
+def is_nonzero(x: Tensor) -> bool:
+    return bool(item(x))
+
+
+@public(function=False, whole=True)
 def numpy(x: Tensor, *, force: bool = False) -> Array:
     if x.requires_grad and modes.grad and not force:
         raise RuntimeError("numpy() is refused on a tensor that requires grad; detach() it first")
     return x.array
 
 
-@public()
+@public(whole=True)
 def tolist(x: Tensor) -> Any:
     return x.array.tolist()
 
 
-@public()
+@public(whole=True)
 def equal(a: Tensor, other: Tensor) -> bool:
     return np.array_equal(a.array, other.array)
 
 
-@public()
+@public(whole=True)
 def allclose(a: Tensor, b: Tensor, *tolerances: Any, **options: Any) -> bool:
     return np.allclose(a.array, b.array, *tolerances, **options)
 
@@ -108,5 +113,5 @@ def allclose(a: Tensor, b: Tensor, *tolerances: Any, **options: Any) -> bool:
 def describe(x: Tensor) -> str:
     notes = ", requires_grad=True" if x.requires_grad else ""
     notes = f", grad_fn=<{type(x.history.node).__name__}>" if x.history else notes
-    notes += "" if (tangent := tangent_of(x)) is None else f", tangent={tangent!r}"
+    notes += "".join(f", tangent={tangent!r}" for tangent in tangents_of(x).values())
     return f"tensor({np.array2string(x.array, separator=', ', precision=4)}{notes})"

@@ -1,3 +1,3 @@
 """The counterpart of `torch.utils`."""
 
-from . import checkpoint
+from . import checkpoint, hooks

@@ -21,6 +21,11 @@ class Linear(Module):
         return functional.linear(input, self.weight, self.bias)
 
 
+class Identity(Module):
+    def forward(self, input: Any) -> Any:
+        return input
+
+
 class Dropout(Module):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         super().__init__()

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from ...autograd.function import Function
-from ...graph import Gradients, Hook, Hooks, RemovableHandle
-from ...lacks import Incomplete, refuse_keywords
+from ...graph import Hook, RemovableHandle
+from ...lacks import Incomplete
 from ...modes import modes, override
 from ...tensors import Tensor
+from .backward_hooks import WatchedCall, hook_last_node
+from .hooks import ModuleHooks, call_after_failure, new_arguments
 
 
 class Parameter(Tensor):
@@ -18,42 +19,29 @@ class Parameter(Tensor):
         self.requires_grad_(requires_grad)
 
 
-class BackwardHookFunction(Function):
-    """Passes tensors through one node, on which a module's backward hooks can be hung."""
-
-    @staticmethod
-    def forward(ctx: Any, *tensors: Tensor) -> tuple[Tensor, ...]:
-        ctx.mark_non_differentiable(*(tensor for tensor in tensors if not tensor.requires_grad))
-        return tensors
-
-    @staticmethod
-    def backward(ctx: Any, *grad_outputs: Any) -> Any:
-        return grad_outputs
+_of_all_modules = ModuleHooks()
 
 
-def _watch(values: tuple[Any, ...], hook: Callable[[Gradients], Gradients]) -> tuple[Any, ...]:
-    """Arrange for `hook` to see, and replace, the gradients of all these values at once."""
-    places = [at for at, value in enumerate(values) if isinstance(value, Tensor)]
-    if not any(values[at].requires_grad for at in places):
-        return values
-    watched = dict(
-        zip(places, BackwardHookFunction.apply(*(values[at] for at in places)), strict=True)
-    )
-
-    def relay(grad_inputs: Gradients, grad_outputs: Gradients) -> Gradients:
-        known = dict(zip(places, grad_outputs, strict=True))
-        replaced = hook(tuple(known.get(at) for at in range(len(values))))
-        return tuple(replaced[at] for at in places)
-
-    next(each.grad_fn for each in watched.values() if each.requires_grad).register_hook(relay)
-    return tuple(watched.get(at, value) for at, value in enumerate(values))
+def register_module_forward_pre_hook(hook: Hook) -> RemovableHandle:
+    return _of_all_modules.add_forward_pre(hook, prepend=False, with_kwargs=False)
 
 
-_hooks_of_all_modules = Hooks()
+def register_module_forward_hook(
+    hook: Hook, *, with_kwargs: bool = False, always_call: bool = False
+) -> RemovableHandle:
+    return _of_all_modules.add_forward(hook, False, with_kwargs, always_call)
+
+
+def register_module_full_backward_pre_hook(hook: Hook) -> RemovableHandle:
+    return _of_all_modules.backward_pre.add(hook)
 
 
 def register_module_full_backward_hook(hook: Hook) -> RemovableHandle:
-    return _hooks_of_all_modules.add(hook)
+    return _of_all_modules.add_backward(hook, prepend=False, full=True)
+
+
+def register_module_backward_hook(hook: Hook) -> RemovableHandle:
+    return _of_all_modules.add_backward(hook, prepend=False, full=False)
 
 
 class Module(Incomplete):
@@ -62,35 +50,54 @@ class Module(Incomplete):
     def __init__(self) -> None:
         self.training = True
         self._buffer_names: list[str] = []
-        self._backward_hooks = Hooks()
+        self._hooks = ModuleHooks()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        hooks = [*_hooks_of_all_modules, *self._backward_hooks]
-        if not (modes.grad and hooks):
-            return self.forward(*args, **kwargs)
-        grad_outputs: Gradients = ()
+        everyones, own = _of_all_modules, self._hooks
+        backward_pre = [*everyones.backward_pre, *own.backward_pre]
+        backward = [*everyones.backward, *own.backward]
+        watched = WatchedCall(self, backward_pre, backward)
+        is_watched = modes.grad and bool(backward_pre or backward)
+        waiting, output = [*everyones.forward, *own.forward], None
+        try:
+            for hook in [*everyones.forward_pre, *own.forward_pre]:
+                args, kwargs = new_arguments(hook(self, args, kwargs), args, kwargs)
+            args = watched.watch_inputs(args) if is_watched else args
+            output = self.forward(*args, **kwargs)
+            while waiting:
+                answer = waiting.pop(0)(self, args, kwargs, output, failed=False)
+                output = output if answer is None else answer
+        except Exception:
+            for hook in waiting:
+                call_after_failure(hook, self, args, kwargs, output)
+            raise
+        for hook in [*everyones.last_node, *own.last_node]:
+            hook_last_node(self, output, hook)
+        return watched.watch_outputs(output) if is_watched else output
 
-        def at_inputs(grads: Gradients) -> Gradients:
-            for hook in hooks if grad_outputs else ():  # outputs in a container are not seen
-                grads = hook(self, grads, grad_outputs) or grads
-            return grads
+    def register_forward_pre_hook(
+        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
+        return self._hooks.add_forward_pre(hook, prepend, with_kwargs)
 
-        def at_outputs(grads: Gradients) -> Gradients:
-            nonlocal grad_outputs
-            grad_outputs = grads
-            if watched is args:  # no gradient will reach the inputs
-                at_inputs((None,) * len(args))
-            return grads
+    def register_forward_hook(
+        self,
+        hook: Hook,
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
+    ) -> RemovableHandle:
+        return self._hooks.add_forward(hook, prepend, with_kwargs, always_call)
 
-        watched = _watch(args, at_inputs)
-        returned = self.forward(*watched, **kwargs)
-        if isinstance(returned, tuple):
-            return _watch(returned, at_outputs)
-        return _watch((returned,), at_outputs)[0]
+    def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        return self._hooks.backward_pre.add(hook, prepend)
 
-    def register_full_backward_hook(self, hook: Hook, **unknown: object) -> RemovableHandle:
-        refuse_keywords(unknown)
-        return self._backward_hooks.add(hook)
+    def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        return self._hooks.add_backward(hook, prepend, full=True)
+
+    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
+        return self._hooks.add_backward(hook, prepend=False, full=False)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         setattr(self, name, param)
@@ -108,19 +115,31 @@ class Module(Incomplete):
             if isinstance(value, Module):
                 yield from value.named_modules(f"{prefix}.{name}".lstrip("."))
 
-    def _named(self, wanted: Callable[["Module", str, object], bool]) -> Iterator[tuple[str, Any]]:
+    def get_submodule(self, target: str) -> "Module":
+        if (found := dict(self.named_modules()).get(target)) is None:
+            raise AttributeError(f"this module has no submodule {target}")
+        return found
+
+    def _named(
+        self, wanted: Callable[["Module", str, object], bool], once: bool
+    ) -> Iterator[tuple[str, Any]]:
         seen = set()
         for prefix, module in self.named_modules():
             for name, value in vars(module).items():
                 if value is not None and wanted(module, name, value) and id(value) not in seen:
-                    seen.add(id(value))
+                    if once:
+                        seen.add(id(value))
                     yield f"{prefix}.{name}".lstrip("."), value
 
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
-        return self._named(lambda module, name, value: isinstance(value, Parameter))
+    def named_parameters(self, *, remove_duplicate: bool = True) -> Iterator[tuple[str, Parameter]]:
+        return self._named(
+            lambda module, name, value: isinstance(value, Parameter), remove_duplicate
+        )
 
-    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
-        return self._named(lambda module, name, value: name in module._buffer_names)
+    def named_buffers(self, *, remove_duplicate: bool = True) -> Iterator[tuple[str, Tensor]]:
+        return self._named(
+            lambda module, name, value: name in module._buffer_names, remove_duplicate
+        )
 
     def parameters(self) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters())

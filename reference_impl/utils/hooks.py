@@ -1,0 +1,5 @@
+"""The counterpart of `torch.utils.hooks`."""
+
+from ..graph import RemovableHandle
+
+__all__ = ["RemovableHandle"]
