@@ -10,7 +10,7 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled
 from .autograd.grad_mode import is_grad_enabled, is_inference_mode_enabled
 from .dtypes import get_default_dtype, set_default_dtype
-from .func import vmap
+from .func.mapping import vmap
 from .operations.random import Generator
 from .tensors import Tensor
 

@@ -9,7 +9,7 @@ import functools
 import itertools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, Self, TypeVar
 
 from . import trees
 from .dtypes import DType, Shape
@@ -65,8 +65,8 @@ class Batch(Tensor):
     def form(self) -> Form:
         return self.examples[0].form
 
-    @property
-    def requires_grad(self) -> bool:  # type: ignore[misc]
+    @property  # type: ignore[misc]
+    def requires_grad(self) -> bool:
         """The history of the examples shows only to a transform that differentiates."""
         return modes.watching_since is not None and any(x.requires_grad for x in self.examples)
 
@@ -84,6 +84,11 @@ class Batch(Tensor):
 
     def detach(self) -> Tensor:
         return Batch(self.loop, [each.detach() for each in self.examples])
+
+    def detach_(self) -> Self:
+        for each in self.examples:
+            each.detach_()
+        return self
 
     def __repr__(self) -> str:
         return f"Batch({list(self.examples)})"

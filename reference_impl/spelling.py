@@ -75,7 +75,7 @@ def spelt(
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if real and any(isinstance(arg, Tensor) and arg.dtype.is_complex for arg in args):
-            refuse(f"{name} for complex numbers")
+            refuse("complex numbers in the operations that are marked as real")
         if not kwargs:
             return checked(*args)
         kwargs = {_KEYWORD_ALIASES.get(key, key): value for key, value in kwargs.items()}

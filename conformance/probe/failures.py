@@ -153,6 +153,14 @@ def _frames(error: BaseException, spec_file: Asker) -> tuple[FrameType | None, l
     return spec, calls
 
 
+def _first_cause(error: BaseException) -> BaseException:
+    """A law passes a missing name on as a NotImplementedError, which the target never raised."""
+    seen = [error]
+    while seen[-1].__cause__ is not None and seen[-1].__cause__ not in seen:
+        seen.append(seen[-1].__cause__)
+    return seen[-1]
+
+
 def describe(error: BaseException, spec_file: str) -> dict[str, Any]:
     lines = [
         line
@@ -161,6 +169,7 @@ def describe(error: BaseException, spec_file: str) -> dict[str, Any]:
     ]
     return {
         "meaning": meaning(error, spec_file),
+        "declared": isinstance(_first_cause(error), NotImplementedError),
         "type": standard_name(type(error)),
         "message": message_of(error),
         "unrecordable": isinstance(error, UnrecordableError),

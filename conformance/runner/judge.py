@@ -32,7 +32,7 @@ def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) 
 
 def is_declared_lack(outcome: Reply | Lost) -> bool:
     failure = outcome.value["failure"] if isinstance(outcome, Reply) else None
-    return failure is not None and failure["meaning"] == failures.LACKING
+    return failure is not None and failure["declared"]
 
 
 def not_run(claim: Claim, case: str, verdict: Verdict, reason: str) -> Result:

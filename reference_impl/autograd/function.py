@@ -192,7 +192,9 @@ class Function(metaclass=FunctionMeta):
             raise RuntimeError(
                 "under vmap, a Function needs a vmap method or generate_vmap_rule, and not both"
             )
-        return cls._apply(cls.forward, args)
+        # The transforms that differentiate see only the call, and nothing inside it.
+        with override(watching_since=None, transformed=bool(modes.loops)):
+            return cls._apply(cls.forward, args)
 
     @classmethod
     def _apply(cls, forward: Callable[..., Any], args: tuple[Any, ...]) -> Any:

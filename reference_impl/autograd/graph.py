@@ -8,7 +8,6 @@ from typing import Any
 
 from ..engine import BackwardPass, current_pass
 from ..graph import GradientEdge, Hook, Node, RemovableHandle  # noqa: F401 (Node is offered)
-from ..lacks import Incomplete
 from ..modes import modes, override
 from ..tensors import Tensor
 
@@ -66,7 +65,7 @@ def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
 
 
 @contextmanager
-def allow_mutation_on_saved_tensors() -> Iterator[Incomplete]:
+def allow_mutation_on_saved_tensors() -> Iterator[object]:
     """Copies every saved tensor at once, where PyTorch waits until it is about to change."""
     if modes.allow_mutation:
         raise RuntimeError("allow_mutation_on_saved_tensors contexts cannot be nested")
@@ -86,7 +85,7 @@ def allow_mutation_on_saved_tensors() -> Iterator[Incomplete]:
 
     try:
         with override(allow_mutation=True), saved_tensors_hooks(pack, unpack):
-            yield Incomplete()
+            yield copies
     finally:
         copies.clear()
 

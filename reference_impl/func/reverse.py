@@ -81,6 +81,7 @@ def vjp(func: Func, /, primal: Any, *others: Any, has_aux: bool = False) -> tupl
     recording = _Recording(lambda primals: func(*primals), (primal, *others), has_aux)
 
     def pull(cotangents: Any, retain_graph: bool = True, create_graph: bool | None = None) -> Any:
+        """The graph is always retained, since the examples of a batch share parts of it."""
         if trees.outline(cotangents) != trees.outline(recording.outputs):
             raise RuntimeError("the cotangents must have the structure of the outputs")
         seeds = trees.mapped(lambda output, seed: seed, recording.outputs, cotangents)

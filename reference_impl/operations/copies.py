@@ -7,13 +7,16 @@ from ..in_place import in_place
 from ..record import Step, operation, wrt
 from ..spelling import public
 from ..tensors import Tensor
-from .arithmetic import flat, unchanged
+from .arithmetic import unchanged
 from .conversions import cast
 from .operands import Operand, as_operand
 
 
 def _overwritten(x: Tensor) -> wrt:
-    return wrt(x, flat)
+    def backward(grad: Tensor) -> Tensor:
+        return grad.zeros_like()
+
+    return wrt(x, backward)
 
 
 @public()

@@ -17,7 +17,7 @@ from .reductions import Reduction, mean, reduction, require_floating, sum
 def norm(x: Tensor, p: float | str | None = 2, dim: Dims = None, keepdim: bool = False) -> Tensor:
     require_floating(x)
     if p in (0, "nuc"):
-        refuse(f"the norm with p={p}")
+        refuse("the norm with p=0, and the nuclear norm")
     order = 2 if p is None or p == "fro" else float(p)
     return _norm(x.abs() if x.dtype.is_complex else x, order, reduction(x, dim, keepdim))
 

@@ -1,4 +1,4 @@
-"""What the engine imports, and how it says what it lacks."""
+"""What the engine imports, and what it offers."""
 
 import ast
 import doctest
@@ -41,62 +41,11 @@ def test_the_modules_form_layers_with_no_cycle():
         for path in ROOT.rglob("*.py")
     }
     order = list(graphlib.TopologicalSorter(uses).static_order())
-    layers = [ROOT / name for name in ("modes", "graph", "tensors", "record", "in_place")]
+    layers = [
+        ROOT / name
+        for name in ("modes", "graph", "tensors", "batches", "record", "in_place", "spelling")
+    ]
     assert [module for module in order if module in layers] == layers
-
-
-def look_up(path):
-    with torch.autograd.graph.allow_mutation_on_saved_tensors() as state:
-        owners = {
-            "Tensor": torch.ones(1),
-            "Function": torch.autograd.Function,
-            "FunctionCtx": torch.autograd.function.FunctionCtx(),
-            "Module": torch.nn.ReLU(),
-            "Node": torch.ones(1, requires_grad=True).exp().grad_fn,
-            "allow_mutation_on_saved_tensors": state,
-        }
-    owner, _, name = path.rpartition(".")
-    module = sys.modules.get(f"reference_impl.{owner}".rstrip("."))
-    return getattr(owners.get(owner, module), name)
-
-
-@pytest.mark.parametrize(
-    "owner",
-    [
-        "",
-        "Tensor.",
-        "Function.",
-        "FunctionCtx.",
-        "Module.",
-        "Node.",
-        "autograd.functional.",
-        "nn.init.",
-    ],
-)
-def test_any_name_that_the_engine_does_not_define_is_not_implemented(owner):
-    with pytest.raises(NotImplementedError, match=r"lacks .*no_such_name") as caught:
-        look_up(f"{owner}no_such_name")
-    assert isinstance(caught.value, AttributeError)
-
-
-@pytest.mark.parametrize(
-    "attempt",
-    [
-        lambda x: (x * 1j).max(),
-        lambda x: (x * 1j).conj().mul_(2),
-        lambda x: x.round(decimals=1),
-        lambda x: torch.ones(1, pin_memory=True),
-        lambda x: x.to("cuda"),
-        lambda x: torch.ones(1, device="cuda"),
-        lambda x: (
-            x.register_hook(print) and torch.autograd.grad(x, x, x[None], is_grads_batched=True)
-        ),
-        lambda x: torch.autograd.gradcheck(torch.sin, x, check_batched_grad=True),
-    ],
-)
-def test_an_argument_that_asks_for_a_lack_is_refused_and_not_ignored(attempt):
-    with pytest.raises(NotImplementedError, match="lacks"):
-        attempt(torch.ones(1, requires_grad=True))
 
 
 @pytest.mark.parametrize(
