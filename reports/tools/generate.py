@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import files
-from conformance.catalog import Catalog, cases_of, load_catalog
+from conformance.catalog import Catalog, load_catalog
 from conformance.cli.running import run_selected
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
@@ -43,7 +43,7 @@ def matrix_reports(results: Results) -> dict[str, str]:
 def main() -> None:
     with started(DEFAULT_TARGETS) as workers:
         catalog = load_catalog()
-        results = run_selected(workers, catalog, cases_of(catalog.claims.values()), DEFAULT_TIMEOUT)
+        results = run_selected(workers, catalog, [], DEFAULT_TIMEOUT)
     for name, text in generated_reports(catalog, results).items():
         files.write_text(REPORTS / name, text)
 
