@@ -37,8 +37,8 @@ def the_policy_decides_what_is_recomputed(torch: Torch) -> None:
 
 
 @claim("checkpoint.selective-offload", docs=POLICY)
-def offload_policies_recompute_in_eager_mode(torch: Torch) -> None:
-    """In eager mode the CPU offload policies save nothing: the operator is recomputed."""
+def offload_policies_save_the_result(torch: Torch) -> None:
+    """The CPU offload policies save an operator's result, so it is not recomputed."""
     api = torch.utils.checkpoint
 
     def gradient(policy: Any) -> Any:
@@ -53,8 +53,8 @@ def offload_policies_recompute_in_eager_mode(torch: Torch) -> None:
         return x.grad
 
     expect(gradient(api.CheckpointPolicy.MUST_SAVE), 6.0)
-    expect(gradient(api.CheckpointPolicy.MUST_CPU_OFFLOAD), 20.0)
-    expect(gradient(api.CheckpointPolicy.PREFER_CPU_OFFLOAD), 20.0)
+    expect(gradient(api.CheckpointPolicy.MUST_CPU_OFFLOAD), 6.0)
+    expect(gradient(api.CheckpointPolicy.PREFER_CPU_OFFLOAD), 6.0)
 
 
 @claim("checkpoint.selective-context", docs=(CONTEXT, SELECTIVE))

@@ -95,7 +95,7 @@ def only_the_grad_transform_works_inside(torch: Torch) -> None:
 
 @claim("func.functionalize-captured", docs=FUNCTIONALIZE)
 def a_captured_tensor_is_changed_at_once(torch: Torch) -> None:
-    """A captured tensor is really changed in place, but adding an input to it raises."""
+    """A captured tensor is really changed in place."""
     functionalize, x, total = torch.func.functionalize, torch.tensor(2.0), torch.tensor(5.0)
     meanwhile = []
 
@@ -106,8 +106,14 @@ def a_captured_tensor_is_changed_at_once(torch: Torch) -> None:
 
     expect([functionalize(count)(x), meanwhile], [12.0, [6.0]])
     expect(functionalize(lambda x: torch.tensor(5.0).add_(x))(x), 7.0)
-    with raises(RuntimeError, like="functional tensor"):
-        functionalize(lambda x: total.add_(x))(x)
+
+
+@claim("func.functionalize-captured-input", docs=FUNCTIONALIZE)
+def an_input_can_be_added_to_a_captured_tensor(torch: Torch) -> None:
+    """Adding an input in place to a captured tensor changes that tensor, as in a plain call."""
+    total = torch.tensor(5.0)
+    torch.func.functionalize(lambda x: total.add_(x))(torch.tensor(2.0))
+    expect(total, 7.0)
 
 
 @claim("func.functionalize-resize", docs=FUNCTIONALIZE)
