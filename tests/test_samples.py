@@ -178,4 +178,4 @@ def test_stored_reviews_give_the_stored_statuses_and_patch(tmp_path, monkeypatch
     )
     assert now == then
     patch = " ".join(Path("now.diff").read_text().replace("\n+", " ").split())
-    assert "finite unless ``x`` is zero" in patch and "The gradient is twice" in patch
+    assert "finite unless `x` is zero" in patch and "The gradient is twice" in patch

@@ -31,6 +31,25 @@ def refuse_collisions(
             raise UsageError(f"{path}: is one of the inputs; write to another file")
 
 
+def refuse_unfit_copies(arguments: argparse.Namespace) -> None:
+    """Of the docs: those that --docs and --since name."""
+    if arguments.since and not arguments.docs:
+        raise UsageError("--since compares two copies of the docs; give the new one with --docs")
+    for path in filter(None, [*arguments.docs, arguments.since]):
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+    for path in arguments.docs if arguments.since else ():
+        if _holds(path, arguments.since) or _holds(arguments.since, path):
+            raise UsageError(
+                f"--since {arguments.since} and --docs {path} overlap; "
+                "give an older copy that lies outside the new one"
+            )
+
+
+def _holds(outer: Path, inner: Path) -> bool:
+    return any(map(outer.samefile, [inner, *inner.resolve().parents]))
+
+
 def _is_same(a: Path, b: Path) -> bool:
     return a.samefile(b) if a.exists() and b.exists() else a.resolve() == b.resolve()
 

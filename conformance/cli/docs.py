@@ -1,16 +1,17 @@
 """`conformance docs`: say which statements of the documentation are true."""
 
 import argparse
-from pathlib import Path
 
 from conformance import files
 from conformance.catalog import cases_of, load_catalog
 from conformance.cli import options
-from conformance.cli.collisions import refuse_collisions
+from conformance.cli.collisions import refuse_collisions, refuse_unfit_copies
 from conformance.documents.library import Library
-from conformance.documents.patch import make_patch
+from conformance.documents.patch import Patch, make_patch
+from conformance.documents.patch.series import Split
 from conformance.documents.reviews.recording import in_documents
 from conformance.documents.status import Blame, Judged, Status, gate
+from conformance.documents.status.advice import with_advice
 from conformance.documents.status.examples import run_examples
 from conformance.documents.status.report import DocsReport, save_report
 from conformance.documents.status.survey import survey
@@ -19,6 +20,7 @@ from conformance.passing import decide
 from conformance.passing.statements import asked_of_docs
 from conformance.render import github, terminal
 from conformance.render.documents import check, overview
+from conformance.render.documents.commits import commits
 from conformance.runner.suite import prepare_laws, run_cases
 from conformance.runner.worker import started
 
@@ -27,11 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", default="torch", help=f"{options.TARGET_HELP} (default: torch)")
     options.add_docs(parser)
     options.add_package(parser)
-    parser.add_argument(
-        "--since",
-        type=options.input_path,
-        metavar="PATH",
-        help="only what differs from this older copy of --docs, or is newly refuted",
+    options.add_since(
+        parser, "only what differs from this older copy of --docs, or is newly refuted"
     )
     parser.add_argument("--examples", action="store_true", help="run the documents' examples")
     parser.add_argument(
@@ -42,16 +41,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--patch",
-        type=options.output_file,
+        type=options.input_path,
         metavar="FILE",
         help="write the replacements as a diff, for `git apply` in the --docs checkout",
+    )
+    parser.add_argument(
+        "--split",
+        choices=list(map(str, Split)),
+        help="make --patch a folder, with a commit for each cause or module, for `git am`",
     )
     options.add_suite(parser)
     options.add_specs(parser)
     options.add_timeout(parser)
     options.add_json(parser)
     options.add_verbose(parser, "explain every wrong and imprecise statement")
-    filters = parser.add_argument_group("list every statement that matches; --check ignores these")
+    filters = parser.add_argument_group("list or patch only what matches; --check ignores these")
     filters.add_argument("--document", action="append", default=[], metavar="NAME")
     filters.add_argument("--status", action="append", choices=list(map(str, Status)))
     filters.add_argument("--blame", choices=list(map(str, Blame)))
@@ -62,24 +66,30 @@ def execute(arguments: argparse.Namespace) -> int:
     _check_usage(arguments)
     report, library = _examine(arguments)
     decision = decide([asked_of_docs(report, only_changes=bool(arguments.since))])
+    statements = [each for each in report.statements if each.gated or not arguments.since]
     chosen = _chosen(report, arguments)
-    patch = make_patch(report, library) if arguments.patch else None
+    patch = (
+        make_patch(statements if chosen is None else chosen, library) if arguments.patch else None
+    )
     if arguments.json:
         save_report(arguments.json, report)
     if patch:
-        files.write_text(arguments.patch, patch.diff)
+        _write_patch(patch, report, library, arguments)
     is_gate = arguments.check or arguments.since
     with github.summarised("Documentation") as console:
+        listed: list[Judged] = []
         if chosen is not None:
-            overview.print_chosen(console, chosen)
+            overview.print_chosen(console, listed := chosen)
+        elif arguments.verbose and arguments.since:
+            overview.print_chosen(console, listed := statements)
         elif arguments.verbose:
-            overview.print_everything(console, report, arguments.examples)
+            listed = overview.print_everything(console, report, arguments.examples)
         elif not (is_gate or patch):
             overview.print_worst(console, report, arguments.examples)
         if patch:
             overview.print_patch(console, patch, arguments.patch)
         if is_gate:
-            check.print_gated(console, report, arguments.verbose)
+            check.print_gated(console, report, listed, arguments.verbose)
         if arguments.check:
             check.print_verdict(console, decision)
     github.annotate(check.annotations(report, arguments.check))
@@ -87,24 +97,27 @@ def execute(arguments: argparse.Namespace) -> int:
 
 
 def _check_usage(arguments: argparse.Namespace) -> None:
-    if arguments.since and not arguments.docs:
-        raise UsageError("--since compares two copies of the docs; give the new one with --docs")
-    if arguments.patch and not (len(arguments.docs) == 1 and arguments.docs[0].exists()):
+    patch = arguments.patch
+    if patch and not (len(arguments.docs) == 1 and arguments.docs[0].exists()):
         raise UsageError("--patch needs the one checkout that it is for, given with --docs")
-    for path in filter(None, [*arguments.docs, arguments.since]):
-        if not path.exists():
-            raise UsageError(f"{path}: no such file or folder")
-    for path in arguments.docs if arguments.since else ():
-        if _holds(path, arguments.since) or _holds(arguments.since, path):
-            raise UsageError(
-                f"--since {arguments.since} and --docs {path} overlap; "
-                "give an older copy that lies outside the new one"
-            )
-    refuse_collisions(arguments, [arguments.json, arguments.patch])
+    if arguments.split and not patch:
+        raise UsageError("--split goes with --patch")
+    if arguments.split and patch.exists() and (not patch.is_dir() or any(patch.iterdir())):
+        raise UsageError(f"{patch}: --split needs a folder that is new or empty")
+    if patch:
+        files.check_writable(patch / "0001.patch" if arguments.split else patch)
+    refuse_unfit_copies(arguments)
+    refuse_collisions(arguments, [arguments.json, patch])
 
 
-def _holds(outer: Path, inner: Path) -> bool:
-    return any(map(outer.samefile, [inner, *inner.resolve().parents]))
+def _write_patch(
+    patch: Patch, report: DocsReport, library: Library, arguments: argparse.Namespace
+) -> None:
+    if arguments.split:
+        series = commits(patch, Split(arguments.split), library.catalog, report.target)
+        files.write_texts({arguments.patch / name: text for name, text in series.items()})
+    else:
+        files.write_text(arguments.patch, patch.diff(patch.mends))
 
 
 def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Library]:
@@ -116,16 +129,17 @@ def _examine(arguments: argparse.Namespace) -> tuple[DocsReport, Library]:
         library.refuse_unread_packages()
         if not library.statements:
             raise UsageError(f"{arguments.target} has no docstrings to read; add pages with --docs")
-        old = library.shelf.read([arguments.since]) if arguments.since else None
         cases = cases_of(library.relevant_claims())
         with terminal.progress("claims", len(cases)) as advance:
             run = run_cases(worker, catalog, cases, arguments.timeout, advance)
         examples = run_examples(worker, library, arguments.timeout) if arguments.examples else {}
-    report = survey(library, run, examples)
-    if old is not None:
-        report = gate.only_changes(report, library, old)
-    elif arguments.docs and arguments.check:
-        report = gate.only_asked_for(report, library)
+        report = survey(library, run, examples)
+        if arguments.since:
+            report = gate.only_changes(report, library, arguments.since)
+        elif arguments.docs and arguments.check:
+            report = gate.only_asked_for(report, library)
+        if arguments.since or arguments.check:
+            report = with_advice(report, library, worker)
     return report, library
 
 
@@ -137,4 +151,5 @@ def _chosen(report: DocsReport, arguments: argparse.Namespace) -> list[Judged] |
         each
         for each in in_documents(report.statements, arguments.document)
         if each.status in statuses and arguments.blame in (None, each.blame)
+        if each.gated or not arguments.since
     ]

@@ -32,6 +32,10 @@ def add_docs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_since(parser: argparse.ArgumentParser, effect: str) -> None:
+    parser.add_argument("--since", type=input_path, metavar="PATH", help=effect)
+
+
 def add_package(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--package",

@@ -2,22 +2,22 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path
-
-import msgspec
 
 from conformance import files, schema
 from conformance.catalog import Catalog, load_catalog
 from conformance.cli import options
+from conformance.cli.collisions import refuse_unfit_copies
 from conformance.documents.library import Library
 from conformance.documents.reviews import Relation, Review, recording
+from conformance.documents.reviews.carrying import rewordings
 from conformance.documents.reviews.rewording import with_refutations
 from conformance.documents.reviews.storage import load_reviews, parse_review, save_reviews
-from conformance.documents.statements import Statement, StatementKind, is_page
+from conformance.documents.statements import Statement, is_page
 from conformance.errors import UsageError
-from conformance.render.terminal import one_line, printable
+from conformance.render.documents.reviews import rewording_lines, statement_lines
+from conformance.render.terminal import one_line
 from conformance.runner.worker import started
 from conformance.shipped import Suite
 
@@ -27,6 +27,7 @@ Reviewed = list[tuple[Statement, Review]]
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", default="torch", help="whose docstrings (default: torch)")
     options.add_docs(parser)
+    options.add_since(parser, "only the statements that this older copy of --docs lacks")
     options.add_package(parser)
     options.add_specs(parser)
     parser.add_argument(
@@ -42,6 +43,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     subject.add_argument("--section", metavar="TITLE", help="all that is unreviewed in a section")
     subject.add_argument(
         "--batch", metavar="FILE", help="a TOML file of HASH = {...} reviews, or - for stdin"
+    )
+    subject.add_argument(
+        "--carry",
+        action="store_true",
+        help="give each statement that was reworded --since then its old review, if only its "
+        "spelling, punctuation, articles or markup changed",
+    )
+    parser.add_argument(
+        "--accept",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="HASH",
+        help="with --carry: you have read this rewording, and it means the same",
     )
     review = parser.add_argument_group("the review, which is stored in the last --specs folder")
     for relation in Relation:
@@ -75,7 +90,7 @@ def execute(arguments: argparse.Namespace) -> int:
     keys = Review.__struct_fields__
     given = ((key, getattr(arguments, key, None)) for key in keys)
     entry = {key: value for key, value in given if value is not None and value is not False}
-    is_recording = bool(entry or arguments.batch or arguments.forget)
+    is_recording = bool(entry or arguments.batch or arguments.forget or arguments.carry)
     _check_usage(arguments, entry, is_recording)
     folder = arguments.specs[-1] if arguments.specs else None
     catalog = load_catalog(arguments.specs, set(Suite), folder)
@@ -84,7 +99,14 @@ def execute(arguments: argparse.Namespace) -> int:
         return 0
     library = _library(catalog, arguments)
     statements = _read(arguments, library)
-    if folder and is_recording:
+    old = library.shelf.read([arguments.since]) if arguments.since else []
+    if arguments.since:
+        before = {each.hash for each in old}
+        asked = filter(library.shelf.was_asked_for, statements.values())
+        statements = {each.hash: each for each in asked if each.hash not in before}
+    if folder and arguments.carry:
+        _carry(statements, old, arguments.accept, library, folder)
+    elif folder and is_recording:
         _record(_reviewed(arguments, entry, statements, library), library, folder)
     elif arguments.hash:
         _list([recording.with_hash(statements, arguments.hash)], library, everything=True)
@@ -99,6 +121,12 @@ def _check_usage(
     for name in ("hash", "section", "batch"):
         if getattr(arguments, name) == "":
             raise UsageError(f"the {name} is empty")
+    if arguments.since:
+        refuse_unfit_copies(arguments)
+    if arguments.carry and (entry or not arguments.since):
+        raise UsageError("--carry takes --docs NEW and --since OLD, and no review")
+    if arguments.accept and not arguments.carry:
+        raise UsageError("--accept goes with --carry")
     if arguments.forget and (entry or not arguments.hash):
         raise UsageError("--forget takes a HASH and no review")
     if arguments.section and entry.keys() - {"untestable", "unchecked", "drops"}:
@@ -189,14 +217,40 @@ def _record(given: Reviewed, library: Library, folder: Path) -> None:
     for path, count in save_reviews(folder, changes).items():
         print(one_line(f"{count} recorded in {path}"))
     for statement, review in reviewed:
-        kept = [each for each in review.follows if each not in review.drops]
-        for old in kept if review.citations else ():
+        known = library.reviews.get(statement.document, {})
+        kept = (each for each in review.follows if each not in review.drops and review.citations)
+        for old in (each for each in kept if recording.refuting(known[each], library.catalog)):
             print(
                 f"{statement.hash} rewords {old}, which was known to be false, and keeps that "
                 f"refutation; if it no longer applies, review it again with --drops {old}"
             )
     if not changes:
         print("nothing to record")
+
+
+def _carry(
+    statements: dict[str, Statement],
+    old: Sequence[Statement],
+    accepted: Sequence[str],
+    library: Library,
+    folder: Path,
+) -> None:
+    found = rewordings(statements.values(), old, accepted, library)
+    for line in rewording_lines(found):
+        print(line)
+    given = [(each.new, each.review) for each in found if each.is_carried]
+    _record(given, library, folder)
+    reworded = {each.new.hash for each in found}
+    new = [s for s in statements.values() if library.is_unreviewed(s) and s.hash not in reworded]
+    if new:
+        print("These have no review to carry:")
+        print(*statement_lines(new, library), sep="\n")
+    if asked := len(found) - len(given):
+        print(
+            f"{asked} may have changed in meaning. Add --accept HASH for each that has not, and "
+            "review the others anew."
+        )
+    print(f"{len(given)} carried, {asked + len(new)} unreviewed")
 
 
 def _forget(prefix: str, folder: Path) -> None:
@@ -209,20 +263,6 @@ def _forget(prefix: str, folder: Path) -> None:
 
 def _list(statements: Sequence[Statement], library: Library, everything: bool) -> None:
     listed = [each for each in statements if everything or library.is_unreviewed(each)]
-    for (document, file), in_file in groupby(listed, lambda each: (each.document, each.file)):
-        print(one_line(f"# {document} ({file})" if file else f"# {document}"))
-        for section, in_section in groupby(in_file, lambda each: each.section):
-            if section:
-                print(one_line(f"## {section}"))
-            for statement in in_section:
-                print(*_lines(statement, library.review_of(statement)), sep="\n")
+    for line in statement_lines(listed, library):
+        print(line)
     print(f"{sum(map(library.is_unreviewed, statements))} unreviewed")
-
-
-def _lines(statement: Statement, review: Review | None) -> Iterator[str]:
-    kind = "" if statement.kind is StatementKind.SENTENCE else f"({statement.kind}) "
-    scope = f"[{statement.scope}] " if statement.scope else ""
-    text = statement.text.replace("\n", "\n    ") or "(empty)"
-    yield printable(f"{statement.hash} {statement.line or '-'} {kind}{scope}{text}")
-    for key, value in msgspec.to_builtins(review).items() if review else ():
-        yield "    -> " + one_line(f"{key}: {', '.join(value) if type(value) is list else value}")

@@ -11,7 +11,7 @@ HASH_LENGTH = 12
 HEADER_SCOPE = "table header"
 
 # Sphinx curls straight quotes, so the two spellings render alike.
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 class StatementKind(StrEnum):
@@ -34,6 +34,7 @@ class Statement:
     line: int | None = None
     place: tuple[str, str] | None = None  # the name of a cell's row, and its column's header
     formulas: tuple[str, ...] = ()  # the parts of the text that are LaTeX
+    code: tuple[str, ...] = ()  # those that are code, a cross-reference or LaTeX
     on_page: bool = False  # and not in a docstring
     hash: str = ""
 
@@ -60,7 +61,7 @@ class Statement:
 
 def statement_hash(document: str, scope: str, text: str) -> str:
     parts = (" ".join(part.split()) for part in (document, scope, text))
-    rendered = unicodedata.normalize("NFC", "\n".join(parts)).translate(_STRAIGHT_QUOTES)
+    rendered = unicodedata.normalize("NFC", "\n".join(parts)).translate(STRAIGHT_QUOTES)
     return hashlib.sha256(rendered.encode(errors="replace")).hexdigest()[:HASH_LENGTH]
 
 

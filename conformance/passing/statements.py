@@ -5,8 +5,16 @@ from conformance.documents.status.report import DocsReport
 from conformance.passing import RIGHT, Asked, Excuse, Item, Problem, Standing
 
 _UNREVIEWED = Problem("unreviewed", "`conformance review` lists them, and records a review.")
-_BY_A_BUG = Problem("wrong by a new bug", "Mend the target, or record a known fault.")
-_MAKE_IT_RUN = "Make the claim run on this target, or cite another."
+_REWORDED = Problem(
+    "unreviewed after a rewording",
+    "`conformance review --carry`, with the same --docs, --since and --specs, keeps the reviews.",
+)
+IF_NEWER = (
+    "If it describes a newer PyTorch than the installed one, add `--target torch@ENV` for a build "
+    "that has it, or until then record `conformance review HASH --unchecked REASON`."
+)
+_BY_A_BUG = Problem("wrong by a new bug", f"Mend the target, or record a known fault. {IF_NEWER}")
+_MAKE_IT_RUN = f"Make the claim run on this target, or cite another. {IF_NEWER}"
 _OUTDATED = Problem(
     "called false by a claim that is now refuted", "Mend the claim, or review the statement again."
 )
@@ -38,7 +46,7 @@ def standing_of(statement: Judged) -> Standing:
         case Status.WRONG | Status.IMPRECISE:
             return Excuse.KNOWN_ERRATUM if statement.blame is Blame.DOCS else Excuse.KNOWN_FAULT
         case Status.UNREVIEWED:
-            return _UNREVIEWED
+            return _REWORDED if statement.was and statement.earlier_review else _UNREVIEWED
     return statement.excuse or Problem("not decided", _MAKE_IT_RUN, is_decided=False)
 
 
@@ -48,7 +56,8 @@ def fails(statement: Judged) -> bool:
 
 def _reason(statement: Judged) -> str:
     is_untried = statement.status is Status.UNCHECKED and statement.claims
-    return f"no case could run: {statement.reason}" if is_untried else statement.reason
+    advice = f". {IF_NEWER}" if statement.excuse is Excuse.LACKED_FEATURE else ""
+    return f"no case could run: {statement.reason}{advice}" if is_untried else statement.reason
 
 
 def _citing_first(statements: list[Judged]) -> list[Judged]:

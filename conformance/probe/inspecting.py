@@ -46,6 +46,12 @@ def read(torch: Any, request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def signatures(torch: Any, names: list[str]) -> dict[str, Any]:
+    """The parameters, if any, of those of the names that the target has."""
+    members = {name: LiveReader(torch).resolve(name) for name in names}
+    return {name: _parameters(each) for name, each in members.items() if each is not None}
+
+
 class LiveReader(Reader):
     """`torch` stands for the target, whatever its real name."""
 

@@ -15,13 +15,15 @@ from conformance.render.terminal import console, printable
 _MOST_ANNOTATIONS = 10
 _MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger summary altogether.
 
+Level = Literal["error", "warning", "notice"]
+
 
 def active() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
 class Annotation(NamedTuple):
-    level: Literal["error", "warning", "notice"]
+    level: Level
     title: str
     message: str
     file: str | Path | None = None

@@ -1,6 +1,8 @@
 """The built-in citations against PyTorch's docstrings and, where they are at hand, its pages."""
 
+import ast
 import importlib.util
+import inspect
 import json
 import os
 import re
@@ -8,14 +10,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
 import yaml
+from docutils import nodes
+from sphinx.ext.napoleon import Config, GoogleDocstring
 
 from conformance.catalog import load_catalog
 from conformance.cli import main
 from conformance.documents.library import Library
+from conformance.documents.markup.rst_parser import parse_rst
 from conformance.documents.reviews import Citation, Relation
 from conformance.documents.reviews.recording import checked
 from conformance.documents.reviews.storage import load_reviews
@@ -183,15 +189,30 @@ def test_a_docstring_has_the_same_statements_in_source_as_when_it_is_installed(d
     assert mended and all(library.reviews[s["document"]][s["hash"]].mended for s in mended)
 
 
+def lint(file):
+    """Its lines that are too long for PyTorch, and what docutils says of its strings."""
+    source = file.read_text()
+    found = Counter(line for line in source.splitlines() if len(line) > 120)
+    compile(source, file, "exec")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Constant) and "\n" in str(node.value):
+            tree = parse_rst(str(GoogleDocstring(inspect.cleandoc(str(node.value)), Config())))
+            found.update(each[0].astext() for each in tree.findall(nodes.system_message))
+    return found
+
+
 @pytest.mark.slow
-def test_the_patch_mends_most_errata_and_the_patched_tree_passes(docs, checkout, tmp_path):
+def test_the_patch_makes_every_replacement_and_the_patched_tree_passes(docs, checkout, tmp_path):
     tree = shutil.copytree(checkout, tmp_path / "tree", copy_function=shutil.copyfile)
     _, before = docs("--docs", tree, "--patch", tmp_path / "errata.diff")
     subprocess.run(["git", "apply", tmp_path / "errata.diff"], cwd=tree, check=True)
+    diff = (tmp_path / "errata.diff").read_text()
+    for name in re.findall(r"^\+\+\+ b/(.*\.py)$", diff, re.MULTILINE):
+        assert not lint(tree / name) - lint(checkout / name), name
     code, after = docs("--docs", tree, "--check")
     assert (code, failing(after)) == (0, [])
-    was, left = (sum(s["blame"] == "docs" for s in each["statements"]) for each in (before, after))
-    assert left < was
+    was, left = ([s for s in each["statements"] if s["replacement"]] for each in (before, after))
+    assert (bool(was), left) == (True, [])
 
 
 @pytest.mark.slow

@@ -45,12 +45,16 @@ def _split_block(
     match block:
         case blocks.Prose():
             math = [blocks.plain([span]) for span in block.spans if span.is_math]
+            verbatim = [blocks.plain([span]) for span in block.spans if span.verbatim]
             for line, text in split_sentences(block):
-                formulas = tuple(each for each in math if each in text)
-                yield make(StatementKind.SENTENCE, text, block.scope, line=line, formulas=formulas)
+                formulas, code = (tuple(e for e in each if e in text) for each in (math, verbatim))
+                sentence = partial(make, StatementKind.SENTENCE, text, block.scope, line=line)
+                yield sentence(formulas=formulas, code=code)
         case blocks.Formula(line, text) if text.strip():
             formula = " ".join(_EQUATION_LABEL.sub("", text).split())
-            yield make(StatementKind.SENTENCE, formula, line=line, formulas=(formula,))
+            yield make(
+                StatementKind.SENTENCE, formula, line=line, formulas=(formula,), code=(formula,)
+            )
         case blocks.Code(line, text) if text.strip():
             yield make(StatementKind.EXAMPLE, textwrap.dedent(text).strip("\n"), line=line)
         case blocks.SignatureLine(line, text):

@@ -3,120 +3,151 @@
 import ast
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 from conformance import files
 from conformance.documents.library import Library
 from conformance.documents.patch.edits import Edit, applied, edits_for
+from conformance.documents.patch.wrapping import LONGEST_LINE
 from conformance.documents.statements import Statement
 from conformance.documents.status import Blame, Judged
-from conformance.documents.status.report import DocsReport
 from conformance.errors import UsageError
 
 
 @dataclass(frozen=True)
+class Mend:
+    statement: Judged
+    file: Path
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
 class Patch:
-    diff: str
-    mended: list[Judged]
+    root: Path
+    texts: Mapping[Path, str]
+    """Of the files, as they are."""
+    mends: list[Mend]
     left: list[tuple[Judged, str]]
-    """Each statement that is the docs' fault and is not in the diff, with the reason."""
+    """Each statement that is the docs' fault and is not mended, with the reason."""
+
+    def diff(self, mends: Sequence[Mend]) -> str:
+        edited = _edited(self.texts, mends)
+        return "".join(line for file in edited for line in _diff(file, edited[file], self.root))
 
 
 @dataclass
 class _Attempt:
     statement: Judged
+    file: Path
     ways: list[list[Edit]]
     """Ways of making the change, the neatest first."""
 
+    @property
+    def mend(self) -> Mend:
+        return Mend(self.statement, self.file, tuple(self.ways[0]))
 
-def make_patch(report: DocsReport, library: Library) -> Patch:
+
+def make_patch(statements: Sequence[Judged], library: Library) -> Patch:
     shelf = library.shelf
-    faulted = [s for s in report.statements if s.blame is Blame.DOCS and shelf.was_asked_for(s)]
+    faulted = [
+        each for each in statements if each.blame is Blame.DOCS and shelf.was_asked_for(each)
+    ]
     (folder,) = shelf.paths
-    inside = [
-        s for s in faulted if s.file and Path(s.file).resolve().is_relative_to(folder.resolve())
-    ]
-    texts = {Path(each.file): files.read_text(Path(each.file)) for each in inside if each.file}
+    placed = [(each, Path(each.file)) for each in faulted if each.file]
+    inside = [(s, file) for s, file in placed if file.resolve().is_relative_to(folder.resolve())]
+    texts = {file: files.read_text(file) for _, file in inside}
     attempts = [
-        _Attempt(each, edits_for(each, review, texts[Path(each.file)]))
-        for each in inside
-        if each.file and each.replacement and (review := library.review_of(each))
+        _Attempt(each, file, edits_for(each, review, texts[file]))
+        for each, file in inside
+        if each.replacement and (review := library.review_of(each))
     ]
-    edited = _settle(attempts, texts, library)
-    taken = {id(each.statement) for each in attempts if each.ways}
-    root = folder if folder.is_dir() else folder.parent
-    return Patch(
-        "".join(line for file in sorted(edited) for line in _diff(file, edited[file], root)),
-        [each for each in faulted if id(each) in taken],
-        [(each, _why_left(each)) for each in faulted if id(each) not in taken],
-    )
+    for attempt in attempts:
+        while attempt.ways and _breaks_python(attempt.mend, texts):
+            del attempt.ways[0]
+    mends = _settled(attempts, texts, library)
+    taken = {id(each.statement) for each in mends}
+    left = [(each, _why_left(each)) for each in faulted if id(each) not in taken]
+    return Patch(folder if folder.is_dir() else folder.parent, texts, mends, left)
 
 
 def _why_left(statement: Judged) -> str:
     if statement.replacement is None:
         return "its review gives no replacement"
-    return "the replacement does not fit its markup"
+    return "the replacement does not fit its markup or its line"
 
 
-def _settle(attempts: list[_Attempt], texts: dict[Path, str], library: Library) -> dict[Path, str]:
+def _settled(attempts: list[_Attempt], texts: Mapping[Path, str], library: Library) -> list[Mend]:
     """Read the edited files again, and give up each way that leaves anything open."""
     before = {each.hash for each in library.shelf.text}
     while True:
         live = [each for each in attempts if each.ways]
-        edited = {file: applied(text, _edits_in(file, live)) for file, text in texts.items()}
-        try:
-            after = library.shelf.read(library.shelf.paths, edited)
-        except UsageError:
-            broken = [each for each in live if _breaks_python(each, texts)]
-            if not broken:
-                raise
-        else:
-            opened = [s for s in after if s.hash not in before and library.is_unreviewed(s)]
-            remaining = {(each.hash, each.file) for each in after}
-            broken = [
-                each for each in live if (each.statement.hash, each.statement.file) in remaining
-            ]
-            broken += _nearest(opened, live, texts)
+        mends = [each.mend for each in live]
+        after = library.shelf.read(library.shelf.paths, _edited(texts, mends))
+        opened = [s for s in after if s.hash not in before and library.is_unreviewed(s)]
+        remaining = {(each.hash, each.file) for each in after}
+        broken = {
+            n for n, s in enumerate(live) if (s.statement.hash, s.statement.file) in remaining
+        }
+        broken |= _nearest(opened, mends, texts)
         if not broken:
-            return {file: text for file, text in edited.items() if text != texts[file]}
-        for attempt in {id(each): each for each in broken}.values():
-            del attempt.ways[0]
+            return mends
+        for number in broken:
+            del live[number].ways[0]
 
 
-def _edits_in(file: Path, attempts: Sequence[_Attempt]) -> set[Edit]:
+def _edited(texts: Mapping[Path, str], mends: Sequence[Mend]) -> dict[Path, str]:
+    touched = sorted({each.file for each in mends})
+    return {file: _with(_edits_in(file, mends), file, texts) for file in touched}
+
+
+def _with(edits: Collection[Edit], file: Path, texts: Mapping[Path, str]) -> str:
+    return applied(texts[file], edits, is_python=file.suffix == ".py")
+
+
+def _edits_in(file: Path, mends: Sequence[Mend]) -> set[Edit]:
     """Docstrings that share a description make the same edit, which counts once."""
-    own = (each for each in attempts if Path(each.statement.file or "") == file)
-    return {edit for each in own for edit in each.ways[0]}
+    return {edit for each in mends if each.file == file for edit in each.edits}
 
 
-def _breaks_python(attempt: _Attempt, texts: dict[Path, str]) -> bool:
-    file = Path(attempt.statement.file or "")
+def _breaks_python(mend: Mend, texts: Mapping[Path, str]) -> bool:
+    """Whether a linter would find more in the file than before."""
+    if mend.file.suffix != ".py":
+        return False
     try:
-        if file.suffix == ".py":
-            ast.parse(applied(texts[file], set(attempt.ways[0])))
+        return _lint(_with(mend.edits, mend.file, texts)) > _lint(texts[mend.file])
     except SyntaxError:
         return True
-    return False
+
+
+@lru_cache
+def _lint(source: str) -> int:
+    """The number of warnings, such as for an unknown escape, and of lines that are too long."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ast.parse(source)
+    return len(caught) + sum(len(line) > LONGEST_LINE for line in source.split("\n"))
 
 
 def _nearest(
-    opened: Sequence[Statement], attempts: Sequence[_Attempt], texts: dict[Path, str]
-) -> list[_Attempt]:
-    """For each statement that no review covers, the attempt that made it."""
+    opened: Sequence[Statement], mends: Sequence[Mend], texts: Mapping[Path, str]
+) -> set[int]:
+    """For each statement that no review covers, the number of the mend that made it."""
 
-    def edited_line(attempt: _Attempt) -> int:
-        file, start = Path(attempt.statement.file or ""), min(attempt.ways[0]).start
-        earlier = {edit for edit in _edits_in(file, attempts) if edit.end <= start}
-        shift = applied(texts[file], earlier).count("\n") - texts[file].count("\n")
-        return (attempt.statement.line or 0) + shift
+    def edited_line(mend: Mend) -> int:
+        earlier = [
+            each for each in _edits_in(mend.file, mends) if each.end <= min(mend.edits).start
+        ]
+        shift = _with(earlier, mend.file, texts).count("\n") - texts[mend.file].count("\n")
+        return (mend.statement.line or 0) + shift
 
-    lines = [(each, edited_line(each)) for each in attempts] if opened else []
-    return [
-        min(lines, key=lambda at: (at[0].statement.file != s.file, abs(at[1] - (s.line or 0))))[0]
-        for s in opened
-    ]
+    def distance(new: Statement, number: int) -> tuple[bool, int]:
+        return mends[number].statement.file != new.file, abs(lines[number] - (new.line or 0))
+
+    lines = [edited_line(each) for each in mends] if opened else []
+    return {min(range(len(mends)), key=partial(distance, each)) for each in opened}
 
 
 def _diff(file: Path, edited: str, root: Path) -> Iterator[str]:

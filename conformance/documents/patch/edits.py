@@ -1,25 +1,22 @@
 """Carry a change of a statement's rendered words over to its source, and keep the markup."""
 
 import re
-import textwrap
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from itertools import accumulate
 from typing import NamedTuple
 
+from conformance.documents.markup.blocks import render_role
+from conformance.documents.patch.wrapping import INLINE, Passage, margin_of, passage_of, refilled
 from conformance.documents.reviews import Review
 from conformance.documents.statements import Statement, StatementKind
 
 _TOKEN = re.compile(r"\w+|\S")
 _NEW_TOKEN = re.compile(r"`[^`]*`|\w+|\S")
-# Inline markup, which an edit takes whole or stays inside.
-_INLINE = re.compile(
-    r"``.+?``|(?::[\w:-]+:|\{[\w:-]+\})?`[^`]+`_{0,2}|\*\*\w.*?\*\*|(?<![\w*])\*\w[^*\n]*\*"
-    r"|\$[^$\n]+\$|\[[^\]\n]+\]\([^)\s]+\)",
-    re.DOTALL,
-)
-_OPENER = re.compile(r"(?:[-*]|\d+\.|#\.) +|(?P<hanging>\.\. \w+:: |\*{0,2}\w+(?: ?\(.*?\))?: )")
-_LONGEST_LINE = 100
-_WRAP_HERE = "\0"  # No text that was read holds one.
+_NAMED = re.compile(r"(?::(?P<rst>[\w:-]+):|\{(?P<myst>[\w:-]+)\})?(?:`+|\$)(?P<text>.+?)(?:`+|\$)")
+_END_OF_PARAGRAPH = re.compile(r"(?<=\S)[ \t]*\n[ \t#]*\n")
+_NEARBY = 3000  # characters
 
 
 class Edit(NamedTuple):
@@ -35,7 +32,7 @@ def edits_for(statement: Statement, review: Review, source: str) -> list[list[Ed
     first = max((statement.line or 1) - 1, 0)
     start = sum(len(line) + 1 for line in lines[:first])
     if statement.kind is StatementKind.EXAMPLE:
-        return [list(_in_code(review, source, start, _margin(lines[first])))]
+        return [list(_in_code(review, source, start, margin_of(lines[first])))]
     if (
         statement.kind is StatementKind.SENTENCE
         and first
@@ -44,40 +41,59 @@ def edits_for(statement: Statement, review: Review, source: str) -> list[list[Ed
         start -= len(lines[first - 1]) + 1
     # The markup of a cross-reference can be several times as long as what it shows.
     window = source[start : start + len(lines[first]) + 4 * len(statement.text) + 200]
+    if statement.kind is StatementKind.SENTENCE:
+        window = _END_OF_PARAGRAPH.split(window)[0]
     is_markdown = (statement.file or "").endswith(".md")
+    spellings = _spellings(source, start)
     ways = []
-    for ticks in ("`", "``") if is_markdown else ("``",):  # Markdown may hold blocks of rst.
-        found = _in_prose(statement.text, review, window, ticks)
-        edits = [Edit(start + each.start, start + each.end, each.text) for each in found]
+    # Markdown may hold blocks of rst, and pages that were converted keep its double backticks.
+    doubled = "``" in source[:start].rpartition("\n\n")[2] + window
+    for ticks in ("`", "``") if is_markdown and not doubled else ("``",):
+        found = _in_prose(statement.text, review, window)
+        edits = [
+            Edit(start + each.start, start + each.end, _marked_up(each.text, spellings, ticks))
+            for each in found
+        ]
         if statement.kind is StatementKind.CELL:
             ways.append([_keeping_width(edit, source) for edit in edits])
         else:
-            # A paragraph that is written on one long line stays so.
-            wraps = len(lines[first]) <= _LONGEST_LINE + 20
-            wrapping = [e._replace(wraps=wraps and len(e.text) > e.end - e.start) for e in edits]
-            ways += [wrapping, edits]
+            ways += [[each._replace(wraps=True) for each in edits], edits]
     return [way for n, way in enumerate(ways) if way and way not in ways[:n]]
 
 
-def _margin(line: str) -> str:
-    """The indentation, with the comment sign of a gallery script."""
-    return line.removesuffix(re.sub(r"^\s*(?:#(?: |$))?\s*", "", line))
+def _spellings(source: str, start: int) -> dict[str, str]:
+    """How the text around marks up each name: that of the nearest use, a later one first."""
+    opening = source.rfind("\n\n", 0, max(start - _NEARBY, 0)) + 1
+    spellings: dict[str, str] = {}
+    found = INLINE.finditer(source, opening, start + _NEARBY)
+    for markup in sorted(
+        found, key=lambda each: max(each.start() - start, 2 * (start - each.end()))
+    ):
+        if named := _NAMED.fullmatch(markup[0]):
+            role = named["rst"] or named["myst"] or "code"
+            spellings.setdefault(render_role(role, named["text"]).text, markup[0])
+    return spellings
+
+
+def _marked_up(text: str, spellings: dict[str, str], ticks: str) -> str:
+    return re.sub(r"`([^`]+)`", lambda code: spellings.get(code[1], ticks + code[1] + ticks), text)
 
 
 def _in_code(review: Review, source: str, start: int, margin: str) -> Iterator[Edit]:
     for old, new in review.replace.items():
         pattern = r"\s*\n\s*".join(re.escape(line.strip()) for line in old.strip().split("\n"))
         if found := re.compile(pattern).search(source, start):
-            yield Edit(*found.span(), new.strip().replace("\n", f"\n{margin}"))
+            new = new.strip() if old != old.strip() else new
+            yield Edit(*found.span(), new.replace("\n", f"\n{margin}"))
 
 
-def _in_prose(rendered: str, review: Review, window: str, ticks: str) -> Iterator[Edit]:
+def _in_prose(rendered: str, review: Review, window: str) -> Iterator[Edit]:
     old, written = list(_TOKEN.finditer(rendered)), list(_TOKEN.finditer(window))
     matcher = SequenceMatcher(None, [t[0] for t in old], [t[0] for t in written], autojunk=False)
     place = {
         a + n: written[b + n] for a, b, size in matcher.get_matching_blocks() for n in range(size)
     }
-    spans = [each.span() for each in _INLINE.finditer(window)]
+    spans = [each.span() for each in INLINE.finditer(window)]
     for begin, end, new in _changes(rendered, review):
         inside = [place[n] for n, t in enumerate(old) if n in place and begin <= t.start() < end]
         before = [place[n] for n, t in enumerate(old) if n in place and t.end() <= begin]
@@ -103,7 +119,7 @@ def _in_prose(rendered: str, review: Review, window: str, ticks: str) -> Iterato
         if not new.strip():  # The words go with one of the spaces beside them.
             is_doubled = window[right : right + 1] in " .,\n"
             left = len(window[:left].rstrip()) if is_doubled else left
-        yield Edit(left, right, new.replace("`", ticks))
+        yield Edit(left, right, new)
 
 
 def _changes(rendered: str, review: Review) -> Iterator[tuple[int, int, str]]:
@@ -145,34 +161,40 @@ def _keeping_width(edit: Edit, source: str) -> Edit:
     return Edit(edit.start, rest.end(), edit.text + rest[1] + " " * max(room, 1))
 
 
-def applied(source: str, edits: Iterable[Edit]) -> str:
+def applied(source: str, edits: Iterable[Edit], is_python: bool) -> str:
     """Of two edits that overlap, the later one is made."""
-    text, end = source, len(source)
+    lines = source.split("\n")
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    made: list[Edit] = []
     for edit in sorted(edits, reverse=True):
-        if edit.end <= end:
-            text = text[: edit.start] + _WRAP_HERE * edit.wraps + edit.text + text[edit.end :]
-            end = edit.start
-    lines = text.split("\n")
-    return "\n".join(_wrapped(line) if _WRAP_HERE in line else line for line in lines)
+        if not made or edit.end <= made[-1].start:
+            made.append(edit)
+    for passage in _passages(lines, starts, made, is_python):
+        start, end = starts[passage.first], starts[passage.last + 1] - 1
+        inside = [each for each in made if start <= each.start and each.end <= end]
+        text = _spliced(source[:end], inside)[start:]
+        whole = Edit(start, end, refilled(text, passage, lines[passage.first : passage.last + 1]))
+        made = [whole, *(each for each in made if each not in inside)]
+    return _spliced(source, made)
 
 
-def _wrapped(line: str) -> str:
-    """Broken at spaces outside inline markup, with the indentation of its paragraph."""
-    whole = line.replace(_WRAP_HERE, "")
-    line = whole.rstrip()
-    if len(line) <= _LONGEST_LINE:
-        return whole
-    margin = _margin(line)
-    if opener := _OPENER.match(line, len(margin)):
-        margin += " " * (4 if opener["hanging"] else len(opener[0]))
-    glued = _INLINE.sub(lambda markup: markup[0].replace(" ", "\0"), line)
-    lines = textwrap.wrap(
-        glued,
-        _LONGEST_LINE,
-        subsequent_indent=margin,
-        expand_tabs=False,
-        replace_whitespace=False,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return "\n".join(lines).replace("\0", " ") + whole[len(line) :]
+def _spliced(text: str, edits: Iterable[Edit]) -> str:
+    for edit in sorted(edits, reverse=True):
+        text = text[: edit.start] + edit.text + text[edit.end :]
+    return text
+
+
+def _passages(
+    lines: list[str], starts: list[int], edits: list[Edit], is_python: bool
+) -> list[Passage]:
+    """Edits whose words may flow into the same lines share one."""
+    passages: list[Passage] = []
+    for edit in sorted(each for each in edits if each.wraps):
+        first, last = (bisect_right(starts, at) - 1 for at in (edit.start, edit.end))
+        if not (passage := passage_of(lines, first, last, is_python)):
+            continue
+        if passages and first <= passages[-1].last:
+            passages[-1] = passages[-1]._replace(last=max(passage.last, passages[-1].last))
+        else:
+            passages.append(passage)
+    return passages

@@ -49,7 +49,7 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
     rewrite: str = ""
     replace: dict[str, str] = {}
     mended: list[str] = []  # the hashes of the replacement, which then needs no review of its own
-    follows: list[str] = []  # the hashes of the false statements of which it is a rewording
+    follows: list[str] = []  # the hashes of the statements of which it is a rewording
     drops: list[str] = []  # those whose refutation does not apply to it
     raises: str = ""  # the exception with which a page's code is meant to end
 
@@ -84,6 +84,14 @@ class Review(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, dic
     def is_erratum(self) -> bool:
         """Whether the statement is a mistake of today's upstream docs."""
         return bool(self.correction) and not self.fixed
+
+    @property
+    def gist(self) -> str:
+        """What it says of the statement, on one line."""
+        parts = [f"{how} {', '.join(names)}" for how in Relation if (names := getattr(self, how))]
+        keys = ("untestable", "unchecked", "raises", *(() if parts else ["correction"]))
+        parts += [f"{key}: {text}" for key in keys if (text := getattr(self, key))]
+        return "; ".join(parts + ["fixed upstream"] * self.fixed)
 
     def awaits_a_run(self, is_example: bool) -> bool:
         """Whether it says how code ends, which only running that code can bear out."""

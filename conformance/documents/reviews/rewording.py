@@ -1,10 +1,12 @@
-"""Keep a false statement's refutation when it is reworded, unless its reviewer drops that.
+"""Find the statement that a new one rewords, and bring its refutation or its whole review along.
 
-A citation file holds none of the text, so all that is left of the old statement is its review,
-whose hash the document no longer has.
+An older copy of the docs shows the old words. Without one, all that is left of the old statement is
+its review, whose hash the document no longer has, since a citation file holds none of the text.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from string import ascii_letters, punctuation
 
 from msgspec.structs import replace
@@ -16,6 +18,49 @@ from conformance.documents.statements import Statement, statement_hash
 from conformance.errors import UsageError
 
 _LONGEST_SEARCHED = 400  # characters; the search for a typo takes time as their square
+_LEAST_SIMILARITY = 0.5
+_FEWEST_WORDS = 5  # A shorter statement is compared letter by letter.
+# Each is compared with every removed statement. Beyond this many, the page is new, not reworded.
+_MOST_REWORDED = 200
+
+
+def predecessors(old: Sequence[Statement], library: Library) -> dict[str, Statement]:
+    """For the hash of each statement that `old` lacks, the most similar one that was removed."""
+    before, now = {each.hash for each in old}, {each.hash for each in library.statements}
+    removed: dict[str, list[Statement]] = {}
+    for statement in old:
+        if statement.needs_review and statement.hash not in now:
+            removed.setdefault(statement.document, []).append(statement)
+    found = {}
+    for document, gone in removed.items():
+        present = library.by_document.get(document, ())
+        added = [each for each in present if each.needs_review and each.hash not in before]
+        for new in sorted(added, key=library.is_unreviewed, reverse=True)[:_MOST_REWORDED]:
+            if nearest := _nearest(new, gone, library):
+                found[new.hash] = nearest
+    return found
+
+
+def _nearest(new: Statement, removed: Sequence[Statement], library: Library) -> Statement | None:
+    piece = re.compile(r"\w+" if len(new.text.split()) >= _FEWEST_WORDS else r"\w")
+
+    def precedence(old: Statement) -> tuple[bool, bool]:
+        review = library.review_of(old)
+        return old.scope == new.scope, bool(review and refuting(review, library.catalog))
+
+    matcher = SequenceMatcher(b=piece.findall(new.text.casefold()), autojunk=False)
+    best, nearest = _LEAST_SIMILARITY, None
+    for old in sorted(removed, key=precedence):  # A later one wins a tie.
+        matcher.set_seq1(piece.findall(old.text.casefold()))
+        if matcher.quick_ratio() >= best and matcher.ratio() >= best:
+            best, nearest = matcher.ratio(), old
+    return nearest
+
+
+def carried(review: Review, old: Statement, new: Statement) -> Review:
+    """The review of `old`, made over to `new`."""
+    fitting = review.replace if review.replacement(new.text) else {}
+    return replace(review, where="", mended=[], follows=[old.hash], drops=[], replace=fitting)
 
 
 def with_refutations(
@@ -105,11 +150,11 @@ def _one_typo_away(statement: Statement) -> Iterator[str]:
 def _carrying(statement: Statement, review: Review, library: Library) -> Review:
     for hash in (each for each in review.follows if each not in review.drops):
         old = library.reviews[statement.document][hash]
-        carried = refuting(old, library.catalog)
+        refutations = refuting(old, library.catalog)
         # A bug says nothing against new words, until a review rests them on claims.
-        if not (old.objections or (carried and review.citations)):
+        if not (old.objections or (refutations and review.citations)):
             continue
-        cited = {each.name: each.relation for each in (*review.citations, *carried)}
+        cited = {each.name: each.relation for each in (*review.citations, *refutations)}
         names = {how: [name for name in cited if cited[name] is how] for how in Relation}
         has_replacement = review.replace or review.rewrite
         still_fits = old.replace and old.replacement(statement.text) is not None

@@ -14,6 +14,9 @@ from conformance.documents.statements import Statement, StatementKind
 from conformance.errors import UsageError
 from conformance.probe.docstrings import public_name
 
+# Name (with its stars) -> repr of its default.
+Parameters = Mapping[str, str | None]
+
 
 @dataclass(frozen=True)
 class Docstring:
@@ -21,8 +24,8 @@ class Docstring:
     text: str
     file: str | None = None
     line: int | None = None
-    parameters: Mapping[str, str | None] | None = None
-    """Name (with its stars) -> repr of its default. None where there is no signature."""
+    parameters: Parameters | None = None
+    """None where there is no signature."""
     whole: bool = True
     """Otherwise only its paragraphs about gradients are read."""
     places: Sequence[tuple[str, int]] = ()

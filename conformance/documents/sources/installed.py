@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from conformance.documents.sources import scope
-from conformance.documents.sources.docstrings import Docstring, Docstrings
+from conformance.documents.sources.docstrings import Docstring, Docstrings, Parameters
 from conformance.errors import UsageError
 from conformance.probe.docstrings import Group, Reach
 from conformance.runner.worker import Lost, Worker
@@ -34,3 +34,11 @@ def fetch_docstrings(
     found = {each["name"]: msgspec.convert(each, Docstring) for each in reply.value["docstrings"]}
     docstrings = Docstrings(found, reply.value["aliases"], reply.value["failed_imports"])
     return docstrings, Path(reply.value["torch_file"]).parents[1] if pytorch else None
+
+
+def fetch_signatures(worker: Worker, names: Sequence[str]) -> dict[str, Parameters | None]:
+    """For each of the names that the target has."""
+    (reply,) = worker.map("inspecting:signatures", [names], _DEADLINE)
+    if isinstance(reply, Lost):
+        raise UsageError(f"could not read the target's signatures: {reply.cause}")
+    return dict(reply.value)

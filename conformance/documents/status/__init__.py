@@ -78,6 +78,11 @@ class Judged(Statement):
     reread_states: tuple[str, ...] = ()  # what each of those claims states
     was: str = ""  # and that sentence
     likely_fix: bool = False  # and whether it was known to be wrong
+    added_review: str = ""  # with --since: the gist of a review that the change brings
+    earlier_review: str = ""  # and of the one that it, or the sentence that it replaces, had
+    closest: tuple[str, ...] = ()  # claims that an unreviewed statement might cite
+    closest_states: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()  # the functions and parameters in it that the target lacks
 
     @property
     def rank(self) -> tuple[object, ...]:

@@ -41,6 +41,8 @@ class DocsReport:
     """What else was not read, and may well not be there."""
     missing: tuple[str, ...] = ()
     """Why a document that ought to have been read was not."""
+    changed_signatures: tuple[str, ...] = ()
+    """With --since, how each differs."""
 
 
 def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:

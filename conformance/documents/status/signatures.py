@@ -2,17 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from conformance.documents.sources.checkout import parameters_of
-from conformance.documents.sources.docstrings import Docstring
+from conformance.documents.sources.docstrings import Docstring, Parameters
 from conformance.documents.statements import Statement, StatementKind
 from conformance.documents.status import Evidence, Status
 
 _IMPLICIT = ("self", "cls", "ctx")
 _NOT_LITERAL = object()
-
-Parameters = Mapping[str, str | None]
 
 
 def check_signature(statement: Statement, real: Parameters | None) -> Evidence:
@@ -42,6 +40,10 @@ def undocumented_parameters(docstring: Docstring, statements: Iterable[Statement
     ]
 
 
+def written(parameters: Parameters) -> list[str]:
+    return [name if value is None else f"{name}={value}" for name, value in parameters.items()]
+
+
 def _documented(statement: Statement) -> Parameters | None:
     if statement.scope:
         name, equals, default = statement.text.partition("=")
@@ -58,8 +60,7 @@ def _documented(statement: Statement) -> Parameters | None:
 
 
 def _check(name: str, default: str | None, real: Parameters) -> Evidence:
-    shown = ", ".join(key if value is None else f"{key}={value}" for key, value in real.items())
-    observed = (f"the signature is ({shown})",)
+    observed = (f"the signature is ({', '.join(written(real))})",)
     spelling = next((key for key in real if key.lstrip("*") == name.lstrip("*")), None)
     if spelling is None and any(key.startswith("**") for key in real):
         return Evidence(Status.UNCHECKED, f"{name} may be taken from the keyword arguments")

@@ -1,35 +1,60 @@
 """The outcome of `--check`: what fails, then what could not be checked, then the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
+from rich.text import Text
 
+from conformance.documents.reviews.suggesting import skeleton
+from conformance.documents.statements import StatementKind
 from conformance.documents.status import Judged, Status
 from conformance.documents.status.report import DocsReport, tally
 from conformance.passing import Decision
 from conformance.passing.statements import fails
 from conformance.render.closing import print_closing
 from conformance.render.documents.overview import print_excluded, print_notices
-from conformance.render.documents.statements import heading, print_statement, print_text, rows
-from conformance.render.github import Annotation
+from conformance.render.documents.statements import (
+    heading,
+    print_rows,
+    print_statement,
+    print_text,
+    rows,
+    word_diff,
+)
+from conformance.render.github import Annotation, Level
+from conformance.render.matrix import counted
+from conformance.render.terminal import printable
 from conformance.results.values import shortened
 
 _MOST_FAILING = 25
 _MOST_NAMED = 3
 
 
-def print_gated(console: Console, report: DocsReport, verbose: bool) -> None:
-    """Under -v the wrong and the unreviewed statements have been printed already."""
+def print_gated(
+    console: Console, report: DocsReport, listed: Sequence[Judged], verbose: bool
+) -> None:
+    """`listed` are the statements that have been printed already."""
     for problem in report.missing:
         print_text(console, f"missing: {problem}", "bold red")
-    gated = [each for each in report.statements if each.gated]
-    failing = [each for each in gated if fails(each) and not (verbose and _is_listed(each))]
+    gated, printed = [each for each in report.statements if each.gated], set(map(id, listed))
+    failing = [each for each in gated if fails(each) and id(each) not in printed]
     failing.sort(key=lambda each: each.status is Status.UNREVIEWED)
-    for statement in failing[:_MOST_FAILING]:
+    shown = failing if verbose else failing[:_MOST_FAILING]
+    for statement in shown:
         print_statement(console, statement)
         console.print()
-    if failing[_MOST_FAILING:]:
-        print_text(console, f"{len(failing) - _MOST_FAILING} more fail, which -v lists.")
+    if more := len(failing) - len(shown):
+        print_text(console, f"{more} more fail, which -v lists.")
+    for statement in [each for each in gated if fails(each) and _needs_a_claim(each)][:1]:
+        print_text(
+            console, f"No claim is close to {statement.hash}. Start one in a --specs folder:"
+        )
+        console.print(Text(printable(f"\n{skeleton(statement)}")), soft_wrap=True)
+    _print_reviews(console, gated, verbose)
+    for change in report.changed_signatures:
+        print_text(
+            console, f"signature: {change}, but the claims ran on the installed one", "yellow"
+        )
     print_text(console, f"gated on {report.target.title}, {tally(gated)}", "bold")
     unchecked = [each for each in gated if each.status is Status.UNCHECKED and not fails(each)]
     for each in sorted(unchecked, key=lambda each: not each.claims)[:_MOST_NAMED]:
@@ -48,8 +73,44 @@ def print_gated(console: Console, report: DocsReport, verbose: bool) -> None:
     print_notices(console, report.unread)
 
 
-def _is_listed(statement: Judged) -> bool:
-    return bool(statement.blame) or statement.status is Status.UNREVIEWED
+def _needs_a_claim(statement: Judged) -> bool:
+    is_new = statement.status is Status.UNREVIEWED and statement.kind is StatementKind.SENTENCE
+    return is_new and not (statement.closest or statement.earlier_review)
+
+
+def _print_reviews(console: Console, gated: Sequence[Judged], verbose: bool) -> None:
+    """A change can pass by reviewing itself, so whoever approves it must see that."""
+    added = sorted((each for each in gated if each.added_review), key=_takes_on_trust, reverse=True)
+    if not added:
+        return
+    trusted = sum(map(_takes_on_trust, added))
+    shown = added if verbose else added[: max(trusted, _MOST_FAILING)]
+    print_text(
+        console,
+        f"this change adds {counted(len(added), 'review')}"
+        + f", {trusted} of which no claim bears out" * bool(trusted),
+        "bold",
+    )
+    for each in shown:
+        print_text(console, f"{each.location}: {each.status}", "yellow" * _takes_on_trust(each))
+        print_rows(console, _review_rows(each))
+    if more := len(added) - len(shown):
+        print_text(console, f"and {more} more, which -v lists")
+    console.print()
+
+
+def _takes_on_trust(statement: Judged) -> bool:
+    is_open = statement.status in (Status.UNCHECKED, Status.UNTESTABLE)
+    return bool(statement.added_review) and is_open
+
+
+def _review_rows(statement: Judged) -> Iterator[tuple[str, str]]:
+    was, earlier = statement.was, statement.earlier_review
+    yield ("changed", word_diff(was, statement.text)) if was else ("says", statement.text)
+    is_same = earlier == statement.added_review
+    yield "review", statement.added_review + " (as before)" * is_same
+    if earlier and not is_same:
+        yield "before", earlier
 
 
 def print_verdict(console: Console, decision: Decision) -> None:
@@ -63,12 +124,16 @@ def print_verdict(console: Console, decision: Decision) -> None:
 def annotations(report: DocsReport, checking: bool) -> Iterator[Annotation]:
     for problem in report.missing:
         yield Annotation("error" if checking else "warning", "missing document", problem)
-    for statement in sorted(report.statements, key=lambda each: each.rank):
-        if fails(statement) or (statement.gated and statement.status is Status.WRONG):
-            yield Annotation(
-                ("error" if checking else "warning") if fails(statement) else "notice",
-                heading(statement),
-                "\n".join(f"{label}: {text}" for label, text in rows(statement)),
-                statement.file,
-                statement.line,
-            )
+    for each in sorted(report.statements, key=lambda each: each.rank):
+        if fails(each):
+            yield _annotation("error" if checking else "warning", each, rows(each))
+        elif each.gated and each.status is Status.WRONG:
+            yield _annotation("notice", each, rows(each))
+    for each in report.statements:
+        if _takes_on_trust(each) and not fails(each):
+            yield _annotation("warning", each, _review_rows(each))
+
+
+def _annotation(level: Level, statement: Judged, found: Iterator[tuple[str, str]]) -> Annotation:
+    message = "\n".join(f"{label}: {text}" for label, text in found)
+    return Annotation(level, heading(statement), message, statement.file, statement.line)

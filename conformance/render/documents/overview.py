@@ -66,10 +66,12 @@ def print_notices(console: Console, notices: Sequence[str], most: int | None = 2
         print_text(console, f"and {len(notices) - most} more notices, which -v lists", "dim")
 
 
-def print_everything(console: Console, report: DocsReport, ran_examples: bool) -> None:
+def print_everything(console: Console, report: DocsReport, ran_examples: bool) -> list[Judged]:
+    """Returns the statements that it has shown."""
     faulted = [each for each in report.statements if each.blame]
     unreviewed = [each for each in report.statements if each.status is Status.UNREVIEWED]
-    for statement in [*sorted(faulted, key=lambda each: each.rank), *unreviewed]:
+    shown = [*sorted(faulted, key=lambda each: each.rank), *unreviewed]
+    for statement in shown:
         print_statement(console, statement)
         console.print()
     _print_omissions(console, report)
@@ -79,6 +81,7 @@ def print_everything(console: Console, report: DocsReport, ran_examples: bool) -
     _print_counts(console, report.statements)
     print_excluded(console, report)
     print_text(console, f"on {report.target.title}, {tally(report.statements)}", "bold")
+    return shown
 
 
 def print_chosen(console: Console, statements: Sequence[Judged]) -> None:
@@ -89,10 +92,10 @@ def print_chosen(console: Console, statements: Sequence[Judged]) -> None:
 
 
 def print_patch(console: Console, patch: Patch, path: Path) -> None:
-    total = len(patch.mended) + len(patch.left)
+    total = len(patch.mends) + len(patch.left)
     print_text(
         console,
-        f"{path} mends {len(patch.mended)} of the {total} statements that are the docs' fault.",
+        f"{path} mends {len(patch.mends)} of the {total} statements that are the docs' fault.",
         "bold",
     )
     left = Counter((each.location, why, each.text) for each, why in patch.left)

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from conformance.documents.statements import StatementKind
 from conformance.documents.status import Blame, Judged, Status
-from conformance.passing.statements import fails
+from conformance.passing.statements import IF_NEWER, fails
 from conformance.render.terminal import one_line
 
 Item = TypeVar("Item")
@@ -43,6 +43,10 @@ def print_statement(
     places = dict.fromkeys(each.location for each in others if each.location != statement.location)
     if places:
         found.append(("likewise", ", ".join(places)))
+    print_rows(console, found)
+
+
+def print_rows(console: Console, found: Iterable[tuple[str, str]]) -> None:
     for label, text in found:
         console.print(Text(f"  {label:11} {one_line(text)}"), soft_wrap=True)
 
@@ -62,10 +66,13 @@ def heading(statement: Judged) -> str:
 
 def rows(statement: Judged, brief: bool = False) -> Iterator[tuple[str, str]]:
     claims = zip(statement.reread, statement.reread_states, strict=False)
+    closest = zip(statement.closest, statement.closest_states, strict=False)
+    absent = ", ".join(statement.absent)
     found = [
         ("says", _quoted(statement)),
         ("changed", word_diff(statement.was, statement.text) if statement.was else ""),
         *(("cited", f"{claim}: {states}") for claim, states in claims),
+        *(("closest", f"{claim}: {states}") for claim, states in closest),
         ("it mends" if statement.likely_fix else "in fact", statement.correction),
         ("replacement", statement.replacement or ""),
         *(("not run", reason) for reason in statement.not_run),
@@ -78,10 +85,15 @@ def rows(statement: Judged, brief: bool = False) -> Iterator[tuple[str, str]]:
         ),
         *(("observed", line) for line in statement.observed),
         ("reproduce", statement.reproduce),
-        ("hash", statement.hash if statement.status is Status.UNREVIEWED else ""),
+        ("absent", absent and f"the target has no {absent}. {IF_NEWER}"),
+        ("hash", statement.hash if _awaits_review(statement) else ""),
     ]
     shown = [(label, text) for label, text in found + details if text]
     return iter(shown[:3] if brief else shown)
+
+
+def _awaits_review(statement: Judged) -> bool:
+    return statement.status is Status.UNREVIEWED or (statement.needs_review and fails(statement))
 
 
 def word_diff(old: str, new: str) -> str:
