@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from conformance import files, schema
 from conformance.catalog.faults import Effect, Harm, KnownFault, KnownFaults
+from conformance.catalog.upstream import Decision, Upstream
 from conformance.results import case_name
 from conformance.results.fingerprints import same_fingerprint
 from conformance.schema import Mismatch, Record
@@ -38,9 +39,11 @@ class _Cause(Record, frozen=True):
     effect: Effect = Effect.OTHER
     silent: bool = False
     harm: Harm = 1
-    upstream: int | None = None
+    upstream: int | Upstream | None = None
     releases: tuple[str, ...] = ()
     """Where it was seen. This is for readers, and no condition of a match."""
+    holds_on: tuple[str, ...] = ()
+    """Where it was looked for, and is absent."""
 
 
 class _Entry(Record, frozen=True):
@@ -115,6 +118,8 @@ def _check_cases(cause: _Cause, misnamed: Misnamed | None) -> None:
 
 
 def _faults_of(cause: _Cause) -> Iterator[KnownFault]:
+    upstream = Upstream(issue=cause.upstream) if isinstance(cause.upstream, int) else cause.upstream
+    is_intended = upstream is not None and upstream.decision is Decision.INTENDED
     for symptom in cause.symptom:
         yield KnownFault(
             claim=symptom.claim,
@@ -122,8 +127,10 @@ def _faults_of(cause: _Cause) -> Iterator[KnownFault]:
             crashes=symptom.crashes,
             cause=cause.title,
             summary=symptom.summary or cause.summary,
-            effect=symptom.effect or cause.effect,
+            effect=Effect.INTENDED if is_intended else symptom.effect or cause.effect,
             silent=cause.silent if symptom.silent is None else symptom.silent,
             harm=symptom.harm or cause.harm,
-            upstream=cause.upstream,
+            upstream=upstream,
+            releases=cause.releases,
+            holds_on=cause.holds_on,
         )

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from conformance.catalog.upstream import Upstream
 from conformance.results import Result
 from conformance.results.fingerprints import fingerprint, same_fingerprint
 
@@ -37,8 +38,16 @@ class KnownFault:
     summary: str
     effect: Effect
     silent: bool
+    """Nothing gives it away: no error, and no NaN."""
     harm: int
-    upstream: int | None
+    upstream: Upstream | None
+    """None where nobody has searched."""
+    releases: Sequence[str]
+    holds_on: Sequence[str]
+
+    @property
+    def is_bug(self) -> bool:
+        return self.effect is not Effect.INTENDED
 
     @property
     def rank(self) -> tuple[int, bool, int]:

@@ -18,12 +18,10 @@ from conformance.render.report.outline import (
 )
 from conformance.results import TargetInfo
 
-ISSUES = "https://github.com/pytorch/pytorch/issues"
 _BUGS = {
-    Effect.WRONG_GRADIENT: "PyTorch: wrong gradients",
-    Effect.OTHER: "PyTorch: errors, crashes and other bugs",
-    Effect.NON_MINIMAL_SUBGRADIENT: "PyTorch: valid subgradients that are not the least",
-    Effect.INTENDED: "PyTorch: intended departures from the docs",
+    Effect.WRONG_GRADIENT: "wrong gradients that show themselves",
+    Effect.OTHER: "errors, crashes and other bugs",
+    Effect.NON_MINIMAL_SUBGRADIENT: "valid subgradients that are not the least",
 }
 SIDES = {Blame.DOCS: "the docs", Blame.IMPLEMENTATION: "PyTorch"}
 
@@ -39,7 +37,9 @@ def errata_outline(errata: Sequence[Erratum], target: TargetInfo) -> Iterator[Bl
             Code("conformance review HASH"),
             " prints a statement; for one on a page, add ",
             Code("--docs CHECKOUT"),
-            ".",
+            ". ",
+            Code("conformance show CLAIM --issue"),
+            " prints a bug as a report to file. A search may miss a report, so search again first.",
         )
     )
     yield Table(["Kind", "Entries"], [[name, str(len(own))] for name, own in groups.items()], True)
@@ -52,8 +52,14 @@ def errata_outline(errata: Sequence[Erratum], target: TargetInfo) -> Iterator[Bl
 
 
 def kind_of(erratum: Erratum) -> str:
+    if erratum.effect is Effect.INTENDED:
+        return "Intended: departures from the docs that are no bug"
     if erratum.effect:
-        return _BUGS[erratum.effect]
+        is_worst = erratum.is_silent_wrong_gradient
+        bugs = "silent wrong gradients" if is_worst else _BUGS[erratum.effect]
+        if erratum.upstream is None:
+            return f"PyTorch: {bugs}"
+        return f"PyTorch, {'reported' if erratum.upstream.issue else 'not found reported'}: {bugs}"
     if erratum.silent:
         return "Docs: statements that hide a wrong gradient"
     return "Docs: " + ("false" if erratum.status is Status.WRONG else "misleading") + " statements"
@@ -69,5 +75,5 @@ def _facts(erratum: Erratum) -> Iterator[Item]:
     if erratum.observed:
         yield Item(("Observed:",), [(Code(line),) for line in erratum.observed])
     yield Item(("Reproduce: ", Code(erratum.reproducers[0])))
-    if erratum.upstream:
-        yield Item(("Upstream: ", Link(f"{ISSUES}/{erratum.upstream}")))
+    if (upstream := erratum.upstream) and upstream.issue:
+        yield Item(("Upstream: ", Link(upstream.url), f" {upstream.outcome}".rstrip()))

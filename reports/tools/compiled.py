@@ -186,9 +186,9 @@ def _cause(number: int, cause: Cause, columns: Sequence[Setup]) -> Iterator[Bloc
     yield Heading(3, f"Cause {number}: {cause.text}")
     yield Paragraph((cause.worst.summary,))
     notes = [cause.mention.detail]
-    if cause.worst.upstream:
-        issue = f"https://github.com/pytorch/pytorch/issues/{cause.worst.upstream}"
-        notes.append(("It has been reported: ", Link(issue)))
+    if upstream := cause.worst.upstream:
+        link = (Link(upstream.url), " ") if upstream.issue else ()
+        notes.append(("Upstream: ", *link, upstream.outcome))
     yield Bullets([Item(note) for note in notes])
     yield behaviour_table(cause.behaviours, columns)
 

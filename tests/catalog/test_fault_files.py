@@ -1,9 +1,11 @@
+import re
 from collections import Counter
 
 import pytest
 
 from conformance.catalog import load_catalog
 from conformance.catalog.fault_files import load_faults
+from conformance.catalog.faults import Effect
 from conformance.shipped import BUILT_IN, Suite
 
 CAUSE = """\
@@ -63,6 +65,18 @@ def test_a_symptom_has_the_facts_of_its_cause_unless_it_gives_its_own(project):
     ]
 
 
+def test_what_the_maintainers_intend_is_no_bug_whatever_effect_the_file_gives(project):
+    faults = faults_in(project, CAUSE + '[upstream]\nissue = 3\ndecision = "intended"')
+    assert {each.effect for each in faults} == {Effect.INTENDED}
+
+
+def test_no_shipped_fault_in_eager_is_called_silent_if_it_raises_or_gives_nan():
+    for fault in load_faults([BUILT_IN]):
+        if fault.silent and not fault.claim.startswith("compiled."):
+            shown = [" ".join(lines) for lines in fault.observed.values()]
+            assert not all(re.search(r"= raises |an exception|\bnan\b", s) for s in shown), shown
+
+
 def test_a_crash_is_declared_and_not_read_from_the_fingerprint(project):
     text = CAUSE.replace("1 = 1", "crashed with SIGSEGV") + 'crashes = [""]\n'
     assert faults_in(project, text).crashes == {("demo.b", "")}
@@ -85,8 +99,9 @@ def test_an_entry_of_the_first_release_becomes_a_cause_named_for_its_claim(proje
         (CAUSE.replace('"" = ["2', 'x = ["2'), "demo.b has no case 'x'"),
         (CAUSE + 'crashes = ["x"]', "zero.toml:18: 'crashes' names 'x'"),
         (CAUSE.partition("[[")[0], "the key 'symptom' is missing"),
+        (CAUSE + '[upstream]\ndecision = "open"', "needs either an 'issue'"),
     ],
-    ids=["twice", "key", "table", "claim", "case", "crash", "no symptom"],
+    ids=["twice", "key", "table", "claim", "case", "crash", "no symptom", "no issue"],
 )
 def test_a_mistake_in_a_file_is_refused_by_name(failing, text, problem):
     failing.write("specs/faults/zero.toml", text)

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from conformance.catalog import load_catalog
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
-from conformance.render.errata import errata_outline
+from conformance.render.errata import errata_outline, kind_of
 from conformance.render.report.markdown import markdown_document
 from conformance.results.storage import load_results
 
@@ -71,6 +71,30 @@ def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subg
     project.write("results.json", json.dumps(outcome.data))
     text = project.conformance("report", "results.json", "--errata", "--format", "markdown").out
     assert [line for line in text.splitlines() if "###" in line] == ["### a sign", "### a tie"]
+
+
+def test_the_errata_part_the_unreported_from_the_reported_and_the_intended(project):
+    facts = {
+        "intended": 'silent = true\nupstream = { issue = 1, decision = "intended" }',
+        "loud": 'upstream = { decision = "not-found" }',
+        "reported": 'silent = true\nupstream = { issue = 2, decision = "fixed", note = "Soon." }',
+        "unreported": 'silent = true\nupstream = { decision = "not-found" }',
+    }
+    project.claims(**dict.fromkeys(facts, "expect(1, 0)"))
+    for name, text in facts.items():
+        cause = f'format = 1\ntitle = "{name}"\nsummary = "S."\neffect = "wrong-gradient"\n{text}\n'
+        symptom = f'[[symptom]]\nclaim = "demo.{name}"\nobserved = {{ "" = ["1 = 1"] }}'
+        project.write(f"specs/faults/{name}.toml", cause + symptom)
+    project.run()
+    (run,) = load_results(project.root / "results.json").runs
+    errata = list_errata(load_catalog(), {}, run)
+    assert [(each.cause, kind_of(each)) for each in errata] == [
+        ("unreported", "PyTorch, not found reported: silent wrong gradients"),
+        ("reported", "PyTorch, reported: silent wrong gradients"),
+        ("loud", "PyTorch, not found reported: wrong gradients that show themselves"),
+        ("intended", "Intended: departures from the docs that are no bug"),
+    ]
+    assert "It has been fixed. Soon." in markdown_document(errata_outline(errata, run.target))
 
 
 def test_a_fault_that_a_newer_release_mends_keeps_its_erratum(manual):

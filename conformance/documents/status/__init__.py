@@ -33,7 +33,7 @@ class Evidence:
     claim: str = ""
     observed: tuple[str, ...] = ()
     blames_target: bool = False  # the docs are right and the target is not
-    fault: KnownFault | None = None  # the one that makes the target wrong
+    fault: KnownFault | None = None  # the known one, which blames the docs if it is intended
     excuse: Excuse | None = None  # why it may decide nothing
     is_broken: bool = False  # the claim is missing or in error
     is_outdated: bool = False  # the claim that showed the statement to be false is refuted

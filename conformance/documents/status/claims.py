@@ -99,12 +99,13 @@ class ClaimResults:
         surprising = [result for result in refuted if not result.known]
         first = (surprising or refuted)[0]
         fault = None if surprising else self._catalog.faults.explaining(first)
+        is_bug = fault is None or fault.is_bug
         return Evidence(
             Status.WRONG,
-            f"it supports {first.name}, which {_outcome(first)}",
+            f"it supports {first.name}, which {_outcome(first)}" + ("" if is_bug else " by design"),
             first.claim,
             observed_in(surprising or refuted),
-            blames_target=True,
+            blames_target=is_bug,
             fault=fault,
         )
 

@@ -80,7 +80,7 @@ def weigh(
         found = [each for _, each in cited]
 
     def is_known(evidence: Evidence) -> bool:
-        return bool(evidence.fault) if evidence.blames_target else is_erratum
+        return bool(evidence.fault) or (is_erratum and not evidence.blames_target)
 
     def order(evidence: Evidence) -> tuple[int, bool, tuple[int, ...]]:
         worst_first = evidence.fault.rank if evidence.fault else (len(Effect),)

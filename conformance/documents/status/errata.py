@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from conformance.catalog import Catalog
 from conformance.catalog.faults import Effect
+from conformance.catalog.upstream import Upstream
 from conformance.documents.reviews import Review, Reviews
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.claims import ClaimResults, observed_in
@@ -22,12 +23,16 @@ class Erratum:
     claims: tuple[str, ...]
     reproducers: tuple[str, ...]
     silent: bool = False
-    upstream: int | None = None
+    upstream: Upstream | None = None
     hashes: tuple[str, ...] = ()
     cause: str = ""
     effect: Effect | None = None  # of a bug
     harm: int = 1
     last_seen: str = ""  # the release, where the newest run no longer shows it
+
+    @property
+    def is_silent_wrong_gradient(self) -> bool:
+        return self.silent and self.effect is Effect.WRONG_GRADIENT
 
 
 def list_errata(
@@ -42,10 +47,16 @@ def list_errata(
             first = bugs.setdefault(each.cause, replace(each, last_seen=past.target.title))
             claims = tuple(dict.fromkeys(first.claims + each.claims))
             bugs[each.cause] = replace(first, claims=claims)
-    return [
-        *sorted(bugs.values(), key=lambda bug: list(Effect).index(bug.effect or Effect.OTHER)),
-        *docs,
-    ]
+    return [*sorted(bugs.values(), key=_place), *docs]
+
+
+def _place(bug: Erratum) -> tuple[int, bool, bool, bool]:
+    """Of one kind, what remains to be reported comes first."""
+    effect = list(Effect).index(bug.effect or Effect.OTHER)
+    if bug.effect is Effect.INTENDED:
+        return effect, not bug.silent, False, False
+    is_reported = bool(bug.upstream and bug.upstream.issue)
+    return effect, not bug.is_silent_wrong_gradient, is_reported, bug.upstream is None
 
 
 def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
@@ -53,7 +64,7 @@ def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
         worst, claims = cause.worst, cause.claims
         results = [each for each in cause.results if catalog.faults.explaining(each) is worst]
         yield Erratum(
-            Blame.IMPLEMENTATION,
+            Blame.IMPLEMENTATION if worst.is_bug else Blame.DOCS,
             Status.WRONG,
             worst.summary,
             tuple(dict.fromkeys(name for id in claims for name in catalog.claims[id].docs)),
