@@ -29,6 +29,10 @@ def telling_case(claim: Claim, catalog: Catalog) -> str:
 
 
 def law_reproducer(worker: Worker, claim: Claim, result: Result, portable: bool = False) -> str:
+    return f"# {result.name}\n# {claim.statement}\n{law_script(worker, claim, result, portable)}"
+
+
+def law_script(worker: Worker, claim: Claim, result: Result, portable: bool = False) -> str:
     """Of the first thing that is wrong in `result`, which `worker` gave."""
     if not result.observations:
         raise UsageError(f"{result.name} cannot be run on {worker.info.title}: {result.reason}")
@@ -38,8 +42,7 @@ def law_reproducer(worker: Worker, claim: Claim, result: Result, portable: bool 
     (reply,) = worker.map("cases:write_reproducer", [case_item(claim, result.case) | finding])
     if not isinstance(reply, Reply):
         raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")
-    script = retargeted(reply.value, loading_of(worker.target, portable))
-    return f"# {result.name}\n# {claim.statement}\n{script}"
+    return retargeted(reply.value, loading_of(worker.target, portable))
 
 
 def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str]:
