@@ -62,8 +62,9 @@ def fix_parameters(helper: ast.FunctionDef, script: Sequence[ast.stmt]) -> None:
         is_shared = len({ast.dump(call.args[index]) for call in calls}) == 1
         if is_shared and _is_constant(value) and name not in bound_in(helper.body):
             values[name] = value
-            for arguments in (parameters, *(call.args for call in calls)):
-                del arguments[index]
+            del parameters[index]
+            for call in calls:
+                del call.args[index]
     _Folding(values).visit(helper)
 
 

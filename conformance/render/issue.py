@@ -69,11 +69,17 @@ def _mismatches(result: Result) -> Iterator[Line]:
         yield (f"Expected the script to end. Observed: {result.reason}.",)
     for each in result.mismatches[:_MOST_MISMATCHES]:
         observed, expected = map(shortened, show_apart(each.observed, each.documented))
-        message = (" with ", Code(shortened(one_line(each.message)))) if each.message else ()
-        wording = (" like ", Code(each.unlike)) if each.unlike else ()
+        message: Line = (" with ", Code(shortened(one_line(each.message)))) if each.message else ()
+        wording: Line = (" like ", Code(each.unlike)) if each.unlike else ()
+        label = Code(shortened(each.label))
         yield (
-            *(Code(shortened(each.label)), ": expected ", Code(expected), *wording),
-            *(", observed ", Code(observed), *message),
+            label,
+            ": expected ",
+            Code(expected),
+            *wording,
+            ", observed ",
+            Code(observed),
+            *message,
         )
 
 

@@ -8,6 +8,8 @@ from typing import Any, Mapping
 def role(case: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     if case == "eager":
         return {"is_control": True}
+    if not case:  # It is about the compiler itself, so there is no eager case to compare with.
+        return {"shares": "the compiler", "is_heavy": True, "time": 3}
     return {
         "setting": "torch.compile",
         "variant": case,

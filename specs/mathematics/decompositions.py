@@ -280,3 +280,15 @@ def polar_factors_are_differentiable(torch: Torch) -> None:
     polar, column = torch.linalg.polar, [[3.0], [4.0]]
     expect(gradient_of(torch, lambda a: polar(a)[0][0], column), [[0.128], [-0.096]])
     expect(gradient_of(torch, lambda a: polar(a)[1], column), [[0.6], [0.8]])
+
+
+@claim("decompositions.lobpcg-symmetrises", docs="torch.lobpcg")
+def lobpcg_symmetrises_only_a_tracked_matrix(torch: Torch) -> None:
+    """lobpcg takes the symmetric part of a matrix that requires grad, and of no other."""
+    a = torch.tensor([[1.0, 0.0, 2.0], [0.0, 2.0, 0.0], [0.0, 0.0, 3.0]], dtype=torch.float64)
+    start = torch.ones(3, 1, dtype=torch.float64)
+    symmetric, tracked, plain = (
+        torch.lobpcg(each, X=start, niter=5)[0].item()
+        for each in ((a + a.t()) / 2, a.clone().requires_grad_(), a)
+    )
+    expect([abs(tracked - symmetric) < 1e-6, abs(plain - symmetric) < 1e-6], [True, False])

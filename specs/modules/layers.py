@@ -86,3 +86,30 @@ def normalize_into_out_is_not_differentiable(torch: Torch) -> None:
     expect(out, [0.6, 0.8])
     with raises(RuntimeError, like="out="):
         torch.nn.functional.normalize(x.requires_grad_(), dim=0, out=out)
+
+
+@claim(
+    "layers.fast-attention",
+    docs=("torch.nn.MultiheadAttention", "torch.nn.TransformerEncoderLayer"),
+    cases={"attention": {"encodes": False}, "encoder": {"encodes": True}},
+)
+def the_fast_path_needs_autograd_out_of_the_way(torch: Torch, encodes: bool) -> None:
+    """Only the fast path takes a nested tensor, and it runs only if nothing would be tracked."""
+    if encodes:
+        layer = torch.nn.TransformerEncoderLayer(4, 2, 4, batch_first=True).eval()
+    else:
+        layer = torch.nn.MultiheadAttention(4, 2, batch_first=True).eval()
+    x = torch.nested.nested_tensor([torch.ones(1, 4), torch.ones(2, 4)])
+
+    def attend() -> Any:
+        return layer(x) if encodes else layer(x, x, x, need_weights=False)[0]
+
+    with raises(AssertionError, like="requires_grad"):
+        attend()
+    with torch.no_grad():
+        expect(attend().is_nested, True)
+    layer.requires_grad_(False)
+    expect(attend().is_nested, True)
+    x.requires_grad_()
+    with raises(AssertionError, like="requires_grad"):
+        attend()

@@ -257,3 +257,30 @@ def transfer_takes_one_name_or_all(torch: Torch) -> None:
     whole = transfer(source, torch.nn.Module())
     expect([whole.weight, whole.bias], [[4.0, 9.0], [25.0]])
     expect(whole.parametrizations.weight.original, [2.0, 3.0])
+
+
+@claim(
+    "parametrize.transfer-with-state",
+    docs="torch.nn.utils.parametrize.transfer_parametrizations_and_params",
+    cases={name: {"name": name} for name in ("weight_norm", "orthogonal", "spectral_norm")},
+)
+def transfer_keeps_the_tensor(torch: Torch, name: str) -> None:
+    """After the transfer of a built-in parametrization, both modules have the source's weight."""
+    source, target = torch.nn.Linear(2, 2), torch.nn.Linear(2, 2)
+    source.weight = torch.nn.Parameter(torch.tensor([[0.0, 3.0], [1.0, 0.0]]))
+    target.weight = torch.nn.Parameter(torch.tensor([[4.0, 1.0], [2.0, 1.0]]))
+    getattr(torch.nn.utils.parametrizations, name)(source).eval()
+    before = source.weight.detach().clone()
+    torch.nn.utils.parametrize.transfer_parametrizations_and_params(source, target).eval()
+    kept = [torch.allclose(each.weight, before, atol=1e-3) for each in (source, target)]
+    expect(kept, [True, True])
+
+
+@claim("parametrize.orthogonal-base", docs="torch.nn.utils.parametrizations.orthogonal")
+def the_base_is_as_large_as_the_longer_side(torch: Torch) -> None:
+    """orthogonal() stores a square base of the weight's longer side, unless told not to."""
+    orthogonal, linear = torch.nn.utils.parametrizations.orthogonal, torch.nn.Linear
+    tall, wide = orthogonal(linear(2, 3)), orthogonal(linear(3, 2))
+    expect([each.parametrizations.weight[0].base.shape for each in (tall, wide)], [[3, 3], [3, 3]])
+    plain = orthogonal(linear(2, 2), use_trivialization=False)
+    expect(hasattr(plain.parametrizations.weight[0], "base"), False)

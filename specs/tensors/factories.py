@@ -190,3 +190,11 @@ def subclass_shares_memory_and_history(torch: Torch) -> None:
     (tagged * tagged).sum().backward()
     x.detach().add_(1)
     expect([type(tagged) is kind, tagged.tolist(), x.grad.tolist()], [True, [3.0, 4.0], [4.0, 6.0]])
+
+
+@claim("factories.as-other-class", docs="torch.Tensor.as_subclass")
+def as_subclass_needs_a_tensor_class(torch: Torch) -> None:
+    """as_subclass() refuses a class that does not derive from Tensor."""
+    convert = torch.ones(1).as_subclass
+    with raises((TypeError, RuntimeError)):
+        convert(type("Plain", (), {}))

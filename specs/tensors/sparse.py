@@ -111,3 +111,22 @@ def wrapped_gradcheck_takes_sparse_tensors(torch: Torch) -> None:
     options = {"masked": True, "raise_exception": False, "check_undefined_grad": False}
     expect(check(lambda s: s * 3, [x], **options), True)
     expect(check(lambda s: s * 3 + s.detach(), [x], **options), False)
+
+
+@claim("sparse.sum-accumulated", docs="torch.sparse.sum")
+def the_stored_gradient_is_not_marked_coalesced(torch: Torch) -> None:
+    """After backward() through sparse.sum over a dimension, .grad is not marked coalesced."""
+    x = triangle(torch)
+    torch.sparse.sum(x, 1).to_dense().sum().backward()
+    expect(x.grad.is_coalesced(), False)
+    expect(x.grad.coalesce().values(), [1.0, 1.0, 1.0])
+
+
+@claim("sparse.addmm-dimensions", docs="torch.sparse.addmm")
+def addmm_needs_two_sparse_dimensions(torch: Torch) -> None:
+    """sparse.addmm refuses a COO matrix of which only one dimension is sparse."""
+    ones = torch.ones(2, 2)
+    expect(torch.sparse.addmm(ones, ones.to_sparse(2), ones), [[3.0, 3.0], [3.0, 3.0]])
+    hybrid = ones.to_sparse(1)
+    with raises(RuntimeError):
+        torch.sparse.addmm(ones, hybrid, ones)

@@ -260,3 +260,10 @@ def fused_adagrad_takes_dense_real_gradients(torch: Torch) -> None:
     for refused in (torch.ones(1).to_sparse(), torch.tensor([1j])):
         with raises(RuntimeError, like="fused"):
             after_step(refused)
+
+
+@claim("optimizers.adagrad-unfused", docs="torch.optim.Adagrad")
+def adagrad_leaves_fusing_unset(torch: Torch) -> None:
+    """Adagrad's option fused is None unless it is given."""
+    optimizer = torch.optim.Adagrad([torch.ones(1, requires_grad=True)])
+    expect(optimizer.defaults["fused"], None)

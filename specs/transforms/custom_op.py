@@ -219,3 +219,18 @@ def forward_mode_is_right_or_refused(torch: Torch) -> None:
     except RuntimeError:  # There is no way to register a tangent rule, so refusing is right too.
         return
     expect(tangent, 3.0)
+
+
+@claim("custom-op.needs-each-input", docs=REGISTER, cases=ROUTES)
+def needs_input_grad_has_an_entry_for_a_default(torch: Torch, register: Any) -> None:
+    """needs_input_grad has an entry for each input, even a last one that has its default value."""
+    schema = "(Tensor x, Tensor? shift=None) -> Tensor"
+    op, seen = operator(torch, "shifted", schema, lambda x, shift=None: x * 1), []
+
+    def backward(ctx: Any, gradient: Any) -> Any:
+        seen.append(ctx.needs_input_grad)
+        return gradient, None
+
+    register(torch)(op, backward)
+    op(torch.tensor(1.0, requires_grad=True), None).backward()
+    expect(seen, [[True, False]])

@@ -60,9 +60,11 @@ def run(catalog):
     return results
 
 
-def test_every_claim_has_a_region_and_an_eager_control(catalog):
+def test_every_claim_with_a_region_has_an_eager_control(catalog):
     for claim in catalog.claims.values():
         assert claim.topic == "compiled"
+        if claim.cases == ("",) and "@compiled" not in claim.source:
+            continue
         assert claim.cases in (("eager", "aot_eager"), ("eager", "aot_eager", "inductor"))
         assert claim.source.count("@compiled(torch, backend)") == 1, claim.id
 
@@ -98,6 +100,11 @@ def test_pytorch_differs_from_eager_in_just_the_recorded_ways(run, faults):
     assert any(result.verdict == "holds" for result in compiled.values())
     broken = compiled["compiled.retain-grad-inside"]
     assert (broken.verdict, "graph break" in broken.reason) == ("unsupported", True)
+
+
+@pytest.mark.slow
+def test_the_claims_on_the_compiler_itself_hold_or_are_known_faults(run):
+    assert {result.verdict for result in run("torch", [""]) if not result.known} == {"holds"}
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from conformance.documents.markup.blocks import (
     MAX_PARAGRAPH,
     TooComplex,
 )
+from conformance.documents.markup.google import read_docstring
 from conformance.documents.markup.splitting import split_blocks
 from conformance.documents.sources.docstrings import Docstring, split_docstring
 from conformance.documents.sources.pages import parse_page
@@ -363,3 +364,14 @@ def test_any_jumble_of_markup_is_read_and_located_within_the_text(text):
 def test_rst_that_is_broken_throughout_is_refused(piece):
     with pytest.raises(TooComplex, match="mistakes"):
         split(piece * 1000)
+
+
+def test_a_function_that_an_example_prints_is_no_sentence_but_other_text_there_is():
+    example = ">>> print(graph.code)\n\ndef forward(self, a):\n"
+
+    def sentences(body):
+        found = split_blocks("f", read_docstring("f", f"\n{example}    {body}\n"), None, False)
+        return [each.text for each in found if each.kind == "sentence"]
+
+    assert sentences("return a + 1") == []
+    assert "It adds one." in sentences("It adds one.")

@@ -73,6 +73,14 @@ def test_a_statement_that_a_known_fault_of_the_target_refutes_is_known(manual):
     assert outcome.code == 0
 
 
+def test_a_statement_that_an_intended_behaviour_refutes_is_wrong_in_the_docs(manual):
+    reviewed_page(manual, "Refuted.")
+    manual.project.write("specs/faults/demo.toml", FAULT + 'effect = "intended"\n')
+    outcome = manual.docs("--docs", "docs", "--check")
+    statement = outcome.statements["Refuted."]
+    assert (statement["blame"], statement["known"], outcome.code) == ("docs", True, 0)
+
+
 def test_a_crash_makes_a_statement_wrong_once_it_is_a_known_fault(manual):
     manual.project.write("target.py", "import os\ndef double(x): return 4 if x else os._exit(3)")
     reviewed_page(manual, "Holds.")

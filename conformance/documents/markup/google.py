@@ -8,6 +8,7 @@ import ast
 import re
 import textwrap
 import warnings
+from itertools import takewhile
 
 from conformance.documents.markup import blocks
 from conformance.documents.markup.directives import ADMONITIONS
@@ -37,6 +38,7 @@ def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
     lines = [first.strip(), *textwrap.dedent(rest).split("\n")]
     signature = _take_signature(name.rpartition(".")[2], lines)
     examples = _take_examples(lines)
+    printed = [each for example in examples for each in _take_printed_function(lines, example)]
     rewritten = _rewritten(lines, examples)
     headers = (
         blocks.Excluded(number, old, "heading")
@@ -44,19 +46,23 @@ def read_docstring(name: str, docstring: str) -> list[blocks.Block]:
         if old != new and _HEADER.fullmatch(old)
     )
     body = map(_prose_if_worded, read_rst("\n".join(rewritten)))
-    return [*signature, *body, *examples, *headers]
+    return [*signature, *body, *examples, *printed, *headers]
 
 
 def _prose_if_worded(block: blocks.Block) -> blocks.Block:
     """Any `::` makes code of what follows, and a docstring's code needs no review."""
     if not (isinstance(block, blocks.Code) and _SENTENCE.search(block.text)):
         return block
+    return block if _is_python(block.text) else blocks.as_prose(block.line, block.text)
+
+
+def _is_python(text: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(textwrap.dedent(block.text))
+            ast.parse(textwrap.dedent(text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return blocks.as_prose(block.line, block.text)
-    return block
+        return False
+    return True
 
 
 def _take_signature(name: str, lines: list[str]) -> list[blocks.Block]:
@@ -85,6 +91,25 @@ def _take_examples(lines: list[str]) -> list[blocks.Code]:
         else:
             start += 1
     return examples
+
+
+def _take_printed_function(lines: list[str], example: blocks.Code) -> list[blocks.Excluded]:
+    """Printed code may open with an empty line, and so falls outside the example that prints it."""
+    after = range(example.line + example.text.count("\n"), len(lines))
+    start = next((index for index in after if lines[index]), None)
+    if start is None or not lines[start].lstrip().startswith("def "):
+        return []
+    if (
+        _indent(lines[start]) != _indent(example.text)
+        or "print(" not in example.text.split(">>>")[-1]
+    ):
+        return []
+    body = takewhile(lambda line: _indent(line) > _indent(lines[start]), lines[start + 1 :])
+    code = [lines[start], *body]
+    if not _is_python("\n".join(code)):
+        return []
+    lines[start : start + len(code)] = [""] * len(code)
+    return [blocks.Excluded(start + 1, "\n".join(code), "printed function")]
 
 
 def _end_of_example(lines: list[str], start: int) -> int:

@@ -322,3 +322,11 @@ def a_scalar_index_has_a_batched_gradient(torch: Torch) -> None:
     """index_select with a scalar index gives each sample's chosen row the gradient 1."""
     gradient = torch.func.grad(lambda x: torch.index_select(x, 0, torch.tensor(1)).sum())
     expect(torch.func.vmap(gradient)(torch.zeros(2, 3, 1)), [[[0.0], [1.0], [0.0]]] * 2)
+
+
+@claim("formula.log-ndtr-float32", docs=NOTE)
+def log_ndtr_keeps_its_slope_in_float32(torch: Torch) -> None:
+    """The slope of log_ndtr at -1000 is 1000 to a hundredth of that, in float32 too."""
+    x = torch.tensor(-1000.0, requires_grad=True)
+    torch.special.log_ndtr(x).backward()
+    expect(abs(x.grad.item() - 1000) < 10, True)

@@ -242,3 +242,39 @@ def a_custom_tangent_has_a_tangent(torch: Torch) -> None:
 
     jvp, one = torch.func.jvp, torch.tensor(1.0)
     expect(jvp(lambda x: jvp(Square.apply, (x,), (one,))[1], (torch.tensor(5.0),), (one,))[1], 2.0)
+
+
+@claim(
+    "formula.second-by-a-lone-bias",
+    docs=NOTE,
+    cases={
+        "layer_norm": {"norm": lambda nn, x, bias: nn.layer_norm(x, (1,), None, bias)},
+        "batch_norm": {"norm": lambda nn, x, bias: nn.batch_norm(x, None, None, None, bias, True)},
+    },
+)
+def a_bias_without_a_weight_keeps_its_curvature(torch: Torch, norm: Any) -> None:
+    """A normalisation with no weight adds its bias, so each squared output curves by 2 in it."""
+    bias = torch.tensor([1.0], requires_grad=True)
+    y = norm(torch.nn.functional, torch.tensor([[1.0], [3.0]]), bias)
+    (slope,) = torch.autograd.grad((y * y).sum() + (bias * bias).sum(), bias, create_graph=True)
+    expect(torch.autograd.grad(slope.sum(), bias)[0], [6.0])
+
+
+@claim(
+    "formula.second-of-a-wide-sum",
+    docs=NOTE,
+    cases={"logaddexp": {"name": "logaddexp"}, "logaddexp2": {"name": "logaddexp2"}},
+)
+def logaddexp_is_straight_across_a_wide_gap(torch: Torch, name: str) -> None:
+    """In float32, logaddexp of two numbers that are 150 apart has the second derivative 0."""
+    x = torch.tensor(-150.0, requires_grad=True)
+    (slope,) = torch.autograd.grad(getattr(torch, name)(x, torch.tensor(0.0)), x, create_graph=True)
+    expect(torch.autograd.grad(slope, x)[0], 0.0)
+
+
+@claim("formula.second-of-mish", docs=NOTE)
+def mish_is_straight_far_to_the_right(torch: Torch) -> None:
+    """In float32, mish at 100 is the identity, whose second derivative is 0."""
+    x = torch.tensor(100.0, requires_grad=True)
+    (slope,) = torch.autograd.grad(torch.nn.functional.mish(x), x, create_graph=True)
+    expect(torch.autograd.grad(slope, x)[0], 0.0)
