@@ -21,6 +21,8 @@ from conformance.render.terminal import one_line
 from conformance.runner.worker import started
 from conformance.shipped import Suite
 
+_MOST_FILES_NAMED = 5
+
 Reviewed = list[tuple[Statement, Review]]
 
 
@@ -214,7 +216,10 @@ def _record(given: Reviewed, library: Library, folder: Path) -> None:
         if statement.hash in overruling.get(statement.document, {}):
             raise UsageError(f"{statement.hash}: another --specs folder overrules {folder} on it")
         own[statement.hash] = recording.checked(review, statement, library.catalog)
-    for path, count in save_reviews(folder, changes).items():
+    counts = save_reviews(folder, changes)
+    if len(counts) > _MOST_FILES_NAMED:
+        counts = {folder / "citations": len(reviewed)}
+    for path, count in counts.items():
         print(one_line(f"{count} recorded in {path}"))
     for statement, review in reviewed:
         known = library.reviews.get(statement.document, {})

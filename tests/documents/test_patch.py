@@ -53,10 +53,10 @@ def test_lines_that_can_stay_do_stay():
 
 
 def test_a_sentence_that_starts_its_own_line_still_does():
-    paragraph = textwrap.fill(WORDS, 70)
+    paragraph = textwrap.fill(WORDS, 72)
     after = edited(f"It is kept for as long as you like.\nIt is freed.\n\n{paragraph}")
     assert "\nIt is freed.\n" in after
-    assert max(map(len, after.split("\n"))) <= 70
+    assert max(map(len, after.split("\n"))) <= 72
 
 
 def test_a_paragraph_on_one_line_stays_on_one_and_so_does_a_summary():

@@ -58,6 +58,12 @@ def test_a_change_of_meaning_is_carried_only_when_it_is_accepted(manual):
     assert (statuses[negated], statuses[softened]) == ("unreviewed", "wrong")
 
 
+def test_a_rewording_that_keeps_the_words_at_fault_is_not_called_a_fix(manual):
+    manual.record({"Two always gives five here.": {**FALSE, "replace": {"five": "four"}}})
+    change(manual, "Two always gives five here.", "Two never gives five here.")
+    assert "likely a fix" not in manual.docs(*CHANGE).out
+
+
 def test_a_description_that_moves_to_another_item_is_not_carried(manual):
     manual.record({"It is doubled.": TRUE}, scope="item 1")
     change(manual, "1. It is doubled.\n2. Other.", "1. Other.\n2. It is doubled.")

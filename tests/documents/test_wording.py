@@ -74,6 +74,8 @@ def test_a_typo_a_mark_an_article_or_markup_is_harmless(template, old, new):
                 *("input of output/output of input", "in dependent/independent"),
             ]
         ),
+        ("It is {} here.", "unscales", "unscaled"),
+        ("{} is kept.", "x", "X"),
         ("If not{} the flag is kept.", " set,", ", set"),
         ("If it is set{} go.", " twice,", ", twice"),
         ("No{} gradients are kept.", "", ","),

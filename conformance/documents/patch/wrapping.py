@@ -15,7 +15,7 @@ LONGEST_LINE = 120  # PyTorch's linters allow no more in Python.
 
 _USUAL_WIDTH = 100  # where no wrapped line shows the author's
 _LINES_THAT_SHOW_A_WIDTH = 6
-_CUSTOMARY_WIDTHS = (80, 88, 100, LONGEST_LINE)
+_CUSTOMARY_WIDTHS = (72, 80, 88, 100, LONGEST_LINE)
 _NEARBY_LINES = 60
 _RAGGED = 12  # columns left free beyond those of the next word
 _GLUE = "\0"  # No text that was read holds one.

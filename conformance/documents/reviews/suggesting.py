@@ -1,5 +1,6 @@
 """Suggest what a new statement might cite, by the rare words that it shares with each claim."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -52,12 +53,13 @@ def _terms(text: str) -> set[str]:
 
 
 def skeleton(statement: Statement) -> str:
-    """A spec file to fill in. As it stands it checks nothing, which is an error."""
+    """A spec file to fill in, after a line that says so. It checks nothing, which is an error."""
     topic = "-".join(re.findall("[a-z0-9]+", statement.document.lower())[-2:]) or "mine"
     words = re.findall("[a-z]{4,}", statement.text.lower())[:_WORDS_OF_AN_ID] or ["holds"]
     return (
+        f"If no claim fits {statement.hash}, start one in a --specs folder:\n\n"
         "from conformance import Torch, claim, expect\n\n\n"
-        f'@claim("{topic}.{"-".join(words)}", docs={statement.document!r})\n'
+        f'@claim("{topic}.{"-".join(words)}", docs={json.dumps(statement.document)})\n'
         f"def that_{'_'.join(words)}(torch: Torch) -> None:\n"
         '    """Say in one sentence what holds."""\n'
         "    x = torch.tensor([2.0, 5.0], requires_grad=True)\n"

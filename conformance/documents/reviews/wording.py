@@ -56,8 +56,9 @@ class Vocabulary:
         slip, word = slip.lower(), word.lower()
         if not is_plain or slip in self._terms or slip in self.english or word not in self.english:
             return False
-        # A letter in front makes "uint" of "int", and one behind makes a plural.
-        is_inside = slip[0] == word[0] and not (slip.startswith(word) and slip[-1] != word[-1])
+        # A letter in front makes "uint" of "int", and one behind makes another tense or a plural.
+        is_cut_short = slip == word[:-1] and word[-1] not in "drsy"
+        is_inside = slip[0] == word[0] and (slip[-1] == word[-1] or is_cut_short)
         is_swap = sorted(slip) == sorted(word)
         is_slip = is_swap or (is_inside and len(word) >= _SHORTEST_MISSPELT)
         return is_slip and slip in self.english.edit_distance_1(word)
@@ -65,7 +66,7 @@ class Vocabulary:
 
 def is_harmless(old: Statement, new: Statement, vocabulary: Vocabulary) -> bool:
     """Whether they differ only in typos, punctuation, articles and markup."""
-    if (old.kind, old.scope) != (new.kind, new.scope) or new.kind is StatementKind.EXAMPLE:
+    if (old.kind, old.scope) != (new.kind, new.scope) or new.kind is not StatementKind.SENTENCE:
         return False
     before, after = _words(old), _words(new)
     if len(before) != len(after):
@@ -85,8 +86,8 @@ def _is_same(old: _Word, new: _Word, vocabulary: Vocabulary) -> bool:
         spellings = (old.text, new.text), (new.text, old.text)
         return any(vocabulary.is_misspelling(*each) for each in spellings)
     # A capital makes a name of "function" and of "none", but only mends "pytorch".
-    is_name = len(old.text) == 1 or old.text in vocabulary.english
-    return old.text == new.text or old.is_first or new.is_first or not is_name
+    is_free = old.is_first or new.is_first or old.text not in vocabulary.english
+    return old.text == new.text or (is_free and len(old.text) > 1)
 
 
 def _words(statement: Statement) -> list[_Word]:

@@ -77,7 +77,7 @@ class Judged(Statement):
     reread: tuple[str, ...] = ()  # with --since: the claims of the sentence that it replaces
     reread_states: tuple[str, ...] = ()  # what each of those claims states
     was: str = ""  # and that sentence
-    likely_fix: bool = False  # and whether it was known to be wrong
+    likely_fix: bool = False  # and whether it was known to be wrong, in words that are gone
     added_review: str = ""  # with --since: the gist of a review that the change brings
     earlier_review: str = ""  # and of the one that it, or the sentence that it replaces, had
     closest: tuple[str, ...] = ()  # claims that an unreviewed statement might cite

@@ -132,6 +132,7 @@ def _beside(new: Judged, old: Statement | None, review: Review | None, library: 
         new,
         reread=tuple(cited),
         reread_states=tuple(claims[id].statement if id in claims else "" for id in cited),
-        likely_fix=bool(review.correction),
+        likely_fix=bool(review.correction)
+        and not (review.replace and review.replacement(new.text)),
         correction=review.correction,
     )

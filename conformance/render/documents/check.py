@@ -14,6 +14,7 @@ from conformance.passing.statements import fails
 from conformance.render.closing import print_closing
 from conformance.render.documents.overview import print_excluded, print_notices
 from conformance.render.documents.statements import (
+    grouped,
     heading,
     print_rows,
     print_statement,
@@ -45,11 +46,9 @@ def print_gated(
         console.print()
     if more := len(failing) - len(shown):
         print_text(console, f"{more} more fail, which -v lists.")
-    for statement in [each for each in gated if fails(each) and _needs_a_claim(each)][:1]:
-        print_text(
-            console, f"No claim is close to {statement.hash}. Start one in a --specs folder:"
-        )
-        console.print(Text(printable(f"\n{skeleton(statement)}")), soft_wrap=True)
+    if new := [each for each in gated if _needs_a_claim(each)]:
+        loneliest = min(new, key=lambda each: len(each.closest))
+        console.print(Text(printable(skeleton(loneliest))), soft_wrap=True)
     _print_reviews(console, gated, verbose)
     for change in report.changed_signatures:
         print_text(
@@ -70,33 +69,39 @@ def print_gated(
             print_text(
                 console, f"not checked: {text.location}: {text.scope}: {shortened(text.text)}"
             )
-    print_notices(console, report.unread)
+    print_notices(console, report.unread, most=None if verbose else _MOST_NAMED)
 
 
 def _needs_a_claim(statement: Judged) -> bool:
     is_new = statement.status is Status.UNREVIEWED and statement.kind is StatementKind.SENTENCE
-    return is_new and not (statement.closest or statement.earlier_review)
+    return is_new and not statement.earlier_review
 
 
 def _print_reviews(console: Console, gated: Sequence[Judged], verbose: bool) -> None:
     """A change can pass by reviewing itself, so whoever approves it must see that."""
-    added = sorted((each for each in gated if each.added_review), key=_takes_on_trust, reverse=True)
+    added = list({each.hash: each for each in gated if each.added_review}.values())
     if not added:
         return
     trusted = sum(map(_takes_on_trust, added))
-    shown = added if verbose else added[: max(trusted, _MOST_FAILING)]
-    print_text(
-        console,
-        f"this change adds {counted(len(added), 'review')}"
-        + f", {trusted} of which no claim bears out" * bool(trusted),
-        "bold",
-    )
-    for each in shown:
-        print_text(console, f"{each.location}: {each.status}", "yellow" * _takes_on_trust(each))
-        print_rows(console, _review_rows(each))
-    if more := len(added) - len(shown):
-        print_text(console, f"and {more} more, which -v lists")
+    doubt = f", {trusted} of which no claim bears out" * bool(trusted)
+    print_text(console, f"this change adds {counted(len(added), 'review')}{doubt}", "bold")
+    groups = sorted(grouped(added, _sameness).values(), key=lambda own: not _takes_on_trust(own[0]))
+    shown = groups if verbose else groups[: max(trusted, _MOST_FAILING)]
+    for first, *others in shown:
+        more = f" and {len(others)} more" * bool(others)
+        style = "yellow" * _takes_on_trust(first)
+        print_text(console, f"{first.location}{more}: {first.status}", style)
+        print_rows(console, _review_rows(first))
+    if hidden := sum(map(len, groups[len(shown) :])):
+        print_text(console, f"and {hidden} more, which -v lists")
     console.print()
+
+
+def _sameness(statement: Judged) -> tuple[str, ...]:
+    """Docstrings that share a sentence are listed once, unless their reviews changed apart."""
+    reviews = statement.added_review, statement.earlier_review
+    is_changed = reviews[0] != reviews[1]
+    return statement.was, statement.text, statement.status, *(reviews if is_changed else ())
 
 
 def _takes_on_trust(statement: Judged) -> bool:

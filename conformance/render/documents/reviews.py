@@ -29,9 +29,8 @@ def statement_lines(statements: Sequence[Statement], library: Library) -> Iterat
                 yield from _lines(statement, library.review_of(statement))
                 for claim in closest.get(statement.hash, ()):
                     yield "    closest: " + one_line(f"{claim.id}: {claim.statement}")
-    for each in [each for each in new if finder and not (new[1:] and closest[each.hash])][:1]:
-        yield f"\nIf no claim fits {each.hash}, start one in a --specs folder:\n"
-        yield printable(skeleton(each))
+    if closest:
+        yield "\n" + printable(skeleton(min(new, key=lambda each: len(closest[each.hash]))))
 
 
 def _lines(statement: Statement, review: Review | None) -> Iterator[str]:
