@@ -84,6 +84,20 @@ def test_a_name_is_marked_up_as_the_text_around_does(manual):
     assert "+It is kept by :func:`~a.b` if :attr:`flag` is ``1``." in diff
 
 
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        ("It is :math:`f(n + n)`.", "n + n", "m + m", "It is :math:`f(m + m)`."),
+        ("It is a ``b``.\n\nSee b.", "a b", "gone", "It is gone."),
+    ],
+)
+def test_an_edit_stays_in_its_formula_and_in_its_paragraph(manual, before, old, new, after):
+    manual.page(f"{before}\n")
+    record(manual, before.partition("\n")[0].replace(":math:", "").replace("`", ""), old, new)
+    manual.docs("--docs", "docs", "--patch", "fix.diff")
+    assert f"+{after}\n" in (manual.project.root / "fix.diff").read_text()
+
+
 @pytest.mark.parametrize("new", ["`" + "x" * 120 + "`", "`\\d`"])
 def test_an_edit_that_a_linter_would_refuse_is_left_out(manual, new):
     manual.project.write("new/mylib/__init__.py", 'def f():\n    """It is kept."""\n')

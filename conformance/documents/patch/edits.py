@@ -16,6 +16,7 @@ _TOKEN = re.compile(r"\w+|\S")
 _NEW_TOKEN = re.compile(r"`[^`]*`|\w+|\S")
 _NAMED = re.compile(r"(?::(?P<rst>[\w:-]+):|\{(?P<myst>[\w:-]+)\})?(?:`+|\$)(?P<text>.+?)(?:`+|\$)")
 _END_OF_PARAGRAPH = re.compile(r"(?<=\S)[ \t]*\n[ \t#]*\n")
+_MATH = ("$", ":math:", "{math}")
 _NEARBY = 3000  # characters
 
 
@@ -107,12 +108,8 @@ def _in_prose(rendered: str, review: Review, window: str) -> Iterator[Edit]:
                 [before[-1].end(), *(b for a, b in spans if a < before[-1].end() < b)]
             )
         around = [(a, b) for a, b in spans if a < right and left < b]
-        if (
-            len(around) == 1
-            and around[0][0] < left
-            and right < around[0][1]
-            and " " not in new.strip()
-        ):
+        is_inside = len(around) == 1 and around[0][0] < left and right < around[0][1]
+        if is_inside and (" " not in new.strip() or window.startswith(_MATH, around[0][0])):
             yield Edit(left, right, new.replace("`", ""))
             continue
         left, right = min([left, *(a for a, _ in around)]), max([right, *(b for _, b in around)])

@@ -19,6 +19,7 @@ from conformance.render.documents.statements import (
 from conformance.render.layout import aligned
 from conformance.render.matrix import counted
 from conformance.render.terminal import one_line
+from conformance.results.values import shortened
 
 _COLUMNS = sorted(Status, key=lambda status: status is not Status.CONFIRMED)
 _MOST_WORTH_FIXING = 10
@@ -98,7 +99,7 @@ def print_patch(console: Console, patch: Patch, path: Path) -> None:
         f"{path} mends {len(patch.mends)} of the {total} statements that are the docs' fault.",
         "bold",
     )
-    left = Counter((each.location, why, each.text) for each, why in patch.left)
+    left = Counter((each.location, why, shortened(each.text)) for each, why in patch.left)
     for (location, why, text), count in left.items():
         shared = f" (shared by {count} docstrings)" if count > 1 else ""
         print_text(console, f"{location}{shared}: not patched, as {why}: {text}", indent=2)
