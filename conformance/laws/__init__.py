@@ -6,7 +6,7 @@ It runs in the target, on the standard library of Python 3.7, and is handed the 
 Nothing here knows a particular operator, or a derivative of one.
 """
 
-from conformance.laws import kinks, smooth, state, transforms
+from conformance.laws import finite, kinks, smooth, state, transforms, varied
 from conformance.laws.calls import Call
 from conformance.laws.directions import Directions
 from conformance.laws.findings import Finding, Miss
@@ -34,7 +34,7 @@ from conformance.laws.vectors import nested, pattern, size_of
 
 LAWS = {
     each.name: each
-    for family in (smooth, kinks, transforms, state)
+    for family in (smooth, kinks, transforms, state, varied, finite)
     for each in vars(family).values()
     if isinstance(each, Law)
 }

@@ -122,6 +122,18 @@ class Call:
         twin.weights, twin.u, twin.v = self.weights, self.u, self.v
         return twin
 
+    def subject_at(self, x: Vector) -> Subject:
+        """With these numbers in the inputs that vary."""
+        slots = [s._replace(shape=(s.size // (1 + s.is_complex),)) for s in self.inputs]
+        own = dict(zip(self.names, shaped(x, slots)))
+        inputs = (
+            each._replace(values=own[each.name] if self.is_large else tuple(own[each.name]))
+            if each.varies
+            else each
+            for each in self.subject.inputs
+        )
+        return self.subject._replace(inputs=tuple(inputs))
+
     def but(self, x: Vector | None = None, weights: Vector | None = None) -> Call:
         """For its derivatives alone, since `y` stays."""
         other = copy.copy(self)

@@ -6,6 +6,7 @@ import math
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from conformance.laws.calls import NOISE, Call, absence_in, attempt
+from conformance.laws.oracles import Oracle
 from conformance.laws.packed import (
     Packed,
     is_not_finite,
@@ -21,6 +22,7 @@ from conformance.laws.variants import Variant
 from conformance.laws.vectors import Slot, Vector, located, shaped
 
 RAISES = "an exception"
+UNDECIDED = "undecided"
 RIGHT = "the derivative"  # All that a brief finding records where it holds.
 
 
@@ -78,6 +80,8 @@ class Question(NamedTuple):
     """Where the law asks in another variant than the examination's."""
     is_brief: bool = False
     """Whether the answer holds no numbers. That about a packed vector never does."""
+    oracle: Oracle | None = None
+    """Where the law asks of another call than the examination's."""
     worst: Miss | None = None
     """What a script should show of a brief answer."""
 
@@ -91,7 +95,7 @@ class Question(NamedTuple):
         if isinstance(found, Exception):
             return self.raised(found)
         if self._is_brief(found):
-            return Finding(self, "undecided")
+            return Finding(self, UNDECIDED)
         return Finding(self, self._readable(tidy(found)))
 
     def against_oracle(self, work: Callable[[], Vector], measure: Measure) -> Finding:

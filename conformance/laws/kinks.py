@@ -41,7 +41,7 @@ def subgradient(call: Call, oracle: Oracle) -> Iterator[Finding]:
         yield from _judged(question, oracle, rows, Cone.supports)
 
 
-@law("least-norm", "1b46cc489d98", at=(KINK,), origin=f"{_ROWS} kink", rests_on=1)
+@law("least-norm", "1b46cc489d98", at=(KINK,), origin=f"{_ROWS} kink", builds_on_gradient=True)
 def least_norm(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def rule(cone: Cone, row: Vector, output: int) -> bool | None:
         if cone.shapes[output] == LINEAR or not cone.supports(row, output):
@@ -53,7 +53,7 @@ def least_norm(call: Call, oracle: Oracle) -> Iterator[Finding]:
         return
     for question, rows in _by_backward(call, oracle):
         if isinstance(rows, Exception):
-            yield question.raised(rows)  # One law is enough to be refuted by it.
+            yield question.raised(rows)
         else:
             yield from _judged(question, oracle, rows, rule)
 
@@ -135,11 +135,23 @@ def _judged(question: Question, oracle: Oracle, rows: Any, rule: Rule) -> Iterat
         yield Finding(question, left_open)
 
 
-@law("continuity", "1983eac65de2", at=(EDGE,), origin="the limit of the slopes beside the point")
+_LIMIT = "the limit of the slopes beside the point"
+
+
+@law("continuity", "1983eac65de2", at=(EDGE,), origin=_LIMIT)
 def continuity(call: Call, oracle: Oracle) -> Iterator[Finding]:
-    """At an edge or a jump of a function of one number."""
     question = Question("gradient", recipes.continuity)
-    found = attempt(partial(call.gradient, weights=[1.0]))
+    return _at_an_edge(question, attempt(partial(call.gradient, weights=[1.0])), call, oracle)
+
+
+@law("forward-continuity", "4b7e20d9a85c", at=(EDGE,), origin=_LIMIT)
+def forward_continuity(call: Call, oracle: Oracle) -> Iterator[Finding]:
+    question = Question("tangent", partial(recipes.continuity, is_forward=True))
+    return _at_an_edge(question, attempt(partial(call.tangent, [1.0])), call, oracle)
+
+
+def _at_an_edge(question: Question, found: Any, call: Call, oracle: Oracle) -> Iterator[Finding]:
+    """Or at a jump, of a function of one number."""
     sides = [_limit(oracle.around(), side) for side in (1.0, -1.0)]
     known = [side for side in sides if side is not None]
     if (

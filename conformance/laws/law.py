@@ -13,8 +13,9 @@ from conformance.laws.findings import Finding, Question
 from conformance.laws.oracles import Oracle
 from conformance.laws.precision import lack_of_float64
 from conformance.laws.script import Script
-from conformance.laws.subjects import OPEN, ORDINARY, Subject
+from conformance.laws.subjects import EDGE, OPEN, ORDINARY, Subject
 from conformance.laws.variants import PLAIN, Variant
+from conformance.laws.vectors import pattern
 
 # A call is a subject in one variant.
 Check = Callable[[Call, Oracle], Iterable[Finding]]
@@ -32,9 +33,9 @@ class Law(NamedTuple):
     applies: Callable[[Subject], bool]
     origin: str
     """Where the right values come from, in words."""
-    rests_on: int | None
-    """If this many backward passes already raise, another law has the blame for an exception.
-    None if an exception is always allowed."""
+    builds_on_gradient: bool
+    may_raise: bool
+    """Whether an exception in place of a derivative is allowed."""
 
 
 def law(
@@ -44,14 +45,15 @@ def law(
     at: Sequence[str],
     origin: str,
     where: Callable[[Subject], bool] = bool,
-    rests_on: int | None = 0,
+    builds_on_gradient: bool = False,
+    may_raise: bool = False,
 ) -> Callable[[Check], Law]:
     """Make a function a law of the subjects `at` these kinds of point."""
 
     def applies(subject: Subject) -> bool:
         return subject.kind in at and where(subject)
 
-    return lambda check: Law(name, revision, check, applies, origin, rests_on)
+    return lambda check: Law(name, revision, check, applies, origin, builds_on_gradient, may_raise)
 
 
 class Examination:
@@ -69,7 +71,7 @@ class Examination:
         if self.lack:
             real = "float32" if variant.real == "float64" else variant.real
             variant = variant._replace(real=real, exact="float32")
-        self.subject, self._variant = subject, variant
+        self._torch, self.subject, self._variant = torch, subject, variant
         self._oracle: Oracle | Exception = attempt(lambda: oracle(Call(torch, subject, variant)))
 
     def findings(self, law: Law) -> Iterator[Finding]:
@@ -78,22 +80,51 @@ class Examination:
         if self.lack:
             yield Finding(_PRECISION, f"float32, with wider bounds: the target {self.lack}")
         if isinstance(oracle, Exception):
-            if self.subject.kind != ORDINARY:  # Which odd calls exist is no promise of autograd's.
+            if not self._must_have_a_value():
                 problem = f"the call raises {type(oracle).__name__}: {oracle}"
                 raise NotImplementedError(problem) from oracle
             yield _VALUE.raised(oracle, "a value")
         elif self.subject.must_have_slopes and not oracle.has_slopes():
             yield _HAS_SLOPES.compared(False, True)
         else:
-            for finding in law.check(oracle.call, oracle):
-                is_open_exception = finding.error is not None and finding.right is None
-                if is_open_exception and not _may_raise(law, oracle.call):
-                    finding = finding._replace(right="a derivative")
+            findings = list(law.check(oracle.call, oracle))
+            is_open = all(each.right is None for each in findings)
+            is_unfounded = is_open and law.builds_on_gradient and _has_wrong_gradient(oracle)
+            for finding in findings:
+                if finding.right is None and self.subject.kind != OPEN:
+                    if finding.error is not None and not law.may_raise:
+                        finding = finding._replace(right="a derivative")
+                    elif is_unfounded:
+                        finding = finding._replace(right="a right gradient to build on")
                 yield finding
+
+    @property
+    def has_no_value(self) -> bool:
+        return isinstance(self._oracle, Exception)
+
+    def _must_have_a_value(self) -> bool:
+        """Which odd shapes a call takes is no promise of autograd's, nor what it does outside its
+        domain. But one that takes ordinary numbers must take a zero, a tie or a large one."""
+        subject = self.subject
+        if subject.kind in (ORDINARY, OPEN, EDGE) or subject.is_large:
+            return subject.kind == ORDINARY
+        inputs = tuple(
+            each._replace(values=tuple(0.5 + n / 8 for n in pattern(len(each.values))))
+            if each.varies and each.dtype == "float64"
+            else each
+            for each in subject.inputs
+        )
+        with suppress(NotImplementedError):
+            ordinary = partial(Call, self._torch, subject._replace(inputs=inputs), self._variant)
+            return isinstance(attempt(ordinary), Call)
+        return False
 
     def reproducer(self, law: Law, question: Question, expected: str | None) -> str:
         """A script that needs nothing of ours. `expected` is the right value, as text."""
-        oracle = None if isinstance(self._oracle, Exception) else self._oracle
+        oracle = question.oracle or (None if isinstance(self._oracle, Exception) else self._oracle)
+        subject, variant = (
+            (oracle.call.subject, oracle.call.variant) if oracle else (self.subject, self._variant)
+        )
         origin = "the rule" if question in (_VALUE, _HAS_SLOPES) else law.origin
         told = f"expected {question.label}: {expected}, from {origin}"
         if question.worst:
@@ -101,15 +132,15 @@ class Examination:
         if expected is None:
             reason = "the slopes are unstable or the rules leave it open"
             told = f"{question.label}: undecided, since {reason}"
-        script = Script(self.subject, question.variant or self._variant, oracle, question.worst)
+        script = Script(subject, question.variant or variant, oracle, question.worst)
         return script.text(told, question.recipe(script))
 
 
-def _may_raise(law: Law, call: Call) -> bool:
-    if law.rests_on is None or call.subject.kind == OPEN:
-        return True
+def _has_wrong_gradient(oracle: Oracle) -> bool:
+    """A law that builds on it then decides nothing, and that must not pass for an open point."""
+    question = Question("gradient", recipes.gradient)
+    works = (partial(oracle.call.gradient, create_graph=each) for each in (False, True))
     with suppress(NotImplementedError):
-        orders = range(1, law.rests_on + 1)
-        below = [partial(call.repeated, n + graph, upto=n) for n in orders for graph in (0, 1)]
-        return any(isinstance(attempt(work), Exception) for work in below)
-    return True
+        findings = (question.against_oracle(work, oracle.gradient) for work in works)
+        return any(each.is_refuted or each.error is not None for each in findings)
+    return False

@@ -28,6 +28,7 @@ from conformance.laws.vectors import Vector, axis, dot, pattern
 
 _TINY = 1e-4
 _STEP_FOR_SINGLE = 0.05  # Enough to decide a cast, or another function that hardly curves.
+_FINEST_STEP = 1.7e-9  # For a derivative with a kink very near, or a curvature like a root's.
 _UNDERFLOW = 1e-290
 
 
@@ -67,6 +68,11 @@ class Oracle(ABC):
 
     def has_slopes(self) -> bool:
         return self.gradient() is not None
+
+    def confirms_gradient(self) -> bool:
+        """That of the plain backward pass."""
+        truth, found = self.gradient(), self.once("plain", partial(attempt, self.call.gradient))
+        return truth is not None and not isinstance(found, Exception) and truth.admits_all(found)
 
     def columns(self) -> list[Estimate]:
         """What each input element does to the outputs, if the oracle knows that much."""
@@ -220,6 +226,7 @@ class Slopes(Measuring):
             return None
         shortest = min([1.0, *jacobian.units])
         steps = [*([jacobian.step * shortest] if shortest < 1 else []), *self.fineness.steps]
+        steps += [_FINEST_STEP] * self.call.is_double
         measure = partial(_slope_if_linear, around, direction, self.fineness)
 
         def first_that_decides() -> tuple[float, Estimate] | None:

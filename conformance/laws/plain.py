@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from functools import partial
-from typing import Any, Callable
+from operator import sub
+from typing import Any, Callable, Iterator
 
 from conformance.laws.calls import Call, attempt
 from conformance.laws.directions import measured
@@ -41,7 +43,8 @@ class Plain(Oracle):
         super().__init__(call)
         self.twin = call.twin(plain or call.variant.plain())
         self._is_trusted = is_trusted
-        formats = [format_of(slot.dtype) for slot in (*call.inputs, *call.outputs)]
+        given = [call.variant.dtype(call.subject, each) for each in call.subject.inputs]
+        formats = list(map(format_of, [*given, *(slot.dtype for slot in call.outputs)]))
         self._epsilon = max(each.epsilon for each in formats)
         self._least = max(each.least for each in formats)
         self._most = min(each.most for each in formats)
@@ -99,9 +102,36 @@ class Plain(Oracle):
             unknown = mapped(
                 lambda a, b: a | ((b > widest) & bool(largest_of(exact))), unknown, bounds
             )
+        if again and self._epsilon > 1e-4:
+            noise = self._noise(route, largest_of(terms))
+            bounds = mapped(lambda bound: bound + noise, bounds)
         return Estimate(
             mapped(partial(replaced, number=0.0), exact, unknown),
             mapped(partial(replaced, number=math.inf), bounds, unknown),
+        )
+
+    def _nearby(self) -> Iterator[Vector]:
+        """Points that differ by about one rounding."""
+        for mix in (self.twin.u, self.twin.v):
+            yield mapped(lambda x, d: x * (1 + self._epsilon * d), self.twin.x, mix)
+
+    def _noise(self, route: Route, size: float) -> float:
+        """What cancels inside a formula cannot be seen from outside, but float32 shows its rounding
+        in miniature. An error in the third digit there is no rounding."""
+        single, errors = self.twin.variant._replace(real="float32"), []
+        for x in self._nearby():
+            with suppress(NotImplementedError):
+                call = attempt(partial(Call, self.call.torch, self.twin.subject_at(x), single))
+                if isinstance(call, Call):
+                    pair = [
+                        attempt(partial(route, each))
+                        for each in (call, call.twin(self.twin.variant))
+                    ]
+                    if not any(isinstance(each, Exception) for each in pair):
+                        errors.append(largest_of(mapped(sub, *pair)))
+        error = largest_of(errors)
+        return (
+            0.0 if error > 2e-3 * size else 8 * error * self._epsilon / format_of("float32").epsilon
         )
 
     def _terms(self, route: Route, exact: Vector) -> Vector:
@@ -110,6 +140,8 @@ class Plain(Oracle):
         # A formula may use the rounded output, as that of tanh does.
         weighted = total(mapped(lambda w, y: finite_size(w * y), twin.weights, twin.y))
         floor = weighted / max(1.0, total(mapped(finite_size, self.units())))
+        if largest_of(exact) < self._epsilon * floor:  # All has cancelled, as in x / x.
+            floor = weighted / (total(mapped(finite_size, twin.x)) or 1.0)
         floor = max(floor, largest_of(exact)) / 2
         terms = mapped(lambda each: finite_size(each) + floor, exact)
         if self._epsilon < 1e-9:
@@ -117,10 +149,7 @@ class Plain(Oracle):
         # Weights of one sign do not cancel. What rounds inside acts like inputs that are a bit off.
         changes: list[tuple[Call, Vector | None]]
         changes = [(twin.but(weights=mapped(abs, twin.weights)), None)]
-        for mix, sign in ((twin.u, 1), (twin.v, -1)):
-            shift = sign * self._epsilon
-            moved = mapped(lambda x, d, shift=shift: x * (1 + shift * d), twin.x, mix)
-            changes.append((twin.but(x=moved), exact))
+        changes += [(twin.but(x=x), exact) for x in self._nearby()]
         for other, base in changes:
             found = attempt(partial(route, other))
             if not isinstance(found, Exception) and len(found) == len(exact):

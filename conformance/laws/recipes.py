@@ -37,6 +37,7 @@ def gradient(script: Script, create_graph: bool = False, alone: bool = False) ->
         gradients = script.gradient("", ", create_graph=True" * create_graph)
         yield f"print('observed', {script.at_worst(gradients)})"
     if script.variant.changes_values:
+        yield from _in_float64(script)
         return
     if script.worst:
         yield from _slope_at_worst(script, script.worst)
@@ -50,6 +51,14 @@ def gradient(script: Script, create_graph: bool = False, alone: bool = False) ->
     yield f"direction = {script.like_inputs(axis(len(call.x), entry))}"
     slope = script.difference("f", STEP * script.oracle.units()[entry])
     yield f"print('slope', {script.weighted(slope)}.item())"
+
+
+def _in_float64(script: Script) -> Lines:
+    floating = [e.name for e in script.subject.inputs if e.dtype in ("float64", "complex128")]
+    names, exact = ", ".join([*floating, "weights"]), script.variant.exact
+    yield f"wide = lambda t: t.to(torch.promote_types(t.dtype, torch.{exact})).contiguous()"
+    yield f"{names} = map(wide, ({names}))"
+    yield f"print('in {exact} and contiguous', {script.at_worst(script.gradient())})"
 
 
 def _slope_at_worst(script: Script, worst: Miss) -> Lines:
@@ -112,10 +121,13 @@ def kink(script: Script, create_graph: bool = False) -> Lines:
         yield f"print('slope({name})', ({rise}).detach() / {STEP:g})"
 
 
-def continuity(script: Script) -> Lines:
+def continuity(script: Script, is_forward: bool = False) -> Lines:
     (name,) = script.names
-    yield from script.setup()
-    yield f"print('observed', torch.autograd.grad({script.applied}, {name}))"
+    if is_forward:
+        yield from incoming_tangent(script, [1.0])
+    else:
+        yield from script.setup()
+        yield f"print('observed', torch.autograd.grad({script.applied}, {name}))"
     side = "-" if math.isnan(script.oracle.around().at([1.0], 1e-4)[0]) else "+"
     yield "for gap in (1e-4, 1e-7, 1e-10):"
     yield f"    slope = (f({name} {side} 2 * gap) - f({name} {side} gap)) / ({side}gap)"
@@ -258,6 +270,16 @@ def mutation(script: Script, changed: str | int) -> Lines:
     yield f"    print('observed: this must be the same', {script.gradient('output')})"
     yield "except RuntimeError as error:"
     yield "    print('observed: backward raises, as it may:', error)"
+
+
+def read_only(script: Script) -> Lines:
+    watched = ", ".join([*(each.name for each in script.subject.inputs), "output", "weights"])
+    yield from script.setup()
+    yield script.weights()
+    yield f"output = {script.applied}"
+    yield f"print('before backward', {watched})"
+    yield script.gradient("output")
+    yield f"print('observed: this must be the same', {watched})"
 
 
 def in_place(script: Script, order: int = 1) -> Lines:

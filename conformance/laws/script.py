@@ -29,7 +29,7 @@ def source_of(function: Function | None) -> str:
     return function.text
 
 
-def _literal(data: Any) -> str:
+def literal(data: Any) -> str:
     return re.sub(r"\b(inf|nan)\b", r"float('\1')", repr(data))
 
 
@@ -37,7 +37,7 @@ def _tensor(data: Any, shape: Sequence[int], dtype: str, options: str = "") -> s
     if 0 in shape:
         return f"torch.zeros({tuple(shape)}, dtype=torch.{dtype}{options})"
     typed = "" if dtype in ("int64", "bool") else f", dtype=torch.{dtype}"
-    return f"torch.tensor({_literal(data)}{typed}{options})"
+    return f"torch.tensor({literal(data)}{typed}{options})"
 
 
 def _slices(source: str, slots: Sequence[Slot]) -> Lines:

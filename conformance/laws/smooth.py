@@ -75,12 +75,12 @@ def _gradient_in(variant: Variant, label: str, call: Call, oracle: Oracle) -> Fi
     at=(ORDINARY,),
     where=lambda s: s.is_pure and not s.is_complex,
     origin=f"{SLOPES} in float64",
-    rests_on=1,
+    builds_on_gradient=True,
 )
 def float32(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def three_digits(again: bool) -> Estimate | None:
-        exact, double = oracle.gradient(again), attempt(call.gradient)
-        if exact is None or isinstance(double, Exception) or not exact.admits_all(double):
+        exact = oracle.gradient(again)
+        if exact is None or not oracle.confirms_gradient():
             return None
         return exact.widened(1e-3 * largest_of(exact.values, 1e-2))
 
@@ -89,7 +89,13 @@ def float32(call: Call, oracle: Oracle) -> Iterator[Finding]:
     yield question.against_oracle(lambda: call.varied(single).gradient(), three_digits)
 
 
-@law("second-order", "e2f9b0959262", at=(ORDINARY, SPECIAL, FAR), origin=ORDER_BELOW, rests_on=1)
+@law(
+    "second-order",
+    "e2f9b0959262",
+    at=(ORDINARY, SPECIAL, FAR),
+    origin=ORDER_BELOW,
+    builds_on_gradient=True,
+)
 def second_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
     question = Question("second derivative", recipes.second_derivative, call.inputs)
     yield question.against_oracle(partial(call.repeated, 2), oracle.second)
@@ -114,7 +120,7 @@ def second_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
     at=(ORDINARY, SPECIAL),
     where=lambda s: s.is_curved and not s.is_complex,
     origin=ORDER_BELOW,
-    rests_on=2,
+    builds_on_gradient=True,
 )
 def third_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
     question = Question("third derivative", recipes.third_derivative, call.inputs)

@@ -14,12 +14,7 @@ from conformance.laws.oracles import Oracle
 from conformance.laws.subjects import EDGE, KINK, ORDINARY, SPECIAL, Function
 from conformance.laws.vectors import Vector, floats, is_inexact, slot_of
 
-
-def _plain_gradient(call: Call) -> Vector:
-    found: Vector | Exception = attempt(call.gradient)
-    if isinstance(found, Exception):
-        raise NotImplementedError(f"the plain backward pass raises: {found}")
-    return found
+_PLAIN = Question("gradient", recipes.gradient)
 
 
 def _overwrite(call: Call, tensor: Any) -> None:
@@ -43,7 +38,10 @@ def mutation(call: Call, oracle: Oracle) -> Iterator[Finding]:
         names = [f"output {key}" if isinstance(key, int) else key for key in keys]
         return Finding(Question(label, recipe), names)
 
-    plain = _plain_gradient(call)
+    plain = attempt(call.gradient)
+    if isinstance(plain, Exception):
+        yield _PLAIN.raised(plain)
+        return
     outcomes = {key: _after_changing(call, key) for key in _recorded(call)[2]}
     refused = [key for key, found in outcomes.items() if isinstance(found, Exception)]
     stale = [key for key in outcomes if key not in refused and not call.same(outcomes[key], plain)]
@@ -94,13 +92,34 @@ def _unnoticed_writes(call: Call, function: Function) -> Finding:
     return Question("arguments that the call overwrites unnoticed", recipe).compared(unnoticed, [])
 
 
+@law("read-only", "8a4d19e6c2f0", at=(ORDINARY,), origin="the rule")
+def read_only(call: Call, oracle: Oracle) -> Iterator[Finding]:
+    """Another operation may be sent the same gradient, or have saved the same tensor."""
+
+    def changed() -> list[str]:
+        leaves, results, tensors = _recorded(call)
+        outputs, seeds = call.differentiable(results), call.tensors(call.weights, call.outputs)
+        watched = {f"output {k}" if isinstance(k, int) else k: each for k, each in tensors.items()}
+        watched.update((f"the gradient of {s.name}", each) for s, each in zip(call.outputs, seeds))
+        before = {name: call.numbers(each) for name, each in watched.items()}
+        call.pull_back(outputs, seeds, leaves)
+        return [
+            name
+            for name, each in watched.items()
+            if not call.same(call.numbers(each), before[name])
+        ]
+
+    question, found = Question("tensors that backward changes", recipes.read_only), attempt(changed)
+    yield question.raised(found) if isinstance(found, Exception) else question.compared(found, [])
+
+
 @law(
     "in-place",
     "9fd8183c18ab",
     at=(ORDINARY, SPECIAL, KINK, EDGE),
     where=lambda s: s.in_place is not None,
     origin="the plain form",
-    rests_on=None,
+    may_raise=True,
 )
 def in_place(call: Call, oracle: Oracle) -> Iterator[Finding]:
     run = partial(_run_in_place, call)
@@ -184,7 +203,9 @@ def checkpoint(call: Call, oracle: Oracle) -> list[Finding]:
             [name for name in plain if not call.same(found[name], plain[name])], []
         )
 
-    _plain_gradient(call)
+    plain = attempt(call.gradient)
+    if isinstance(plain, Exception):
+        return [_PLAIN.raised(plain)]
     return those_supported(partial(changed, False), partial(changed, True))
 
 

@@ -53,7 +53,7 @@ def direction_of_tangent(call: Call) -> Vector:
     at=(ORDINARY, SPECIAL),
     where=lambda s: s.is_curved,
     origin=ORDER_BELOW,
-    rests_on=1,
+    builds_on_gradient=True,
 )
 def nested_forward(call: Call, oracle: Oracle) -> list[Finding]:
     def slopes(again: bool) -> Estimate | None:
@@ -102,7 +102,7 @@ def _forward_twice(call: Call) -> Vector:
     at=(ORDINARY, KINK),
     where=lambda s: "stateful" not in s.traits,
     origin="the plain backward pass",
-    rests_on=1,
+    builds_on_gradient=True,
 )
 def func_grad(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def work() -> Vector:
@@ -118,7 +118,7 @@ def func_grad(call: Call, oracle: Oracle) -> Iterator[Finding]:
     at=(ORDINARY, SPECIAL, KINK),
     where=lambda s: s.is_pure,
     origin="a plain backward pass for each sample",
-    rests_on=1,
+    builds_on_gradient=True,
 )
 def vmap(call: Call, oracle: Oracle) -> Iterator[Finding]:
     factor = 0.875  # The second sample stays in the domain, and keeps the first's ties and zeros.
@@ -162,7 +162,7 @@ def _against_backward(question: Question, call: Call, found: Any, points: list[V
     at=(ORDINARY,),
     where=lambda s: not s.is_large,
     origin="the slopes, which say what depends on what; True is NaN",
-    rests_on=1,
+    builds_on_gradient=True,
 )
 def incoming_nan(call: Call, oracle: Oracle) -> list[Finding]:
     columns = oracle.columns()

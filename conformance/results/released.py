@@ -30,6 +30,8 @@ def _declared(result: Result, claim: ClaimInfo) -> Result:
     role, observations = _role(result, claim), result.observations
     if role.subject:
         observations = tuple(_bounded(each, result.claim) for each in observations)
+    if role.subject and "the plain backward pass raises" in result.reason:
+        result = replace(result, source="released")  # Such a case now gets another verdict.
     return replace(result, role=role, observations=observations)
 
 

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, Callable
 
 from conformance import Torch, claim
-from conformance.laws import LAWS, Examination, record
+from conformance.laws import LAWS, OPEN, ORDINARY, Examination, record
 
 from ._table import POINTS
 from ._table.points import Point
 
 NOTE = "notes/autograd"
 SUBJECTS = {case: point.subject() for case, point in POINTS.items()}
+OVERFLOWING = ("sinh", "cosh", "exp", "exp2", "expm1", "i0", "special.erfcx", "special.i1")
+FIRST_ORDINARY = {p.operator: p.case for p in reversed(list(POINTS.values())) if p.kind == ORDINARY}
 
 
-def under(law: str, once_for_each_operator: bool = False) -> dict[str, Any]:
+def under(
+    law: str, once_for_each_operator: bool = False, where: Callable[[Point], bool] = bool
+) -> dict[str, Any]:
     """The cases of a law's claim, and its revision."""
     points = [POINTS[case] for case, subject in SUBJECTS.items() if LAWS[law].applies(subject)]
+    points = list(filter(where, points))
     if once_for_each_operator:
         first = {point.operator: point for point in reversed(points)}
         points = [point for point in points if first[point.operator] is point]
@@ -25,9 +31,20 @@ def under(law: str, once_for_each_operator: bool = False) -> dict[str, Any]:
     return {"cases": cases, "revision": LAWS[law].revision}
 
 
+def is_partly_finite(point: Point) -> bool:
+    """Where an input is not finite, or some outputs overflow."""
+    if point.kind == OPEN:
+        return not all(math.isfinite(abs(n)) for each in point.inputs for n in each.values)
+    return point.name == "vast" and point.operator in OVERFLOWING
+
+
 @lru_cache(maxsize=1)  # The runner sends the cases of one point together.
 def examination(torch: Torch, case: str) -> Examination:
-    return Examination(torch, SUBJECTS[case])
+    own, ordinary = Examination(torch, SUBJECTS[case]), FIRST_ORDINARY.get(case.partition("/")[0])
+    if own.has_no_value and ordinary:  # An operator that always raises is refusing nothing odd.
+        other = Examination(torch, SUBJECTS[ordinary])
+        return other if other.has_no_value else own
+    return own
 
 
 def hold(law: str, torch: Torch, point: Point) -> None:
@@ -61,6 +78,63 @@ def complex_gradient(torch: Torch, point: Point) -> None:
     hold("complex", torch, point)
 
 
+@claim("operator.complex64", docs=NOTE, **under("complex64"))
+def complex64(torch: Torch, point: Point) -> None:
+    """The gradient in complex64 is that in complex128, but for rounding."""
+    hold("complex64", torch, point)
+
+
+@claim("operator.float16", docs=NOTE, **under("float16"))
+def float16(torch: Torch, point: Point) -> None:
+    """The gradient in float16 is that in float64 at the same numbers, but for rounding."""
+    hold("float16", torch, point)
+
+
+@claim("operator.float16-range", docs=NOTE, **under("float16-range"))
+def float16_range(torch: Torch, point: Point) -> None:
+    """In float16 the gradient stays right where the inputs' squares overflow or underflow, as long
+    as the value and the gradient themselves fit."""
+    hold("float16-range", torch, point)
+
+
+@claim("operator.bfloat16", docs=NOTE, **under("bfloat16"))
+def bfloat16(torch: Torch, point: Point) -> None:
+    """The gradient in bfloat16 is that in float64 at the same numbers, but for rounding."""
+    hold("bfloat16", torch, point)
+
+
+@claim("operator.mixed-dtypes", docs=NOTE, **under("mixed-dtypes"))
+def mixed_dtypes(torch: Torch, point: Point) -> None:
+    """An operator that takes operands of two dtypes gives each its gradient."""
+    hold("mixed-dtypes", torch, point)
+
+
+@claim("operator.layout", docs=NOTE, **under("layout"))
+def layout(torch: Torch, point: Point) -> None:
+    """The gradient is the same for inputs that are transposed, sliced, channels-last or expanded,
+    or are conjugate or negative views."""
+    hold("layout", torch, point)
+
+
+@claim("operator.incoming-layout", docs=NOTE, **under("incoming-layout"))
+def incoming_layout(torch: Torch, point: Point) -> None:
+    """The gradient does not depend on the layout of the gradient that comes in."""
+    hold("incoming-layout", torch, point)
+
+
+@claim("operator.read-only", docs=NOTE, **under("read-only"))
+def read_only(torch: Torch, point: Point) -> None:
+    """Backward changes no input, no output and no gradient that comes in."""
+    hold("read-only", torch, point)
+
+
+@claim("operator.finite-elements", docs=NOTE, **under("finite-elements", where=is_partly_finite))
+def finite_elements(torch: Torch, point: Point) -> None:
+    """Beside a NaN or an infinity, the finite outputs have the right first and second derivatives
+    by the finite inputs that reach no other output."""
+    hold("finite-elements", torch, point)
+
+
 @claim("operator.subgradient", docs=NOTE, **under("subgradient"))
 def subgradient(torch: Torch, point: Point) -> None:
     """At a convex kink the gradient is a subgradient, and at a concave one a supergradient."""
@@ -78,6 +152,12 @@ def least_norm(torch: Torch, point: Point) -> None:
 def continuity(torch: Torch, point: Point) -> None:
     """At a jump or at the end of the domain, the gradient is a limit of the slopes beside it."""
     hold("continuity", torch, point)
+
+
+@claim("operator.forward-continuity", docs=NOTE, **under("forward-continuity"))
+def forward_continuity(torch: Torch, point: Point) -> None:
+    """At a jump or at the end of the domain, the tangent is a limit of the slopes beside it."""
+    hold("forward-continuity", torch, point)
 
 
 @claim("operator.second-order", docs=NOTE, **under("second-order"))

@@ -96,6 +96,27 @@ def wrong_in_place(x):
     return x.copy_(scaled_gradient(torch.erfc, lambda _: 2.0)(x.clone()))
 
 
+def with_incoming(function, change):
+    """`change` gets the gradient that comes in, as it is laid out."""
+
+    def planted(x):
+        y = function(x)
+        if y.requires_grad:
+            y.register_hook(lambda grad: None if grad is None else change(grad))
+        return y
+
+    return planted
+
+
+def off_in(dtype, function, factor):
+    return scaled_gradient(function, lambda x: factor if x.dtype == dtype else 1.0)
+
+
+def squaring(x):
+    """Its derivative is 1 / x, as long as the square fits."""
+    return x / x.abs().square()
+
+
 erf = unary(torch.erf, erf_slope)  # The control.
 tanh = scaled_gradient(torch.tanh, lambda x: 1.0001)
 atan = scaled_gradient(torch.atan, lambda x: 1.0 + (x.abs() > 10))
@@ -114,6 +135,16 @@ asin = unary(torch.asin, lambda x: (1 - x * x).rsqrt(), lambda x: (1 - x * x).rs
 acos = scaled_gradient(torch.acos, lambda x: 2.0 if depth() == 1 else 1.0)
 atanh = scaled_gradient(torch.atanh, lambda x: 2.0 if depth() == 2 else 1.0)
 square = unary(torch.square, lambda x: 2 * x, save=keep_unguarded)
+sigmoid = scaled_gradient(torch.sigmoid, lambda x: 1.5 if x.storage_offset() else 1.0)
+erfinv = with_incoming(torch.erfinv, lambda grad: grad * (1.5 if 0 in grad.stride() else 1.0))
+deg2rad = with_incoming(torch.deg2rad, lambda grad: grad.neg_().neg() if grad.is_leaf else grad)
+sinc = off_in(torch.float16, torch.sinc, 1.03)
+rsqrt = off_in(torch.bfloat16, torch.rsqrt, 1.2)
+log1p = off_in(torch.complex64, torch.log1p, 1.001)
+hypot = scaled_gradient(torch.hypot, lambda x, y: 1.0 if x.dtype == y.dtype else 1.01)
+torch.special.log1p = unary(torch.log1p, lambda x: squaring(1 + x))
+i0 = unary(torch.i0, lambda x: torch.special.i1(x) + 0 * x.sum())
+frac = unary(torch.frac, torch.ones_like, lambda x: (x.frac() != 0).to(x.dtype))
 flipud = overwriting_unnoticed
 rad2deg = swallowing_nan
 log10 = recording_anyway

@@ -46,9 +46,13 @@ log = with_backward(engine.log, raising(RuntimeError("its derivative is not impl
 log2 = with_backward(engine.log2, raising(NotImplementedError()))
 log10 = raising(RuntimeError("this device does not support float64"))
 sqrt = lambda: None
+relu = raising(RuntimeError("bad shape"))
+abs = lambda x: x.abs() if x.all() else raising(RuntimeError("a zero"))()
+acos = with_backward(engine.acos, lambda ctx, grad: grad)
 """
 REFUTED = "sin cos tan atan asinh erf exp expm1 sinh cosh tanh sigmoid"
 UNSUPPORTED = "log log2 log10 sqrt"
+OTHERS = ["-k[sin/nan]", "-k[relu/at-kink]", "-k[abs/at-zero]", "-k[acos/ordinary]"]
 SCALED = """
 import reference_impl as engine
 
@@ -72,7 +76,7 @@ def verdicts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("broken")
     (folder / "broken.py").write_text(BROKEN)
     chosen = [f"-k[{name}/ordinary]" for name in f"{REFUTED} {UNSUPPORTED}".split()]
-    code, data = command(folder, "run", "--target", folder / "broken.py", *chosen, "-k[sin/nan]")
+    code, data = command(folder, "run", "--target", folder / "broken.py", *chosen, *OTHERS)
     assert code == 1
     return {(each["claim"], each["case"]): each["verdict"] for each in data["runs"][0]["results"]}
 
@@ -92,6 +96,14 @@ def test_no_law_holds_of_an_operator_that_gives_only_nan_but_an_open_point_stays
         "refuted"
     }
     assert verdicts["operator.gradient", "sin/nan"] == "skipped"
+
+
+@pytest.mark.parametrize("case", ["exp/ordinary", "acos/ordinary", "relu/at-kink", "abs/at-zero"])
+def test_no_law_leaves_a_broken_operator_undecided(verdicts, case):
+    own = {claim: verdict for (claim, each), verdict in verdicts.items() if each == case}
+    assert "refuted" in own.values() and "skipped" not in own.values()
+    for law in ("second-order", "float32", "layout", "subgradient", "least-norm"):
+        assert own.get(f"operator.{law}", "refuted") == "refuted"
 
 
 def test_two_right_values_differ_if_their_bounds_do_not_explain_the_gap(tmp_path):

@@ -21,8 +21,15 @@ pytestmark = pytest.mark.slow
 
 # These record no slope. Each of their causes has a claim with literal values in core.
 WITHOUT_NUMBERS = ("mutation", "checkpoint", "incoming-nan")
-# Their claims in core are closed forms: one is random, and the other is no operator of PyTorch's.
-BY_CLOSED_FORM = ("native_dropout/default", "autograd.Function/cube")
+# test_closed_forms.py has these, and what is recorded in words.
+ELSEWHERE = ("finite-elements", "forward-continuity")
+# These have closed forms too: the first two in core, and the others in test_closed_forms.py.
+BY_CLOSED_FORM = (
+    "native_dropout/default",
+    "autograd.Function/cube",
+    "nanmean/bias-beside-a-nan-row",
+    "nn.functional.multi_head_attention_forward/beside-a-masked-query",
+)
 
 
 class Precise:
@@ -106,6 +113,10 @@ def numbers(value):
     return [n for each in value for n in numbers(each)] if isinstance(value, list) else [value]
 
 
+def is_in_words(observation):
+    return isinstance(observation.documented, str)
+
+
 def is_confirmed(precise, law, observation):
     if precise.point.kind == KINK:
         pairs = zip(observation.observed, observation.documented, strict=True)
@@ -128,8 +139,16 @@ def test_every_known_fault_with_a_number_is_confirmed_by_mpmath():
     with mp.workdps(150):
         for result in results:
             law = result.claim.partition(".")[2]
-            disputed = [each for each in result.mismatches if each.observed != RAISES]
-            if disputed and law not in WITHOUT_NUMBERS and result.case not in BY_CLOSED_FORM:
+            disputed = [
+                each
+                for each in result.mismatches
+                if each.observed != RAISES and not is_in_words(each)
+            ]
+            if (
+                disputed
+                and law not in WITHOUT_NUMBERS + ELSEWHERE
+                and result.case not in BY_CLOSED_FORM
+            ):
                 precise = Precise(POINTS[result.case])
                 assert list(precise.values(precise.x).astype(float)) == pytest.approx(
                     precise.call.y, rel=1e-6, abs=1e-9

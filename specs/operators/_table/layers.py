@@ -380,6 +380,23 @@ ROWS = [
         at(q=(2, 1, 2), k=(2, 1, 2), w=between(-1.0, 1.0, 6, 2), b=(6,), out=(2, 2)),
         also={"without-weights": HEADS.format(1, ", need_weights=False")},
     ),
+    *only(
+        "F.multi_head_attention_forward",
+        {
+            "": HEADS.format(1, ", attn_mask=mask") + "[0][:1]",
+            "without-weights": HEADS.format(1, ", attn_mask=mask, need_weights=False") + "[0][:1]",
+        },
+        {
+            "beside-a-masked-query": at(
+                q=(2, 1, 2),
+                k=(2, 1, 2),
+                w=between(-1.0, 1.0, 6, 2),
+                b=(6,),
+                out=(2, 2),
+                mask=[[False, False], [True, True]],
+            )
+        },
+    ),
     *row("lstm_cell", "f(x, (h, c), w, u, b, b)", CELL, ZEROS),
     *row(
         "gru_cell", "f(x, h, w, u, b, b)", at(x=(1, 2), h=(1, 1), w=(3, 2), u=(3, 1), b=(3,)), ZEROS

@@ -119,6 +119,16 @@ ROWS = [
         also={"dim-0": "f(x, 0)"},
         traits="complex",
     ),
+    *only(
+        "logsumexp logcumsumexp",
+        "f(x, 0)",
+        {"after-minus-infinity": undefined(x=[-inf, 1.0, 2.0])},
+    ),
+    *only(
+        "nansum nanmean",
+        "f(data + x, 1)[0]",
+        {"bias-beside-a-nan-row": at(x=(2,), data=fixed([[1.0, 2.0], [nan, nan]]))},
+    ),
     *row("logsumexp special.logsumexp", {"dims": "f(x, (0, 1), keepdim=True)"}, MATRIX),
     *row("amax amin", {"": "f(x)", "dim": "f(x, 1)"}, MATRIX, ORDER, also=DIMS, traits="selects"),
     *row("aminmax", {"": "f(x)", "dim": "f(x, dim=1)"}, MATRIX, ORDER, traits="selects"),

@@ -1,0 +1,132 @@
+"""A second route to each fault that the laws record in words, or find beside an infinity.
+
+Each gives what PyTorch computes, and the derivative worked out by hand.
+"""
+
+import math
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+INF = math.inf
+
+
+@pytest.fixture(scope="module")
+def torch():
+    import torch
+
+    return torch
+
+
+def gradient(torch, function, values, dtype="float64"):
+    x = torch.tensor(values, dtype=getattr(torch, dtype), requires_grad=True)
+    y = function(x).sum()
+    assert y.isfinite()
+    return torch.autograd.grad(y, x)[0].reshape(-1).tolist()
+
+
+def is_wrong(observed, right):
+    return observed != pytest.approx(right, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("call", "value", "right"),
+    [
+        ("x.asinh()", 512.0, 1 / 512),
+        ("x.acosh()", 512.0, 1 / 512),
+        ("x.atan2(x.detach())", 2.0**-13, 2.0**12),
+        ("x.atan2(x.detach())", 512.0, 1 / 1024),
+        ("2.0**-14 / x", 2.0**-12, -(2.0**10)),
+        ("x.norm(3)", 2.0**-13, 1.0),
+        ("x.norm(3)", 512.0, 1.0),
+        ("x.norm(-2)", 512.0, 1.0),
+    ],
+)
+def test_a_power_inside_a_formula_leaves_the_range_of_float16(torch, call, value, right):
+    def function(x):
+        return eval(call, {"x": x})
+
+    assert gradient(torch, function, [value]) == pytest.approx([right], rel=1e-3)
+    assert is_wrong(gradient(torch, function, [value], "float16"), [right])
+
+
+def test_the_determinant_of_a_negative_view_gets_the_transposed_gradient(torch):
+    def function(a):
+        view = torch.complex(a, -a).conj().imag
+        assert torch.equal(view, a)
+        return view.det()
+
+    cofactors = [4.0, -3.0, -2.0, 1.0]
+    assert gradient(torch, torch.det, [[1.0, 2.0], [3.0, 4.0]]) == pytest.approx(cofactors)
+    assert is_wrong(gradient(torch, function, [[1.0, 2.0], [3.0, 4.0]]), cofactors)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "torch.addr(y, x, x)",
+        "torch.nn.functional.huber_loss(x, y)",
+        "torch.nn.functional.layer_norm(y.bfloat16(), (2,), None, x)",
+    ],
+)
+def test_backward_refuses_two_dtypes_that_forward_takes(torch, call):
+    x, y = torch.tensor([1.0, 3.0], requires_grad=True), torch.tensor([2.0, 0.0]).double()
+    if "layer_norm" in call:
+        y.requires_grad_()
+    output = eval(call, {"torch": torch, "x": x, "y": y}).sum()
+    with pytest.raises(RuntimeError, match="Float"):
+        output.backward()
+
+
+def test_renorm_by_the_largest_element_has_no_gradient_in_complex64(torch):
+    def function(x):
+        return x.renorm(INF, 0, 1.0).real  # That is a / |a + bi|.
+
+    right = [(16 - 12j) / 125]
+    assert gradient(torch, function, [[3 + 4j]], "complex128") == pytest.approx(right, rel=1e-5)
+    assert is_wrong(gradient(torch, function, [[3 + 4j]], "complex64"), right)
+
+
+@pytest.mark.parametrize(("target", "right"), [(0.0, 1.0), (1.0, -1.0)])
+def test_the_cross_entropy_of_a_perfect_prediction_has_no_tangent(torch, target, right):
+    """The slope of -log(1 - x) at 0, and of -log(x) at 1."""
+    x, forward_ad = torch.tensor([target]), torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        loss = torch.nn.functional.binary_cross_entropy(forward_ad.make_dual(x, x * 0 + 1), x)
+        assert is_wrong(forward_ad.unpack_dual(loss).tangent.item(), right)
+
+
+def test_a_row_of_nan_poisons_the_gradient_of_another_rows_mean(torch):
+    data = torch.tensor([[3.0, 5.0], [math.nan] * 2])
+    assert gradient(torch, lambda b: (data + b).nansum(1)[0] / 2, [0.0, 0.0]) == [0.5, 0.5]
+    assert is_wrong(gradient(torch, lambda b: (data + b).nanmean(1)[0], [0.0, 0.0]), [0.5, 0.5])
+
+
+def test_a_masked_query_poisons_the_gradient_of_another(torch):
+    def function(v):
+        """One key, so the first query's output is its value."""
+        q, weight = torch.ones(2, 1, 1).double(), torch.ones(3, 1).double()
+        arguments = (q, v, v, 1, 1, weight, None, None, None, False, 0.0, weight[:1], None)
+        mask = torch.tensor([[False], [True]])
+        return torch.nn.functional.multi_head_attention_forward(*arguments, attn_mask=mask)[0][0]
+
+    assert function(torch.tensor([[[7.0]]]).double()).item() == 7.0
+    assert is_wrong(gradient(torch, function, [[[7.0]]]), [1.0])
+
+
+@pytest.mark.parametrize("name", ["logcumsumexp", "logaddexp"])
+def test_minus_infinity_spoils_the_second_derivative_of_the_finite_elements(torch, name):
+    def function(x, masked):
+        if name == "logaddexp":
+            return torch.logaddexp(torch.logaddexp(x[0], x.new_tensor(masked)), x[1])
+        return torch.cat([x.new_tensor([masked]), x]).logcumsumexp(0)[-1]
+
+    def hessian(masked):
+        twice = torch.autograd.functional.hessian if name == "logaddexp" else None
+        x, own = torch.zeros(2).double(), lambda x: function(x, masked)
+        return (twice(own, x) if twice else torch.func.hessian(own)(x)).reshape(-1).tolist()
+
+    right = [0.25, -0.25, -0.25, 0.25]  # p(1 - p), where both have the share p = 1/2.
+    assert hessian(-40.0) == pytest.approx(right)
+    assert is_wrong(hessian(-INF), right)
