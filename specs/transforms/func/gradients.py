@@ -212,13 +212,17 @@ def autograd_inside_a_transform_works_or_raises(torch: Torch) -> None:
     def slope(x: Any) -> Any:
         return torch.autograd.grad((x**3).sum(), x, create_graph=True)[0].sum()
 
+    def filling_grad(x: Any) -> Any:
+        x.sum().backward()
+        return x.sum()
+
     expect(func.grad(slope)(x), [12.0, 18.0])
     with raises(RuntimeError, like="require"):
         func.vmap(slope)(x)
     with raises(RuntimeError, like="require"):
         func.jvp(slope, (x.detach(),), (x.detach(),))
     with raises(RuntimeError, like="backward"):
-        func.grad(lambda x: x.sum().backward())(x)
+        func.grad(filling_grad)(x)
     with raises(RuntimeError, like="backward"):
         func.vmap(lambda x: x.sum().backward())(x)
 
