@@ -176,8 +176,9 @@ class _Checks(ast.NodeTransformer):
         wrong = self._wrong.get(self._claim.file.label("expect", call.lineno))
         if wrong and not wrong.is_stray:
             return [self.generic_visit(node), _remark(f"expected: {show(wrong.documented)}")]
-        if any(each.arg == "label" for each in call.keywords):
-            return self.generic_visit(node)
+        if call.args[1:] and any(each.arg == "label" for each in call.keywords):
+            remark = _remark(f"expected: {ast.unparse(call.args[1])}")
+            return [self.generic_visit(node), remark]
         is_right = [] if self._stopped else [_remark("as expected")]
         return [self.generic_visit(node), *is_right] if has_call(call.args[0]) else None
 

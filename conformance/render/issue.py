@@ -111,9 +111,7 @@ def _numbers(release: str) -> list[int]:
 
 def _upstream(fault: KnownFault | None) -> Line:
     upstream = fault.upstream if fault else None
-    choice = " This looks like a choice, so it is a matter for the docs." * bool(
-        fault and not fault.is_bug
-    )
+    choice = " File it against the docs, as it is no bug." if fault and not fault.is_bug else ""
     if upstream is None:
         return (f"Nobody has searched for an earlier report.{choice}",)
     link = ("Already reported: ", Link(upstream.url), " ") if upstream.issue else ()
