@@ -28,6 +28,7 @@ from conformance.probe import failures
 
 _ASKERS = (os.path.dirname(__file__), EXPRESSION_FILE)
 NOISE = 1e-9  # Relative to the largest entry: what two routes to one number may differ by.
+_MOST_ALONE = 64  # More inputs take their turns in as many groups, which bounds the calls.
 
 
 def attempt(work: Callable[[], Any]) -> Any:
@@ -250,12 +251,12 @@ class Call:
 
     def gradient_of_each(self) -> Vector:
         """A formula often saves and computes less when the other inputs need no gradient."""
-        found = []
-        for index, leaf in enumerate(self.leaves()):
-            tensors = self.arguments()
-            tensors[index] = leaf
+        found, leaves = [None] * len(self.inputs), self.leaves()
+        for first in range(min(len(leaves), _MOST_ALONE)):
+            own, tensors = slice(first, None, _MOST_ALONE), self.arguments()
+            tensors[own] = leaves[own]
             seeds = self.tensors(self.weights, self.outputs)
-            found += self.pull_back(self.run(*tensors), seeds, [leaf])
+            found[own] = self.pull_back(self.run(*tensors), seeds, leaves[own])
         return self._noting_absence(found, [])
 
     def _noting_absence(self, gradients: Sequence[Any], outputs: Sequence[Any]) -> Vector:

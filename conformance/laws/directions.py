@@ -8,7 +8,7 @@ from operator import lt, mul
 from typing import Any, NamedTuple
 
 from conformance.laws.calls import Call, attempt
-from conformance.laws.oracles import Measuring, Oracle, Slopes
+from conformance.laws.oracles import Declared, Measuring, Oracle, Slopes
 from conformance.laws.packed import (
     between,
     count,
@@ -113,7 +113,8 @@ class Directions(Measuring):
             if mix is call.v:
                 slope = _without_outliers(slope)
             trial = _Trial(call, self._values, own, direction, slope, step)
-            if not trial.gap.is_closed:
+            # Rounding in float32 stays far below its bound, so the search sees what the sum hides.
+            if not trial.gap.is_closed or (self.fineness is IN_FLOAT32 and mix is call.u):
                 wrong = trial.wrong_element(self.fineness.negligible)
                 if wrong is not None or not trial.is_nearly_right():
                     return wrong
@@ -234,4 +235,6 @@ def _only(like: Vector, place: int, number: float, rest: float) -> Vector:
 
 def measured(call: Call) -> Oracle:
     """The slopes that suit the call's size."""
+    if "surrogate" in call.subject.traits:
+        return Declared(call)
     return Directions(call) if call.is_large else Slopes(call)

@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator, NamedTuple
 
 from conformance.laws.calls import Call, attempt
 from conformance.laws.cones import Cone
-from conformance.laws.packed import Packed, count, is_finite, mapped, replaced, total
+from conformance.laws.packed import Packed, count, is_finite, is_not_finite, mapped, replaced, total
 from conformance.laws.slopes import (
     DOUBLE,
     IN_FLOAT32,
@@ -108,6 +108,36 @@ class Oracle(ABC):
         else:
             is_long = [not (math.frexp(each)[0] * 2**24).is_integer() for each in moved]
         return SINGLE if total(changed) and not count(and_, changed, is_long) else DOUBLE
+
+
+class Declared(Oracle):
+    """For a surrogate: the gradient is what the plain pass gives, as long as that is finite."""
+
+    ANY_FINITE = 1e30
+    """The bound of an entry that ought to be finite, and of which no more is known."""
+
+    def has_slopes(self) -> bool:
+        return True
+
+    def gradient(self, again: bool = False) -> Estimate | None:
+        call, own = self.call, self.once("plain", partial(attempt, self.call.gradient))
+        if isinstance(own, Exception):
+            return None
+        is_open = count(is_not_finite, call.x) or count(is_not_finite, call.y)
+        noise, widest = call.noise(own), math.inf if is_open else self.ANY_FINITE
+        return Estimate(
+            mapped(lambda each: replaced(each, is_not_finite(each), 0.0), own),
+            mapped(lambda each: replaced(0 * each + noise, is_not_finite(each), widest), own),
+        )
+
+    def tangent(self, direction: Vector, again: bool = False) -> None:
+        return None
+
+    def second(self, again: bool = False) -> None:
+        return None
+
+    def third(self, again: bool = False) -> None:
+        return None
 
 
 class Measuring(Oracle):

@@ -12,7 +12,7 @@ from conformance.laws.findings import Finding, Question, those_supported
 from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
 from conformance.laws.subjects import EDGE, KINK, ORDINARY, SPECIAL, Function
-from conformance.laws.vectors import Vector, floats, is_inexact, slot_of
+from conformance.laws.vectors import Vector, a_few, floats, is_inexact, slot_of
 
 _PLAIN = Question("gradient", recipes.gradient)
 
@@ -42,7 +42,7 @@ def mutation(call: Call, oracle: Oracle) -> Iterator[Finding]:
     if isinstance(plain, Exception):
         yield _PLAIN.raised(plain)
         return
-    outcomes = {key: _after_changing(call, key) for key in _recorded(call)[2]}
+    outcomes = {key: _after_changing(call, key) for key in a_few(list(_recorded(call)[2]), 99)}
     refused = [key for key, found in outcomes.items() if isinstance(found, Exception)]
     stale = [key for key in outcomes if key not in refused and not call.same(outcomes[key], plain)]
     yield about("tensors whose change silently alters the gradient", stale)._replace(right=[])

@@ -23,6 +23,7 @@ TRAITS = {
     "selects": "passes some inputs on and leaves the others unused",
     "smooth": "is sure to have slopes here, as at every ordinary point",
     "stateful": "writes to one of its arguments",
+    "surrogate": "has a gradient that is not its slope on purpose, and only has to be consistent",
 }
 EXPRESSION_FILE = "<operator>"
 

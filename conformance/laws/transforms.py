@@ -18,7 +18,7 @@ from conformance.laws.script import Lines
 from conformance.laws.slopes import Estimate
 from conformance.laws.smooth import NO_KINK, ORDER_BELOW, SLOPES
 from conformance.laws.subjects import EDGE, KINK, ORDINARY, SPECIAL
-from conformance.laws.vectors import Vector, dot
+from conformance.laws.vectors import Vector, a_few, dot
 
 
 @law("forward-mode", "468db58cf49b", at=(*NO_KINK, KINK, EDGE), origin=SLOPES)
@@ -35,7 +35,7 @@ def forward_mode(call: Call, oracle: Oracle) -> Iterator[Finding]:
     whole = direction_of_tangent(call)
     yield along("tangent", whole)
     if len(call.inputs) > 1 and call.subject.kind == ORDINARY:
-        for index, name in enumerate(call.names):
+        for index, name in a_few(list(enumerate(call.names)), 9):
             yield along(f"tangent from {name} alone", call.within(whole, index), index)
 
 

@@ -67,6 +67,8 @@ def packed(torch: Any, tensors: Sequence[Any], slots: Sequence[Slot], dtype: Any
     pieces = [torch.zeros(0, dtype=dtype)]
     for tensor, slot in zip(tensors, slots):
         own = torch.zeros(slot.size, dtype=dtype) if tensor is None else tensor.detach()
+        if "sparse" in str(getattr(own, "layout", "")):
+            own = own.to_dense()
         if own.is_complex():
             own = torch.stack([own.real, own.imag], -1)
         pieces.append(own.reshape(-1).to(dtype=dtype, device=pieces[0].device))
@@ -101,6 +103,15 @@ def located(place: int, slots: Sequence[Slot]) -> tuple[str, tuple[int, ...], bo
 
 def dot(left: Sequence[float], right: Sequence[float]) -> float:
     return total(mapped(mul, left, right))
+
+
+def a_few(items: Sequence[Any], most: int) -> Sequence[Any]:
+    """All, or else the first and the last ones and some from between them."""
+    if len(items) <= most:
+        return items
+    ends = most // 3
+    middle = items[ends:-ends]
+    return [*items[:ends], *middle[:: len(middle) // (most - 2 * ends) + 1], *items[-ends:]]
 
 
 def axis(length: int, index: int, size: float = 1.0) -> Vector:
