@@ -20,6 +20,7 @@ from conformance.results import (
 )
 from conformance.results.packed import check_packed
 from conformance.results.released import upgraded
+from conformance.results.values import agrees
 
 MAX_VALUE_DEPTH = 100
 _LARGEST = sys.float_info.max
@@ -78,6 +79,8 @@ def _with_folders(run: Run, results: Results) -> Run:
 def _as_declared(data: dict[str, Any]) -> dict[str, Any]:
     if "label" in data and "observed" in data and "documented" in data:
         _check_size([data["observed"], data["documented"]])
+        if "matches" not in data:  # Another program that writes results may leave it to us.
+            data["matches"] = agrees(data["observed"], data["documented"])
     elif "claim" in data and "verdict" in data:
         if "inputs" in data:
             _check_size([data["inputs"]], -1)

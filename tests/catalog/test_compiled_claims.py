@@ -6,6 +6,8 @@ import pytest
 
 from conformance.catalog.claims import load_claims
 from conformance.catalog.reproducer import reproducer
+from conformance.catalog.roles import Roles
+from conformance.results import Role
 
 SPEC = '''
 from conformance import claim, observe
@@ -29,7 +31,7 @@ def region(torch, backend):
 def test_a_reproducer_calls_plain_torch_compile_under_any_spelling(tmp_path, imported, name):
     path = tmp_path / "mine.py"
     path.write_text(SPEC.format(imported=imported, name=name))
-    (claim,) = load_claims(path, "mine.py")
+    (claim,) = load_claims(path, "mine.py", Roles(Role(is_own=True)))
     torch = mock.Mock(compile=mock.Mock(side_effect=lambda region, **_: region))
     with mock.patch.dict("sys.modules", torch=torch, conformance=None):
         exec(reproducer(claim, None), {})
