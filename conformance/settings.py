@@ -30,6 +30,7 @@ class Settings(schema.Record, frozen=True):
     baseline: str | None = None
     strict: bool = False
     timeout: Annotated[float, Meta(gt=0, le=sys.float_info.max)] | None = None
+    jobs: Annotated[int, Meta(ge=1)] | None = None
     tolerance: Annotated[float, Meta(ge=0, le=sys.float_info.max)] | None = None
 
 

@@ -91,12 +91,19 @@ def run_one_case(check, arguments):
             threading.Thread.start = start
 
 
+def has_started_a_device():
+    """A forked child could not use it."""
+    with contextlib.suppress(Exception):
+        return torch.get_default_device().type != "cpu" or torch.cuda.is_initialized()
+
+
 def each_case(check, cases):
     """On Linux each case gets a process, so that a crash or a hang ends only that case."""
     failures = 0
+    can_fork = sys.platform == "linux" and not has_started_a_device()
     for case, arguments in cases.items():
         print("case " + case if case else "the only case", flush=True)
-        if sys.platform != "linux":
+        if not can_fork:
             failures += run_one_case(check, arguments)
         elif os.fork() == 0:
             sys.stdout.reconfigure(line_buffering=True)

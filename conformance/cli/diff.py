@@ -15,6 +15,7 @@ from conformance.passing import decide
 from conformance.passing.comparisons import asked_of
 from conformance.render import differences, github
 from conformance.render.closing import print_closing
+from conformance.render.verdicts import downgrades, print_line
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, Difference, compare
 from conformance.results.operator_changes import changes_of, regressions_first
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "magnitude in its tensor (default: rounding in the tensor's dtype)",
     )
     options.add_timeout(parser)
+    options.add_jobs(parser)
     options.add_json(parser)
     options.add_verbose(parser, "name every case that one side does not support")
 
@@ -59,6 +61,8 @@ def execute(arguments: argparse.Namespace) -> int:
     with github.summarised("conformance diff") as console:
         for comparison, titles in compared:
             differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
+        for line in dict.fromkeys([*downgrades(a), *downgrades(b)]):
+            print_line(console, line)
         print_closing(console, decision)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
     github.annotate(_annotation(each, claims) for each in regressions_first(found))
@@ -93,7 +97,7 @@ def _run(targets: list[str], stored: list[Run], arguments: argparse.Namespace) -
     """Unless the options say otherwise, a target runs what the file beside it was made with."""
     held = {suite for suite in Suite if any(suite in run.suites for run in stored)}
     suites = suites_named(arguments.suites or [*(held if stored else _USUAL_SUITES)])
-    with started(targets) as workers:
+    with started(targets, arguments.jobs) as workers:
         catalog = load_catalog(arguments.specs, suites)
         if len(workers) == 2:
             refuse_same_module(*workers)

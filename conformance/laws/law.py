@@ -11,11 +11,11 @@ from conformance.laws.calls import Call, attempt
 from conformance.laws.directions import measured
 from conformance.laws.findings import Finding, Question
 from conformance.laws.oracles import Oracle
-from conformance.laws.precision import lack_of_float64
 from conformance.laws.script import Script
 from conformance.laws.subjects import EDGE, OPEN, ORDINARY, Subject
 from conformance.laws.variants import PLAIN, Variant
 from conformance.laws.vectors import pattern
+from conformance.probe.devices import lack_of_float64
 
 # A call is a subject in one variant.
 Check = Callable[[Call, Oracle], Iterable[Finding]]

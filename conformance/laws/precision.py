@@ -1,4 +1,4 @@
-"""What each floating dtype can hold, and whether a target has float64 at all."""
+"""What each floating dtype can hold."""
 
 from __future__ import annotations
 
@@ -29,13 +29,3 @@ def format_of(dtype: Any) -> Format:
     name = name_of(dtype)
     real = next((real for real, each in COMPLEX.items() if each == name), name)
     return FORMATS.get(real, FORMATS["float64"])
-
-
-def lack_of_float64(torch: Any, **options: Any) -> str:
-    """What the target does when it is asked for float64, or "" if it gives that."""
-    try:
-        one = torch.tensor([1.0], dtype=torch.float64, **options)
-        found = one + one
-    except Exception:
-        return "refuses float64"
-    return "gives float32 for float64" if "float32" in str(found.dtype) else ""

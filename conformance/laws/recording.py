@@ -18,4 +18,4 @@ def record(findings: Iterable[Finding]) -> None:
             observe(finding.label, finding.observed)
         else:
             bound = float(f"{finding.bound:.2g}")
-            expect_with_bound(finding.observed, finding.right, finding.label, bound)
+            expect_with_bound(finding.observed, finding.right, finding.label, bound, finding.error)

@@ -10,7 +10,7 @@ import warnings
 from concurrent.futures import Future
 from typing import Any
 
-from conformance.probe import threads
+from conformance.probe import devices, threads
 from conformance.probe.bytecode import compiled
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.probe.observing import Recording
@@ -51,6 +51,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
         "failure": recording.failure,
         "hook_error": hook_error,
         "leak": None if is_over else threads.LEAK,
+        "unmet": devices.unmet_need(declaration.check, arguments),
     }
 
 

@@ -33,7 +33,9 @@ _UNKNOWN_KEYWORD = re.compile(
 )
 _NOT_IN_THIS_BUILD = re.compile(
     r"library not found|requires compiling|not compiled with|without loading a library"
-    r"|infer dtype of complex$"
+    r"|infer dtype of complex$|(has|have|with) no lowering|No lowering (found )?for"
+    r"|has no implementation for the backend|DispatchStub: unsupported device type"
+    r"|(not|n't) support (float64|double)|(float64|double)( dtype| type)? is (not |un)supported"
 )
 _REFUSAL = re.compile(
     r"not (yet |currently )?(been )?(implemented|supported)|(not|n't) (yet |currently )?support"

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any, Callable
 
-from conformance.probe import failures, threads
+from conformance.probe import devices, failures, threads
 from conformance.probe.modes import Inheritance
 from conformance.probe.surrounding import HookError
 
@@ -50,7 +50,7 @@ class Isolation:
             except BaseException as error:
                 reply["failed"] = f"{type(error).__name__}: {failures.message_of(error)}"
             gc.collect()  # A suspended generator restores its mode only when it is collected.
-            reply["leak"] = self._changed_mode(before)
+            reply["leak"] = self._changed_mode(before) or devices.damage(self._torch)
 
         thread = threading.Thread(target=answer, daemon=True)
         thread.start()

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any, Callable, Iterator
 
-from conformance.probe import surrounding, threads
+from conformance.probe import devices, surrounding, threads
 from conformance.probe.modes import Inheritance
 
 _ADAPTER = "conformance_adapter"
@@ -120,9 +120,19 @@ def _is_pytorch(target: Any) -> bool:
         return True
 
 
-def has_started_cuda() -> bool:
-    """As an import may, even by asking `is_available()`. CUDA then fails in every forked child."""
-    return _has_started_driver() or _spoils_forks()
+def can_fork(is_foreign: bool) -> bool:
+    """A child has none of the threads that an import started, and hangs when it waits for one.
+
+    An import may also start CUDA, even by asking `is_available()`, which then fails in any child.
+    """
+    return not ((is_foreign and _has_threads()) or _has_started_driver() or _spoils_forks())
+
+
+def _has_threads() -> bool:
+    try:
+        return len(os.listdir("/proc/self/task")) > 1
+    except OSError:
+        return threading.active_count() > 1
 
 
 def _has_started_driver() -> bool:
@@ -153,7 +163,7 @@ def _spoils_forks() -> bool:
     return os.waitpid(child, 0)[1] != 0
 
 
-def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
+def prepare_worker(torch: Any, device: str | None, is_foreign: bool) -> dict[str, Any]:
     """Set up the process that computes, and say what it runs."""
     with suppress(Exception):
         torch.set_num_threads(1)
@@ -168,12 +178,14 @@ def prepare_worker(torch: Any, device: str | None) -> dict[str, Any]:
             yield
 
     threads.watch_new_threads(prepared)
+    found = devices.look_at(torch, may_lack_float64=is_foreign or device is not None)
     return {
         "version": _text_attribute(torch, "__version__"),
         "python": platform.python_version(),
         "platform": f"{sys.platform}-{platform.machine()}",
-        "device": _device_in_use(torch),
+        "device": found.kind,
         "pytorch": _is_pytorch(torch),
+        "downgrade": found.lack,
     }
 
 
@@ -185,19 +197,6 @@ def _device_selector(torch: Any, device: str | None) -> Callable[[], None]:
     torch.ones(1, device=device)
     # The default device is thread-local, so every new thread must select it again.
     return lambda: torch.set_default_device(device)
-
-
-def _device_in_use(torch: Any) -> str:
-    found = ["cpu"]
-
-    def look() -> None:
-        with suppress(Exception):
-            found.append(str(torch.empty(0).device.type))
-
-    thread = threading.Thread(target=look)
-    thread.start()
-    thread.join()
-    return found[-1]
 
 
 def _text_attribute(torch: Any, name: str) -> str:

@@ -86,8 +86,10 @@ def expect(observed: object, documented: object, *, label: str = "") -> None:
     expect_with_bound(observed, documented, label, 0.0)
 
 
-def expect_with_bound(observed: object, documented: object, label: str, bound: float) -> None:
-    """`bound` is how far from the truth an entry that is right may lie."""
+def expect_with_bound(
+    observed: object, documented: object, label: str, bound: float, raised: Exception | None = None
+) -> None:
+    """`bound` is how far from the truth a right entry may lie. `raised` took a value's place."""
     recording = _recording()
     try:
         seen, promised = Snapshot(observed), Snapshot(documented)
@@ -103,6 +105,8 @@ def expect_with_bound(observed: object, documented: object, label: str, bound: f
         documented=promised.value,
         tensors=seen.tensors,
         bound=bound,
+        raised=failures.standard_name(type(raised)) if raised else "",
+        frames=tracing.frames(raised, recording.spec_file) if raised else [],
     )
 
 

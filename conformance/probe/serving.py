@@ -6,7 +6,6 @@ so that the host knows exactly which output belongs to it.
 
 from __future__ import annotations
 
-import faulthandler
 import gc
 import importlib
 import json
@@ -16,7 +15,7 @@ import sys
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from conformance.probe import failures, loading, origin
+from conformance.probe import failures, loading, origin, stacks
 from conformance.probe.isolation import Isolation
 from conformance.probe.modes import Inheritance
 
@@ -56,17 +55,19 @@ def main(settings: dict[str, Any]) -> NoReturn:
     _forbid_core_files()
     for end in (end for ends in settings["spares"] for end in ends):
         os.set_inheritable(end, False)
+    stacks.keep_in(settings["scratch"])
+    is_foreign = settings["foreign"] = settings["kind"] in ("adapter", "module")
     gc.disable()  # Importing makes no garbage worth the many collections that it triggers.
     try:
         before = set(sys.modules)
         torch = loading.import_target(settings["kind"], settings["source"])
-        Inheritance.current = Inheritance(settings["kind"] in ("adapter", "module"))
+        Inheritance.current = Inheritance(is_foreign)
         settings["origin"] = origin.describe(torch, before)
     except BaseException as error:
         _refuse(channel, error)
     gc.freeze()
     gc.enable()
-    settings["fork"] = settings["fork"] and not loading.has_started_cuda()
+    settings["fork"] = settings["fork"] and loading.can_fork(is_foreign)
     if not settings["fork"]:
         _serve(channel, torch, settings)
     channel = _fork_spares(channel, settings["spares"])
@@ -107,12 +108,12 @@ def _fork_spares(channel: Channel, spares: list[list[int]]) -> Channel:
 
 
 def _serve(channel: Channel, torch: Any, settings: dict[str, Any]) -> NoReturn:
+    stacks.keep_in(settings["scratch"])  # Again, since the target may have taken the signals.
     try:
-        description = loading.prepare_worker(torch, settings["device"])
+        description = loading.prepare_worker(torch, settings["device"], settings["foreign"])
         isolation = Isolation(torch)
     except BaseException as error:
         _refuse(channel, error)
-    faulthandler.disable()  # Its dump would bury the target's own last words.
     worker = os.getpid()
     channel.send(
         ready={**description, "origin": settings["origin"]}, pid=worker, forked=settings["fork"]

@@ -12,7 +12,9 @@ from typing import Any
 PLAIN_TYPES = ("NoneType", "bool", "int", "float", "complex", "str", "list", "tuple", "dict", "set")
 
 _DEEPEST = 20
-_PROBE = os.path.dirname(__file__)
+_OURS = tuple(
+    os.path.join(os.path.dirname(os.path.dirname(__file__)), each) for each in ("probe", "laws")
+)
 _STANDARD = os.path.dirname(os.__file__)
 _ATTRIBUTE = re.compile(r"'(?P<owner>[\w.]+)'(?: object)? has no attribute '(?P<name>\w+)'")
 _KEYWORD = re.compile(r"(?:(?P<callee>[\w.]+)\(\).*)?keyword argument '(?P<name>\w+)'")
@@ -26,7 +28,7 @@ def frames(error: BaseException, spec_file: str, depth_left: int = 3) -> list[li
         is_standard = file.startswith((_STANDARD, "<")) and "-packages" not in file
         if file == spec_file:
             found.clear()
-        elif not (is_standard or file.startswith(_PROBE)):
+        elif not (is_standard or file.startswith(_OURS)):
             name = frame.f_globals.get("__name__", "")
             depth = str(name).count(".") + 1 + file.endswith("__init__.py")
             found.append(["/".join(file.split(os.sep)[-depth:]), line, frame.f_code.co_name])

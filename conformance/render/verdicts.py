@@ -63,6 +63,15 @@ def print_line(console: Console, text: str) -> None:
     console.print(one_line(text), soft_wrap=not console.is_terminal)
 
 
+def downgrades(results: Results) -> Iterator[str]:
+    for run, title in zip(results.runs, results.titles, strict=True):
+        if run.target.downgrade:
+            yield (
+                f"{title} {run.target.downgrade}, so operators are checked in float32 with wider "
+                "bounds, and a claim that needs float64 is unsupported."
+            )
+
+
 def print_indented(console: Console, text: str) -> None:
     _print_wrapped(console, "  ", one_line(text))
 

@@ -188,6 +188,8 @@ class TargetInfo:
     platform: str = ""
     pytorch: bool = False
     """Whether it is real PyTorch, perhaps behind an adapter."""
+    downgrade: str = ""
+    """What it does in place of float64, if it has none."""
 
     @property
     def family(self) -> str:

@@ -10,6 +10,7 @@ from conformance.probe import failures
 from conformance.results import NO_EXCEPTION, UNSTATED, Observation, Result, Verdict
 from conformance.results.packed import collected
 from conformance.results.values import agrees, tolerance_for
+from conformance.runner import stacks
 from conformance.runner.causes import with_cause
 from conformance.runner.worker import Lost, Reply
 
@@ -22,7 +23,8 @@ _ADDRESS = re.compile(r"\b0x[0-9a-f]{6,}\b")
 
 def judge(claim: Claim, case: str, outcome: Reply | Lost, checks_wording: bool) -> Result:
     if isinstance(outcome, Lost):
-        result = not_run(claim, case, Verdict.ERROR, outcome.cause)
+        result = _result(claim, case, Verdict.ERROR, (), _first_line(outcome.cause))
+        result = with_cause(result, stack=stacks.below(claim.file.path, outcome.stack))
     elif problem := outcome.value["hook_error"]:
         result = not_run(claim, case, Verdict.ERROR, problem)
     else:
@@ -53,8 +55,18 @@ def _judge_reply(claim: Claim, case: str, reply: Reply, checks_wording: bool) ->
     if failure and failure["meaning"] == failures.BEHAVIOUR and not claim.only_observes:
         observations.append(_unexpected_exception(claim, failure))
     verdict, reason = _verdict(claim, observations, failure, reply.value["leak"] or reply.leak)
+    if verdict is Verdict.REFUTED and _lacks_its_dtype(claim, case, reply):
+        reason = f"it needs float64, and the target {reply.value['unmet']}"
+        return not_run(claim, case, Verdict.UNSUPPORTED, reason)
     result = _result(claim, case, verdict, observations, reason)
     return with_cause(result, reply.value["observations"], failure)
+
+
+def _lacks_its_dtype(claim: Claim, case: str, reply: Reply) -> bool:
+    """A law makes do with float32. What went wrong before a plain refusal stays wrong."""
+    failure = reply.value["failure"]
+    was_refused = failure is not None and failure["meaning"] == failures.LACKING
+    return bool(reply.value["unmet"]) and not (was_refused or claim.role(case).subject)
 
 
 def _verdict(

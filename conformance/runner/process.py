@@ -67,6 +67,7 @@ def start_process(target: Target, scratch: Path, fork: bool, spares: int) -> "Pr
         "source": target.source,
         "device": target.device,
         "fork": fork,
+        "scratch": str(scratch),
         "spares": theirs[1:],
     }
     try:

@@ -72,7 +72,8 @@ def run_cases(
     """`first` has `worker` to itself before any case does, while its twins begin."""
     cores = cores or Cores(targets=1)
     results = {}
-    set_aside: list[Case] | None = [] if len(cases) > 1 else None
+    # Each case that is set aside gets a further worker, which a limit rules out.
+    set_aside: list[Case] | None = [] if len(cases) > 1 and worker.jobs is None else None
 
     def run(own: Worker, some: Sequence[Case], slow: list[Case] | None = set_aside) -> None:
         for result in _Session(own, catalog, timeout, slow).results(some):
@@ -91,6 +92,7 @@ def run_cases(
         run(worker, others)
 
     count = workers_for(len(shared), cores.targets, worker.spares)
+    count = min(count, worker.jobs or count)
     spread(worker, count, begin, batches(shared, count), run, cores.free)
     cores.free.release()
     all_at_once(worker, set_aside or [], lambda own, case: run(own, [case], None))

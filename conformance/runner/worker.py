@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import Any, Self
 from conformance.errors import UsageError
 from conformance.probe.serving import FORK
 from conformance.results import TargetInfo
-from conformance.runner import warden
+from conformance.runner import stacks, warden
 from conformance.runner.process import Message, Patience, start_process
 from conformance.runner.targets import Target, parse_target
 
@@ -64,6 +64,8 @@ class Lost:
     kind: Loss
     cause: str
     output: str = ""
+    stack: tuple[stacks.Frame, ...] = ()
+    """Of the thread that crashed."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,10 @@ def cores() -> int:
 class Worker:
     """Entering starts the import and returns at once; the first use waits for it."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, jobs: int | None = None) -> None:
         self.target = target
+        self.jobs = jobs
+        """The most workers of this target that may exist at once, this one among them."""
         # Neither the system libraries of macOS nor CUDA are safe to use in a forked child.
         can_fork = sys.platform == "linux" and not (target.device or "").startswith("cuda")
         self._forks = can_fork and not os.environ.get("CONFORMANCE_NO_FORK")
@@ -124,7 +128,7 @@ class Worker:
         with self._lifecycle:
             if self._closed:
                 raise UsageError(f"the worker of {self.target.name} was stopped")
-            twin = Worker(self.target)
+            twin = Worker(self.target, jobs=1)
             if not (self._forks and self._process.spares):
                 return self._twins.enter_context(twin)
             twin._scratch, twin._process = self._scratch, self._process.take_spare()
@@ -145,8 +149,8 @@ class Worker:
     @cached_property
     def info(self) -> TargetInfo:
         found = self._ready()
-        details = (found[key] for key in ("version", "python", "device", "platform", "pytorch"))
-        return TargetInfo(self.target.name, *details)
+        keys = ("version", "python", "device", "platform", "pytorch", "downgrade")
+        return TargetInfo(self.target.name, *(found[key] for key in keys))
 
     @cached_property
     def origin(self) -> Origin:
@@ -181,9 +185,12 @@ class Worker:
                 done += 1
                 lost = message.content.get("leak", True) is not None
                 self._busy = done < len(items)
+                answer = _answer(message)
+                if isinstance(answer, Lost) and answer.kind is Loss.CRASH:
+                    answer = replace(answer, stack=stacks.of_crash(self._scratch, self._pid))
                 if lost:
                     self._replace(ended="ended" in message.content)
-                yield _answer(message)
+                yield answer
 
     def renew(self) -> None:
         """Replace the worker with one that has run nothing."""
@@ -192,7 +199,7 @@ class Worker:
 
     def _start(self) -> None:
         try:
-            spares = min(cores(), MOST_WORKERS) - 1 if self._forks else 0
+            spares = min(cores(), MOST_WORKERS, self.jobs or MOST_WORKERS) - 1 if self._forks else 0
             self._process = start_process(self.target, self._scratch, self._forks, spares)
         except OSError as error:
             raise UsageError(f"{self.target.python}: cannot be run: {error.strerror}") from error
@@ -201,11 +208,23 @@ class Worker:
         if self._description is None:
             message = self._process.receive(_load_timeout())
             if "ready" not in message.content:
-                raise UsageError(f"target {self.target.name} does not load: {_refusal(message)}")
-            self._process.adopt(message.content["pid"])
+                why = _refusal(message) + (self._hint() if "timed_out" in message.content else "")
+                raise UsageError(f"target {self.target.name} does not load: {why}")
+            self._pid = message.content["pid"]
+            self._process.adopt(self._pid)
             self._description = message.content["ready"]
             self._forks = self._forks and message.content["forked"]
         return self._description
+
+    def _hint(self) -> str:
+        place = stacks.of_hang(self._scratch)
+        hints = [
+            f"It was at {place}" * bool(place),
+            "If it is only slow, raise CONFORMANCE_LOAD_TIMEOUT",
+            "If it hangs, move what it turns on into conformance_case"
+            + ", or set CONFORMANCE_NO_FORK=1" * self._forks,
+        ]
+        return "".join(f". {hint}" for hint in hints if hint)
 
     def _replace(self, ended: bool) -> None:
         self._description, self._busy = None, False
@@ -235,10 +254,10 @@ class Worker:
 
 
 @contextmanager
-def started(targets: Iterable[str]) -> Iterator[list[Worker]]:
+def started(targets: Iterable[str], jobs: int | None = None) -> Iterator[list[Worker]]:
     parsed = [parse_target(text) for text in targets]
     with ExitStack() as stack:
-        yield [stack.enter_context(Worker(target)) for target in parsed]
+        yield [stack.enter_context(Worker(target, jobs)) for target in parsed]
 
 
 def _load_timeout() -> float:

@@ -56,11 +56,11 @@ def a_captured_weight_is_read_again_unchecked(torch: Torch) -> None:
 @claim("checkpoint.own-generator", docs=CHECKPOINT, cases=VARIANTS)
 def a_generator_of_the_users_is_not_rewound(torch: Torch, reentrant: bool) -> None:
     """Recomputation draws new numbers from a Generator object, whatever preserve_rng_state says."""
-    generator = torch.Generator().manual_seed(0)
+    generator = torch.Generator("cpu").manual_seed(0)
     draws = []
 
     def part(x: Any) -> Any:
-        draws.append(torch.rand(4, generator=generator))
+        draws.append(torch.rand(4, generator=generator, device="cpu").to(x.device))
         return x * draws[-1]
 
     x = torch.ones(4, requires_grad=True)

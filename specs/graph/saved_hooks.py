@@ -25,7 +25,7 @@ def any_object_can_stand_for_a_saved_tensor(torch: Torch) -> None:
 
     def unpack(packed: Any) -> Any:
         events.append(("unpack", packed))
-        return torch.tensor(packed["values"])
+        return x.new_tensor(packed["values"])
 
     x = torch.tensor([2.0, 4.0], requires_grad=True)
     with torch.autograd.graph.saved_tensors_hooks(pack, unpack):
@@ -96,7 +96,7 @@ def every_pass_unpacks_again(torch: Torch) -> None:
 
     def unpack(values: Any) -> Any:
         unpacked.append(values)
-        return torch.tensor(values)
+        return x.new_tensor(values)
 
     x = torch.tensor([4.0], requires_grad=True)
     with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), unpack):
@@ -121,7 +121,7 @@ def the_unpack_hook_must_return_a_tensor(torch: Torch) -> None:
     x = torch.tensor([4.0], requires_grad=True)
     with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), lambda values: values):
         broken = x.log()
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), torch.tensor):
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), x.new_tensor):
         sound = x.log()
     with raises(TypeError, like="tensor"):
         broken.backward()
@@ -134,7 +134,7 @@ def the_graph_keeps_only_the_packed_object(torch: Torch) -> None:
     """The graph keeps the packed object instead of the tensor, which can then be freed."""
     x = torch.tensor([2.0], requires_grad=True)
     factor = torch.tensor([5.0])
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), torch.tensor):
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), x.new_tensor):
         y = x * factor
     reference = weakref.ref(factor)
     del factor
@@ -148,7 +148,7 @@ def the_graph_keeps_only_the_packed_object(torch: Torch) -> None:
 def an_unpacked_tensor_gets_its_history_back(torch: Torch) -> None:
     """Second derivatives stay right although the hooks return tensors with no history."""
     x = torch.tensor([5.0], requires_grad=True)
-    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), torch.tensor):
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.tolist(), x.new_tensor):
         y = x * x * x
     (first,) = torch.autograd.grad(y, x, create_graph=True)
     expect(first, [75.0])

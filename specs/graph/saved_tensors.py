@@ -94,7 +94,7 @@ def hooks_on_one_saved_tensor(torch: Torch) -> None:
 
     def unpack(packed: Any) -> Any:
         calls.append("unpack")
-        return torch.tensor(packed["values"])
+        return x.new_tensor(packed["values"])
 
     x = torch.tensor([3.0, 5.0], requires_grad=True)
     y = x**2
@@ -272,7 +272,7 @@ def a_packed_object_lives_until_the_graph_is_freed(torch: Torch) -> None:
             events.append("finalised")
 
     x = torch.tensor(3.0, requires_grad=True)
-    with torch.autograd.graph.saved_tensors_hooks(Receipt, lambda kept: torch.tensor(kept.value)):
+    with torch.autograd.graph.saved_tensors_hooks(Receipt, lambda kept: x.new_tensor(kept.value)):
         y = x**2
     y.backward(retain_graph=True)
     expect(events, [])

@@ -92,6 +92,7 @@ def normalize_into_out_is_not_differentiable(torch: Torch) -> None:
     "layers.fast-attention",
     docs=("torch.nn.MultiheadAttention", "torch.nn.TransformerEncoderLayer"),
     cases={"attention": {"encodes": False}, "encoder": {"encodes": True}},
+    needs="cpu",  # A default device is a function mode, and any such mode turns the fast path off.
 )
 def the_fast_path_needs_autograd_out_of_the_way(torch: Torch, encodes: bool) -> None:
     """Only the fast path takes a nested tensor, and it runs only if nothing would be tracked."""

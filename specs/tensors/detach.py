@@ -223,7 +223,7 @@ def numpy_needs_a_detached_tensor(torch: Torch) -> None:
     """numpy() raises on a tensor that requires grad, since NumPy's operations are not recorded."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
     with raises(RuntimeError, like="detach"):
-        x.numpy()
+        x.cpu().numpy()
     expect(x.detach(), [2.0, 5.0])
 
 

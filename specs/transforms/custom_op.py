@@ -23,7 +23,7 @@ def operator(torch: Torch, name: str, schema: str, function: Any, **options: Any
 @claim("custom-op.backward", docs=(*REGISTER, CUSTOM_OP), cases=ROUTES)
 def the_registered_formula_gives_the_gradient(torch: Torch, register: Any) -> None:
     """Backward raises until a formula is registered, and then uses it, whatever forward does."""
-    op = operator(torch, "outside", "(Tensor x) -> Tensor", lambda x: torch.tensor(x.item() * 2))
+    op = operator(torch, "outside", "(Tensor x) -> Tensor", lambda x: x.new_tensor(x.item() * 2))
     x = torch.tensor(3.0, requires_grad=True)
     with raises(RuntimeError, like="formula"):
         op(x).backward()
@@ -113,7 +113,7 @@ def one_formula_serves_a_default_argument_too(torch: Torch) -> None:
 def a_second_operator_hides_an_untraceable_backward(torch: Torch) -> None:
     """An operator that backward calls is seen whole by a dispatch mode, as it is by a tracer."""
     schema, ran = "(Tensor x) -> Tensor", []
-    inner = operator(torch, "hidden", schema, lambda x: torch.tensor(x.item() * 7))
+    inner = operator(torch, "hidden", schema, lambda x: x.new_tensor(x.item() * 7))
     op = operator(torch, "hiding", schema, lambda x: x * 7)
     op.register_autograd(lambda ctx, gradient: inner(gradient))
 

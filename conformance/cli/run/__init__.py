@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="fail on known faults and unsupported cases too",
     )
     options.add_timeout(parser)
+    options.add_jobs(parser)
     options.add_json(parser)
     options.add_verbose(parser, "list every topic and case, and explain known faults in full")
 
@@ -42,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
     refuse_collisions(arguments, [arguments.json], [arguments.baseline])
     if arguments.update_baseline and arguments.baseline and arguments.baseline.suffix == ".py":
         refuse_collisions(arguments, [arguments.baseline])
-    with started(arguments.targets or DEFAULT_TARGETS) as workers:
+    with started(arguments.targets or DEFAULT_TARGETS, arguments.jobs) as workers:
         from conformance.cli.run import outcome  # It loads while the targets do.
 
         gathered = outcome.gather(workers, arguments)

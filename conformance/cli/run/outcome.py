@@ -94,7 +94,7 @@ def conclude(gathered: Gathered, arguments: argparse.Namespace) -> int:
     decision = _decision(columns)
     with github.summarised("conformance run") as console:
         _print(console, results, columns, catalog, arguments.verbose)
-        for line in docs_lines:
+        for line in [*verdicts.downgrades(results), *docs_lines]:
             verdicts.print_line(console, line)
         if stored and arguments.update_baseline:
             held = ", ".join(sorted(stored.targets))

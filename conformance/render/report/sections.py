@@ -40,6 +40,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
+from conformance.render.verdicts import downgrades
 from conformance.results import Result, Results, Run
 from conformance.results.values import shortened, show_apart
 
@@ -53,6 +54,7 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     compact = len(results.runs) > _MOST_TARGETS_IN_FULL
     yield Heading(1, "Autograd conformance")
     yield Paragraph((f"{matrix.size}. Every figure counts cases.",))
+    yield from (Paragraph((line,)) for line in downgrades(results))
     yield from plan_outline(results)
     yield Heading(2, "Scores")
     yield from _totals(matrix, results.runs)

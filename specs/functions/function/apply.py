@@ -98,7 +98,7 @@ def forward_may_compute_outside_the_library(torch: Torch) -> None:
 
         @staticmethod
         def backward(ctx: Any, grad: Any) -> Any:
-            return torch.tensor(grad.item() * 3 * ctx.number**2)
+            return grad.new_tensor(grad.item() * 3 * ctx.number**2)
 
     x = torch.tensor(1.0, requires_grad=True)
     (Cube.apply(x * 2) * 5).backward()

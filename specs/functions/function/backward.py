@@ -414,7 +414,7 @@ def gradcheck_finds_one_wrong_jacobian_entry(torch: Torch) -> None:
 
         @staticmethod
         def backward(ctx: Any, grad: Any) -> Any:
-            return grad * torch.tensor(ctx.slopes, dtype=torch.float64), None
+            return grad * grad.new_tensor(ctx.slopes), None
 
     x = torch.tensor([1.0, 4.0], dtype=torch.float64, requires_grad=True)
     expect(torch.autograd.gradcheck(lambda x: Scale.apply(x, [3.0, 3.0]), (x,)), True)

@@ -154,7 +154,7 @@ def backward_may_apply_another_function(torch: Torch) -> None:
     class Scale(torch.autograd.Function):
         @staticmethod
         def forward(ctx: Any, x: Any) -> Any:
-            return torch.tensor(x.item() * 3)
+            return x.new_tensor(x.item() * 3)
 
         @staticmethod
         def backward(ctx: Any, grad: Any) -> Any:

@@ -75,7 +75,7 @@ def out_dims_locates_the_batch_in_each_output(torch: Torch) -> None:
 
         @staticmethod
         def vmap(info: Any, in_dims: Any, x: Any) -> Any:
-            return (x.t() * 3, torch.tensor(7.0)), (1, None)
+            return (x.t() * 3, x.new_tensor(7.0)), (1, None)
 
     tripled, constant = torch.vmap(WithConstant.apply)(torch.tensor([[1.0, 2.0], [4.0, 5.0]]))
     expect(tripled, [[3.0, 6.0], [12.0, 15.0]])

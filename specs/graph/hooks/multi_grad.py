@@ -158,6 +158,6 @@ def a_nested_pass_does_not_disturb_the_hook(torch: Torch) -> None:
 def what_a_multi_grad_hook_returns_is_ignored(torch: Torch, mode: str) -> None:
     """What a multi-grad hook returns replaces no gradient."""
     x = torch.tensor([2.0], requires_grad=True)
-    torch.autograd.graph.register_multi_grad_hook([x], lambda _: torch.tensor([100.0]), mode=mode)
+    torch.autograd.graph.register_multi_grad_hook([x], lambda _: x.new_tensor([100.0]), mode=mode)
     (x * 3).backward()
     expect(x.grad, [3.0])

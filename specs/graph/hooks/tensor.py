@@ -496,7 +496,8 @@ def a_hook_cannot_invent_a_gradient(torch: Torch) -> None:
     """backward() raises when a hook returns a tensor for a result that has no gradient."""
     x = torch.tensor([2.0, 5.0], requires_grad=True)
     first, second = x.unbind(0)
-    second.register_hook(lambda grad: torch.tensor(7.0))
+    invented = torch.tensor(7.0)
+    second.register_hook(lambda grad: invented)
     with raises(RuntimeError, like="None"):
         first.backward()
     (first + second).backward()

@@ -79,7 +79,7 @@ def forward_may_leave_pytorch(torch: Torch) -> None:
     class Square(torch.autograd.Function):
         @staticmethod
         def forward(x: Any) -> Any:
-            return torch.tensor([each * each for each in x.flatten().tolist()]).reshape(x.shape)
+            return x.new_tensor([each * each for each in x.flatten().tolist()]).reshape(x.shape)
 
         @staticmethod
         def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
