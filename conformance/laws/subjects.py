@@ -17,6 +17,7 @@ OPEN = "open"  # NaN, infinite or outside the domain: the rules promise nothing.
 
 TRAITS = {
     "linear": "is linear in all its inputs together, so that higher orders have little to show",
+    "no-negative-views": "may hand its tensors to NumPy, which refuses those rare views",
     "one-winner": "has a docstring that gives a tie's whole gradient to the returned index",
     "random": "draws random numbers",
     "reads-strides": "has values that depend on the strides of its inputs, or insists on some",

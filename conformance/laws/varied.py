@@ -50,7 +50,7 @@ def layout(call: Call, oracle: Oracle) -> list[Finding]:
     forms = [(each.shape, call.variant.dtype(call.subject, each)) for each in call.subject.inputs]
     variants = {
         f"gradient of {each.value} inputs": call.variant._replace(layout=each)
-        for each in _that_change(forms, (*_VIEWS, Layout.EXPANDED))
+        for each in _that_change(forms, (*_views(call), Layout.EXPANDED))
     }
     return _in_each("gradient of inputs in other layouts", variants, call, oracle)
 
@@ -60,9 +60,14 @@ def incoming_layout(call: Call, oracle: Oracle) -> list[Finding]:
     forms = [(each.shape, each.dtype) for each in call.outputs]
     variants = {
         f"gradient from {each.value} weights": call.variant._replace(incoming=each)
-        for each in _that_change(forms, (*_VIEWS, Layout.EXPANDED, Layout.CONSTANT))
+        for each in _that_change(forms, (*_views(call), Layout.EXPANDED, Layout.CONSTANT))
     }
     return _in_each("gradient from weights in other layouts", variants, call, oracle)
+
+
+def _views(call: Call) -> list[Layout]:
+    is_spared = "no-negative-views" in call.subject.traits
+    return [each for each in _VIEWS if not (is_spared and each is Layout.NEGATIVE)]
 
 
 def _that_change(forms: Sequence[Any], layouts: Iterable[Layout]) -> Iterator[Layout]:
