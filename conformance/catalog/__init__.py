@@ -17,7 +17,7 @@ from conformance.shipped import BUILT_IN, Suite, is_inside, suite_of, suite_of_f
 
 __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "cases_of", "load_catalog"]
 
-_DATA_FOLDERS = ("citations", "faults", "tables")
+_DATA_FOLDERS = ("citations", "faults", "grids", "tables")
 
 Case = tuple[Claim, str]
 
@@ -62,19 +62,19 @@ class Catalog:
         names = [case_name(claim.id, case) for claim, case in cases]
         for text in texts:
             if not any(is_selected(name, [text]) for name in names):
-                raise UsageError(f"no claim matches {text!r}{self._suggestion(text)}")
+                raise UsageError(f"no claim matches {text!r}{self.suggestion(text)}")
         return [case for name, case in zip(names, cases, strict=True) if is_selected(name, texts)]
 
     def lacks(self, id: str, case: str | None = None) -> str | None:
         """Why there is no such claim or case, if there is none."""
         if id not in self.claims:
-            return f"no claim is called {id!r}{self._suggestion(id)}"
+            return f"no claim is called {id!r}{self.suggestion(id)}"
         cases = self.claims[id].cases
         if case is None or case in cases:
             return None
         return f"{id} has no case {case!r} (its cases: {', '.join(cases) or 'none'})"
 
-    def _suggestion(self, text: str) -> str:
+    def suggestion(self, text: str) -> str:
         if self.is_in_other_suite(text):
             return f"; add --suite {suite_of(text)}"
         names = {*self.claims, *(claim.topic for claim in self.claims.values())}
@@ -107,7 +107,8 @@ def load_catalog(
         if not (has_data or any(claim.file.path in inside for claim in claims.values())):
             names = ", ".join(path.name for path in sorted(folder.rglob("*.py"))[:5]) or "no file"
             raise UsageError(
-                f"{folder}: holds no claim (it has {names}), and no citations/, faults/ or tables/"
+                f"{folder}: holds no claim (it has {names}), "
+                "and no citations/, faults/, grids/ or tables/"
             )
     catalog = Catalog(claims, KnownFaults(), tuple(folders.values()), suites)
     return replace(catalog, faults=_faults_for(catalog))

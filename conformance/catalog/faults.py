@@ -93,6 +93,17 @@ class KnownFaults:
                 found.setdefault((fault.claim, case), []).append(fault)
         return found
 
+    @cached_property
+    def worst_of_each_cause(self) -> list[KnownFault]:
+        """The worst first."""
+        causes: dict[str, KnownFault] = {}
+        for fault in sorted(self, key=lambda each: each.rank):
+            causes.setdefault(fault.cause, fault)
+        return list(causes.values())
+
+    def of(self, claim: str, case: str | None = None) -> list[KnownFault]:
+        return [f for f in self if f.claim == claim and (case is None or case in f.observed)]
+
     def explaining(self, result: Result, on_pytorch: bool = True) -> KnownFault | None:
         for fault in self._by_case.get(result.key, ()) if result.failed else ():
             applies = on_pytorch or fault in self.own

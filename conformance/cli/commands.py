@@ -15,7 +15,7 @@ from conformance.errors import UsageError
 
 COMMANDS = {
     "run": "run the claims on targets and print the table",
-    "show": "list the claims, or show one with its reproducer",
+    "show": "search or list the claims, or show one with its reproducer",
     "docs": "say which statements of the documentation are true",
     "review": "list unreviewed statements, or record a review",
     "diff": "compare two targets or saved results",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.catalog import Catalog
+from conformance.catalog.grids import own_grids
 from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
@@ -23,6 +24,7 @@ def run_selected(
     """`first` gets each worker before its cases do, and holds up no other worker."""
     cases = catalog.select(filters)
     claims = dict.fromkeys(claim for claim, _ in cases)
+    grids = [g for g in own_grids(catalog) if {c.claim for c in g.cells} & {c.id for c in claims}]
     prepare_laws(claims)
     basis, cores = bases(catalog), Cores(len(workers))
     with terminal.progress("running", len(cases) * len(workers)) as advance:
@@ -36,4 +38,4 @@ def run_selected(
         each.id: ClaimInfo(each.statement, each.docs, source=each.source, basis=basis[each.id])
         for each in claims
     }
-    return Results(tuple(replace(run, filters=tuple(filters)) for run in runs), infos)
+    return Results(tuple(replace(run, filters=tuple(filters)) for run in runs), infos, tuple(grids))

@@ -1,4 +1,4 @@
-"""`conformance show`: list the claims, or show one."""
+"""`conformance show`: list or search the claims, or show one."""
 
 import argparse
 import difflib
@@ -6,23 +6,31 @@ import re
 import shlex
 
 from conformance.catalog import Catalog, Claim, load_catalog
+from conformance.catalog.fault_files import load_faults
 from conformance.cli import options
 from conformance.documents.reviews.basis import bases
 from conformance.errors import UsageError
+from conformance.render import terminal
+from conformance.render.claims import fault_entry, print_entries, refutation
 from conformance.render.terminal import printable
-from conformance.results import Basis, reproduce_command
+from conformance.results import Basis, reproduce_command, topic_of
 from conformance.runner.reproducing import reproducer_for
 from conformance.runner.scripts import law_reproducer, telling_case
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite, suite_of
 
+_AS_A_TYPO = 0.85  # How like an id a text must be.
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("claim", nargs="?", metavar="CLAIM", help="a claim's id, or a topic")
+    parser.add_argument(
+        "words", nargs="*", metavar="WORDS", help="a claim's id, a topic, or words to search for"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--repro", action="store_true", help="print a standalone script")
     form.add_argument("--issue", action="store_true", help="run it, and print a bug report")
+    form.add_argument("--faults", action="store_true", help="list the known faults, worst first")
     parser.add_argument(
         "--case", metavar="NAME", help="one case, such as linalg.det/singular of a law"
     )
@@ -33,34 +41,58 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    if named := re.fullmatch(r"(\S+) \[(.+)\]", arguments.claim or ""):  # As results say.
-        arguments.claim, arguments.case = named.groups()
+    name = " ".join(arguments.words).strip()
+    if named := re.fullmatch(r"(\S+) \[(.+)\]", name):  # As results say.
+        name, arguments.case = named.groups()
     form = "--issue" if arguments.issue else "--repro" if arguments.repro else ""
     if arguments.target and not form:
         raise UsageError("--target goes with --repro or --issue")
-    suites = {Suite.CORE, suite_of(arguments.claim)} if arguments.claim else set(Suite)
+    if arguments.faults and name:
+        raise UsageError("--faults lists them all; `conformance show WORDS` searches them")
+    suites = {Suite.CORE, suite_of(name)} if name or arguments.faults else set(Suite)
     catalog = load_catalog(arguments.specs, suites)
-    takes_case = arguments.issue or (form and catalog.claim(arguments.claim or "").is_law)
-    if arguments.case and not takes_case:
+    listed = [claim for claim in catalog.claims.values() if name in ("", claim.topic)]
+    if form and listed and name not in catalog.claims:
+        raise UsageError(f"{form} needs the id of one claim, such as {listed[0].id}")
+    if arguments.case and not (arguments.issue or (form and catalog.claim(name).is_law)):
         raise UsageError("--case goes with --repro and a law, or with --issue")
-    listed = [claim for claim in catalog.claims.values() if arguments.claim in (None, claim.topic)]
-    if listed and arguments.claim not in catalog.claims:
-        if form:
-            raise UsageError(f"{form} needs the id of one claim, such as {listed[0].id}")
-        text = "".join(f"{claim.id}  {claim.statement}\n" for claim in listed)
+    if arguments.faults:
+        causes = load_faults(catalog.folders).worst_of_each_cause
+        print_entries(terminal.console(), map(fault_entry, causes))
+    elif listed and name not in catalog.claims:
+        print(printable("".join(_line(claim, catalog) for claim in listed)), end="")
+    elif form or _is_meant_as_an_id(name, catalog):
+        print(printable(_about(catalog.claim(name), catalog, arguments)), end="")
     else:
-        claim = catalog.claim(arguments.claim)
-        basis = bases(catalog)[claim.id]
-        if arguments.issue:
-            text = _issue(claim, catalog, arguments)
-        elif not arguments.repro:
-            text = _description(claim, basis, catalog)
-        elif claim.is_law:
-            text = _measured_reproducer(claim, catalog, arguments.case, arguments.target)
-        else:
-            text = reproducer_for(claim, basis, arguments.target)
-    print(printable(text), end="")
+        from conformance.cli.search import search
+
+        search(name, catalog, arguments)
     return 0
+
+
+def _is_meant_as_an_id(name: str, catalog: Catalog) -> bool:
+    """PyTorch's own names, such as sparse.mm or func.grad_and_value, may start with a topic too."""
+    alike = [id for id in catalog.claims if topic_of(id) == topic_of(name)]
+    return name in alike or (
+        "_" not in name and bool(difflib.get_close_matches(name, alike, 1, _AS_A_TYPO))
+    )
+
+
+def _line(claim: Claim, catalog: Catalog) -> str:
+    """The mark stands on the claim's own line, so that grep keeps it."""
+    refuted = refutation(claim, catalog.faults)
+    return f"{claim.id}  {f'[{refuted}]  ' * bool(refuted)}{claim.statement}\n"
+
+
+def _about(claim: Claim, catalog: Catalog, arguments: argparse.Namespace) -> str:
+    if arguments.issue:
+        return _issue(claim, catalog, arguments)
+    basis = bases(catalog)[claim.id]
+    if not arguments.repro:
+        return _description(claim, basis, catalog)
+    if claim.is_law:
+        return _measured_reproducer(claim, catalog, arguments.case, arguments.target)
+    return reproducer_for(claim, basis, arguments.target)
 
 
 def _issue(claim: Claim, catalog: Catalog, arguments: argparse.Namespace) -> str:
@@ -103,7 +135,7 @@ def _cases(claim: Claim) -> str:
 
 
 def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
-    faults = [fault for fault in catalog.faults if fault.claim == claim.id]
+    faults = catalog.faults.of(claim.id)
     folder = catalog.own_folder(claim)
     specs = f" --specs {shlex.quote(folder)}" * bool(folder)
     rows = [
@@ -115,4 +147,5 @@ def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
         ("reproduce", reproduce_command(claim.id, "CASE" * claim.is_law) + specs),
     ]
     table = "".join(f"  {label:12}{text}\n" for label, text in rows if text)
-    return f"{claim.id}\n  {claim.statement}\n{table}\n{claim.source}\n"
+    said = "\n  ".join(filter(None, [claim.statement, refutation(claim, catalog.faults)]))
+    return f"{claim.id}\n  {said}\n{table}\n{claim.source}\n"

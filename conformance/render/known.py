@@ -4,12 +4,10 @@ from itertools import groupby
 from operator import attrgetter
 
 from rich.console import Console
-from rich.text import Text
 
 from conformance.catalog.faults import Effect, KnownFault, KnownFaults
 from conformance.render.matrix import counted
-from conformance.render.terminal import one_line
-from conformance.render.verdicts import print_line
+from conformance.render.verdicts import print_indented, print_paragraph
 from conformance.results import Run
 
 _MOST_CAUSES = 5
@@ -26,19 +24,13 @@ def print_known(console: Console, run: Run, title: str, faults: KnownFaults, ver
     causes = [each.worst for each in faults.shown_by(r for r in run.results if r.known)]
     if not causes:
         return
-    counts = ", ".join(
-        _count(effect, list(own)) for effect, own in groupby(causes, attrgetter("effect"))
-    )
-    print_line(console, f"known faults of {title}, by cause: {counts}")
-    listed = causes[: None if verbose else _MOST_CAUSES]
-    for fault in listed:
-        claim = "" if fault.cause == fault.claim else f" ({fault.claim})"
-        line = Text(one_line(fault.cause + claim))
-        if console.is_terminal and not verbose:
-            line.truncate(console.width - 2, overflow="ellipsis")
-        console.print(Text("  ") + line, soft_wrap=True)
-    if more := len(causes) - len(listed):
-        console.print(f"  and {more} lesser ones, which -v explains")
+    kinds = (_count(effect, list(own)) for effect, own in groupby(causes, attrgetter("effect")))
+    known = counted(len(causes), "known fault")
+    print_paragraph(console, f"These cases show {known} of {title}: {', '.join(kinds)}.")
+    if verbose or len(causes) <= _MOST_CAUSES:
+        for fault in causes:
+            claim = "" if fault.cause == fault.claim else f" ({fault.claim})"
+            print_indented(console, fault.cause + claim)
 
 
 def _count(effect: Effect, faults: list[KnownFault]) -> str:

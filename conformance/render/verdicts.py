@@ -72,11 +72,15 @@ def downgrades(results: Results) -> Iterator[str]:
             )
 
 
-def print_indented(console: Console, text: str) -> None:
-    _print_wrapped(console, "  ", one_line(text))
+def print_paragraph(console: Console, text: str) -> None:
+    _print_wrapped(console, "", one_line(text))
 
 
-def _print_wrapped(console: Console, head: str, text: str) -> None:
+def print_indented(console: Console, text: str, style: str = "") -> None:
+    _print_wrapped(console, "  ", one_line(text), style)
+
+
+def _print_wrapped(console: Console, head: str, text: str, style: str = "") -> None:
     lines = textwrap.wrap(
         text,
         console.width,
@@ -85,7 +89,7 @@ def _print_wrapped(console: Console, head: str, text: str) -> None:
         break_on_hyphens=False,
     )
     if lines:
-        console.print("\n".join(lines), soft_wrap=True)
+        console.print("\n".join(lines), style=style, soft_wrap=True)
 
 
 def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:

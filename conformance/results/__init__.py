@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from conformance.results.grids import Grid
+
 REFERENCE = "reference"
 NO_EXCEPTION = {"raises": None}
 OTHER_VERSION = "@"  # Between the id of a claim and the hash of an earlier text of it.
@@ -242,6 +244,8 @@ class ClaimInfo:
 class Results:
     runs: tuple[Run, ...]
     claims: Mapping[str, ClaimInfo] = field(default_factory=dict)
+    grids: tuple[Grid, ...] = ()
+    """The user's own. The shipped ones apply to any results, however old."""
 
     def claim(self, id: str) -> ClaimInfo:
         return self.claims.get(id, ClaimInfo())

@@ -26,7 +26,8 @@ def combine(parts: Iterable[Results]) -> Results:
     for id, telling in telling_runs([run for run, _ in sources]).items():
         if (info := sources[telling][1].claim(id)).reproducer and info.source == claims[id].source:
             claims[id] = replace(claims[id], reproducer=info.reproducer)
-    return Results(tuple(runs), claims)
+    grids = {grid.name: grid for part in held for grid in part.grids}
+    return Results(tuple(runs), claims, tuple(grids.values()))
 
 
 def _with_versions_apart(parts: list[Results]) -> list[Results]:

@@ -1,20 +1,25 @@
-"""`make reports`: regenerate the reports that need only the default targets."""
+"""`make reports`: regenerate the reports of the default targets, and the README's screen."""
 
+import re
+import subprocess
+import sys
+import tempfile
 from dataclasses import replace
+from os import environ
 from pathlib import Path
 
 from conformance import files
 from conformance.catalog import Catalog, load_catalog
-from conformance.cli.running import run_selected
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
 from conformance.render.errata import errata_outline
 from conformance.render.report.markdown import markdown_document, markdown_report, timeline_markdown
 from conformance.results import Results, Run
-from conformance.runner.targets import DEFAULT_TARGETS
-from conformance.runner.worker import DEFAULT_TIMEOUT, started
+from conformance.results.storage import load_results
 
 REPORTS = Path(__file__).resolve().parents[1]
+README = REPORTS.parent / "README.md"
+FIRST_SCREEN = re.compile(r"(?<=```text\n).*?(?=```)", re.DOTALL)
 
 
 def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
@@ -41,9 +46,14 @@ def matrix_reports(results: Results) -> dict[str, str]:
 
 
 def main() -> None:
-    with started(DEFAULT_TARGETS) as workers:
-        catalog = load_catalog()
-        results = run_selected(workers, catalog, [], DEFAULT_TIMEOUT)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "results.json")
+        command = [sys.executable, "-m", "conformance", "run", "--json", str(path)]
+        done = subprocess.run(
+            command, stdout=subprocess.PIPE, text=True, env=environ | {"COLUMNS": "80"}
+        )
+        catalog, results = load_catalog(), load_results(path)
+    files.write_text(README, FIRST_SCREEN.sub(lambda _: done.stdout, files.read_text(README), 1))
     for name, text in generated_reports(catalog, results).items():
         files.write_text(REPORTS / name, text)
 

@@ -30,8 +30,8 @@ def edit(path, old, new):
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        ("", 0, "unexpected results: 0"),
-        ("wrong = 2.0000001", 0, "unexpected results: 0"),
+        ("", 0, "found nothing new"),
+        ("wrong = 2.0000001", 0, "found nothing new"),
         ("right = 5.0", 1, "new failure"),
         ("absent = 5.0", 1, "new failure"),
         ("wrong = 3.0", 1, "fails differently"),

@@ -75,8 +75,9 @@ def test_verbose_lists_every_case_and_truth_tables_as_grids(project):
             expect(a & b, 0)
     ''')
     rows = [line.split() for line in project.run("-v").out.splitlines()]
-    assert ["0", "holds", "holds"] in rows
-    assert ["1", "holds", "refuted"] in rows
+    assert ["holds", "demo.and", "[0/1]"] in rows
+    assert ["refuted", "demo.and", "[1/1]"] in rows
+    assert ["1", "0", "!", "expected:", "0"] in rows
 
 
 @pytest.mark.parametrize(

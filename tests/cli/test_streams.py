@@ -21,7 +21,8 @@ def test_json_sent_to_a_stream_is_added_to_the_log_behind_it(tmp_path, rest):
     (tmp_path / "log").write_text("earlier\n")
     assert shell(f"--json {rest}", tmp_path).returncode == 0
     first, data, *table = (tmp_path / "log").read_text().splitlines()
-    assert (first, json.loads(data)["format"], table[-1]) == ("earlier", 1, "unexpected results: 0")
+    assert (first, json.loads(data)["format"]) == ("earlier", 1)
+    assert table[-1] == "This run found nothing new."
 
 
 def test_closed_streams_change_no_verdict(tmp_path):

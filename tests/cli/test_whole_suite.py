@@ -11,11 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from conformance.catalog import cases_of, load_catalog
+from conformance.catalog import BUILT_IN, cases_of, load_catalog
+from conformance.catalog.grids import grids_in
+from conformance.render.behaviours import behaviour_tables
+from conformance.results.fingerprints import by_label
 from conformance.results.storage import load_results
 from conformance.runner.suite import run_cases, side_by_side
 from conformance.runner.worker import started
-from reports.tools.generate import generated_reports
+from reports.tools.generate import FIRST_SCREEN, README, generated_reports
 
 ROOT = Path(__file__).parents[2]
 FOUNDING = ("retain-grad", "grad-mode", "threads", "masked-nan", "non-differentiable")
@@ -33,7 +36,9 @@ def default_run(tmp_path_factory):
     host = "import sys; from conformance.cli import main; code = main(); "
     host += "sys.exit(9 if 'torch' in sys.modules else code)"
     command = [sys.executable, "-c", host, "run", "--json", path]
-    return subprocess.run(command, capture_output=True, text=True, cwd=path.parent), path
+    screen = os.environ | {"COLUMNS": "80"}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=path.parent, env=screen)
+    return done, path
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +51,30 @@ def test_a_default_run_passes_and_its_host_never_imports_torch(default_run):
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert str(ROOT) not in path.read_text()
     assert sys.prefix not in path.read_text()
+
+
+def test_the_first_screen_fits_a_terminal_and_is_the_one_in_the_readme(default_run):
+    def words(screen):
+        """Another build of the same release has another name, and so other line breaks."""
+        return re.sub(r"(?<=\d)\+\w+", "", screen).split()
+
+    lines = default_run[0].stdout.splitlines()
+    assert len(lines) <= 70
+    assert max(map(len, lines)) <= 80
+    shown = FIRST_SCREEN.search(README.read_text())[0]
+    assert words(shown) == words(default_run[0].stdout), "README.md is stale: run `make reports`"
+
+
+def test_every_cell_of_a_shipped_grid_reads_values_that_its_case_records(catalog, results):
+    """Or else it would quietly show all of them, or nothing."""
+    on_torch = by_key(results.runs[1])
+    tables = {table.grid.name: table for table in behaviour_tables(results)}
+    for grid in grids_in(BUILT_IN, {}, catalog):
+        for cell in (each for each in grid.cells if not catalog.is_in_other_suite(each.claim)):
+            recorded = by_label(on_torch[cell.key].observations)
+            assert set(cell.labels) - {"call(t)"} <= recorded.keys(), cell
+        for cell in tables[grid.name].cells if grid.name in tables else ():
+            assert "; " not in str(cell), f"{grid.name} has no words for {cell}"
 
 
 def test_the_reference_holds_on_all_that_it_does_not_declare_as_left_out(results):

@@ -12,10 +12,13 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from conformance import files
+from conformance.catalog import cases_of, load_catalog
 from conformance.catalog.faults import Effect
+from conformance.cli.search import claims_index
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.errata import Erratum
 from conformance.render.report.html import Errata, html_report
+from conformance.results import ClaimInfo, Result, Results, Run, TargetInfo, Verdict
 
 pytestmark = pytest.mark.slow
 
@@ -132,6 +135,51 @@ def page(releases, errata, documentation):
 
 
 CLAIMS = ".claim > summary code"
+
+
+def test_everyday_words_rank_claims_and_sentences_as_the_terminal_does(tab, documentation):
+    catalog = load_catalog()
+    results = [Result(c.id, case, Verdict.HOLDS) for c, case in cases_of(catalog.claims.values())]
+    results = [replace(r, verdict=Verdict.REFUTED) if "hypot" in r.claim else r for r in results]
+    infos = {c.id: ClaimInfo(c.statement, c.docs, source=c.source) for c in catalog.claims.values()}
+    tab.load(
+        html_report(Results((Run(TargetInfo(), tuple(results)),), infos), None, [documentation])
+    )
+    field, best = tab.find("#results [type=search]"), '#results [data-best=".claim"] li'
+
+    claims, index = claims_index(catalog)
+
+    def type_in(query):
+        paste = "arguments[0].value = arguments[1]; dispatchEvent(new Event('input'))"
+        tab.browser.execute_script(paste, field, query)
+
+    for query in (
+        "torch.no_grad",
+        "Divide by zero?",
+        "backward a second time",
+        "constructor relu at 0",
+    ):
+        type_in(query)
+        assert tab.shown(f"{best} code") == [claims[n].id for n in index.ranked(query)[:10]]
+    type_in("hypot at the origin")
+    assert tab.shown(best)[0].endswith("fails on a target")
+    tab.find(f"{best} a").click()
+    assert tab.find('[id="subgradient.hypot"]').get_attribute("open")
+    type_in("sentences numbered 1")
+    assert (
+        tab.shown('#results [data-best=".sentence"] li')[0] == "guide/mine Sentence number 1. wrong"
+    )
+
+
+def test_a_cell_of_a_behaviour_table_leads_to_its_claim(tab, releases):
+    old, new = (
+        replace(run, results=tuple(replace(r, case=f"x/{r.case}") for r in run.results if r.case))
+        for run in releases.runs
+    )
+    tab.load(html_report(replace(releases, runs=(old, new))), "#table:kink.clamp")
+    assert tab.shown("#tables td") == ["0.0", "! docs, torch 1.10.2: 0.0 ! torch 1.6.0: 1.5"]
+    tab.find("#tables .differs a").click()
+    assert tab.shown(".claim[open] > summary code") == ["kink.clamp"]
 
 
 def test_the_matrix_opens_down_to_values_by_keyboard(tab, page):

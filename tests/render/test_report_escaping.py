@@ -104,9 +104,9 @@ def test_html_has_no_markup_of_the_texts(everywhere, text):
 @awkward
 def test_csv_has_no_formula_and_no_stray_row(everywhere, text):
     rows = list(csv.reader(io.StringIO(csv_report(everywhere(text)[0]))))
-    assert [len(row) for row in rows] == [14] * 7
+    assert [len(row) for row in rows] == [15] * 7
     assert not any(cell.lstrip().startswith(tuple("=+-@\uff1d")) for row in rows for cell in row)
-    assert rows[1][-1].removeprefix("'") == one_line(text)
+    assert rows[1][rows[0].index("statement")].removeprefix("'") == one_line(text)
 
 
 @awkward

@@ -30,11 +30,12 @@ from conformance.passing.cases import (
     checked_run,
     has_other_targets,
 )
-from conformance.render import github, operators, tables, verdicts
+from conformance.render import github, operators, scores, tables, verdicts
 from conformance.render.baseline import print_changes, print_vanished
+from conformance.render.behaviours import behaviour_tables
 from conformance.render.closing import print_closing
 from conformance.render.known import print_known
-from conformance.render.matrix import arrange
+from conformance.render.matrix import Matrix, arrange
 from conformance.render.plan import print_plan
 from conformance.results import Result, Results, Run, Verdict, is_selected
 from conformance.results.causes import by_cause
@@ -92,15 +93,21 @@ def conclude(gathered: Gathered, arguments: argparse.Namespace) -> int:
         stored = update_baseline(arguments.baseline, results.runs, catalog)
     columns = _columns(results, stored, catalog, arguments)
     decision = _decision(columns)
+    matrix = arrange(results)
     with github.summarised("conformance run") as console:
-        _print(console, results, columns, catalog, arguments.verbose)
-        for line in [*verdicts.downgrades(results), *docs_lines]:
+        _print(console, results, matrix, columns, arguments)
+        _print_standing(console, matrix, columns, catalog, arguments.verbose)
+        for line in verdicts.downgrades(results):
             verdicts.print_line(console, line)
+        for line in docs_lines:
+            verdicts.print_paragraph(console, line)
         if stored and arguments.update_baseline:
             held = ", ".join(sorted(stored.targets))
             verdicts.print_line(console, f"baseline written to {arguments.baseline}, for {held}")
-        print_closing(console, decision)
-        console.print(f"unexpected results: {decision.failing}", style="bold")
+        print_closing(console, replace(decision, excused=()))  # The scores have counted those.
+        scores.print_news(console, decision)
+        if docs_lines and not (decision.failing or stored or arguments.verbose):
+            scores.print_next(console)
     github.annotate(_annotations(results, columns, catalog))
     return decision.code
 
@@ -151,8 +158,8 @@ def _docs_line(library: Library, run: Run) -> str:
     results = ClaimResults(library.catalog, run)
     statements = [evidence_for(each, library, results, {})[0] for each in library.statements]
     is_reworded = any(each.status is Status.UNREVIEWED for each in statements)
-    warning = "warning: some are new or reworded, " if is_reworded else ""
-    return f"docs of {run.target.title}: {tally(statements)}; {warning}see `conformance docs`"
+    warning = " Some are new or reworded: see `conformance docs`." if is_reworded else ""
+    return f"The docs of {run.target.title} make {tally(statements)}.{warning}"
 
 
 def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.Namespace) -> bool:
@@ -168,21 +175,24 @@ def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.N
 def _print(
     console: Console,
     results: Results,
+    matrix: Matrix,
     columns: list[_Column],
-    catalog: Catalog,
-    verbose: bool,
+    arguments: argparse.Namespace,
 ) -> None:
     """Against a baseline only the changes matter, so they come first and the rest is a total."""
-    matrix, has_baseline = arrange(results), any(each.expected for each in columns)
+    verbose, has_baseline = arguments.verbose, any(each.expected for each in columns)
     if not has_baseline:
         print_plan(console, results, verbose)
     if verbose:
         tables.print_cases(console, matrix)
+    if verbose or arguments.filters:
+        tables.print_behaviours(console, behaviour_tables(results))
+    elif not has_baseline:
+        found = behaviour_tables(results)
+        tables.print_behaviours(console, [t for t in found if t.grid.first_screen or t.is_own])
     if verbose or not has_baseline:
         operators.print_grids(console, matrix, verbose)
-        tables.print_scores(console, matrix, every_topic=verbose)
-        for run, title in zip(results.runs, results.titles, strict=True):
-            print_known(console, run, title, catalog.faults, verbose)
+        tables.print_topics(console, matrix, every_topic=verbose)
     explained, mentioned = [], []
     for place, column in enumerate(columns):
         failing = {result.key for result in column.failing}
@@ -194,11 +204,20 @@ def _print(
     verdicts.print_briefly(console, results, mentioned)
     explained.sort(key=lambda pair: not pair[1].unexpected)
     verdicts.print_failures(console, results, explained, verbose)
-    for column, total in zip(columns, matrix.tallies, strict=True):
+    for column in columns:
         if column.expected:
             print_changes(console, column.expected, column.run.results, column.title, verbose)
             print_vanished(console, [name for name, own in column.vanished.items() if not own])
-            verdicts.print_line(console, f"cases that hold on {column.title}: {total}")
+
+
+def _print_standing(
+    console: Console, matrix: Matrix, columns: list[_Column], catalog: Catalog, verbose: bool
+) -> None:
+    for column, total in zip(columns, matrix.tallies, strict=True):
+        scores.print_score(console, column.title, total, (case.item for case in column.cases))
+    console.print()
+    for column in (each for each in columns if verbose or not each.expected):
+        print_known(console, column.run, column.title, catalog.faults, verbose)
 
 
 def _annotations(

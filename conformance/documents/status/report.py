@@ -50,12 +50,12 @@ def count_statuses(statements: Iterable[Judged]) -> Counter[Status]:
 
 
 def tally(statements: Sequence[Judged | Evidence]) -> str:
-    """As in "12 statements: 9 confirmed, 2 wrong in the docs, 1 wrong by a bug"."""
-    sides = {Blame.DOCS: " in the docs", Blame.IMPLEMENTATION: " by a bug", None: ""}
+    """As in "12 statements: 9 confirmed, 2 wrong in the docs, 1 true but for a bug"."""
+    sides = {Blame.DOCS: "wrong in the docs", Blame.IMPLEMENTATION: "true but for a bug", None: ""}
     order = sorted(Status, key=lambda each: each is not Status.CONFIRMED)
     counts = Counter((s.status, s.blame if s.status is Status.WRONG else None) for s in statements)
     parts = [
-        f"{counts[status, blame]:,} {status}{side}"
+        f"{counts[status, blame]:,} {side or status}"
         for status in order
         for blame, side in sides.items()
         if counts[status, blame]

@@ -54,7 +54,7 @@ def print_rows(console: Console, found: Iterable[tuple[str, str]]) -> None:
 def heading(statement: Judged) -> str:
     notes = {
         "silent": statement.silent,
-        "by a bug": statement.blame is Blame.IMPLEMENTATION,
+        "true but for a bug": statement.blame is Blame.IMPLEMENTATION,
         "new": statement.status is Status.WRONG and not statement.known,
         "likely a fix": statement.likely_fix,
     }

@@ -4,6 +4,7 @@ import csv
 import io
 import unicodedata
 
+from conformance.render.behaviours import Cell, behaviour_tables
 from conformance.render.matrix import NOT_RUN, arrange
 from conformance.render.terminal import one_line
 from conformance.results import Result, Results
@@ -11,13 +12,16 @@ from conformance.results.values import show_apart
 
 _COLUMNS = (
     *("target", "version", "python", "device", "topic", "claim", "case"),
-    *("verdict", "known", "label", "documented", "observed", "reason", "statement"),
+    *("verdict", "known", "label", "documented", "observed", "reason", "statement", "behaviour"),
 )
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def csv_report(results: Results) -> str:
     matrix = arrange(results)
+    cells: dict[tuple[str, str], list[Cell]] = {}
+    for cell in (cell for table in behaviour_tables(results) for cell in table.cells):
+        cells.setdefault(cell.reading.key, []).append(cell)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(_COLUMNS)
@@ -28,8 +32,14 @@ def csv_report(results: Results) -> str:
                 for case in claim.cases:
                     outcome = _outcome(case.results[column])
                     row = (*target, topic.name, claim.id, case.name, *outcome, claim.info.statement)
-                    writer.writerow(map(_cell, row))
+                    behaviour = _behaviour(cells.get((claim.id, case.name), []), column)
+                    writer.writerow(map(_cell, (*row, behaviour)))
     return output.getvalue()
+
+
+def _behaviour(cells: list[Cell], column: int) -> str:
+    said = (f"{c.reading.row} / {c.reading.column}: {c.on_targets[column]}" for c in cells)
+    return " | ".join(said)
 
 
 def _outcome(result: Result | None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from conformance.documents.status import Judged, Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, count_statuses, tally
 from conformance.render import compiled
+from conformance.render.behaviours import behaviour_tables
 from conformance.render.errata import SIDES, kind_of
 from conformance.render.matrix import (
     MEANINGS,
@@ -34,6 +36,7 @@ from conformance.render.report.quoting import readable, short_location
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
 from conformance.results import Results, TargetInfo
+from conformance.search import LIMITS, MOST_SHOWN, Index, claim_fields, sentence_fields, words
 
 _SIGNS = {
     "holds": "✓",
@@ -88,7 +91,10 @@ def html_report(
     results: Results, errata: Errata | None = None, documentation: Sequence[DocsReport] = ()
 ) -> str:
     environment = _environment()
-    style, script = (_LOADER.get_source(environment, n)[0] for n in ("style.css", "script.js"))
+    names = ("style.css", "search.js", "script.js")
+    style, *scripts = (_LOADER.get_source(environment, name)[0] for name in names)
+    script = "\n".join(scripts)
+    shelves = [(report, _documents(report)) for report in documentation]
     matrix = arrange(results)
     operator_grids = grids(matrix)
     expanded = _expanded(matrix, operator_grids)
@@ -101,6 +107,7 @@ def html_report(
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         matrix=matrix,
+        behaviours=behaviour_tables(results),
         grids=operator_grids,
         listed_cases=listed_cases,
         claim_ids={claim.id for claim in matrix.claims},
@@ -111,8 +118,20 @@ def html_report(
         compiled=compiled.survival_table(results),
         errata=errata,
         errata_by_claim=errata.by_claim() if errata else {},
-        documentation=[(report, _documents(report)) for report in documentation],
+        documentation=shelves,
+        search=json.dumps(words.for_the_page() | {"limits": LIMITS, "most": MOST_SHOWN}),
+        indexes=_indexes(matrix, [each for _, documents in shelves for each in documents]),
     )
+
+
+def _indexes(matrix: Matrix, documents: Sequence[_Document]) -> dict[str, Index]:
+    """By the selector that finds their items in the page, in the same order."""
+    claims = (
+        claim_fields(each.id, each.info, () if each.is_law else (c.name for c in each.cases))
+        for each in matrix.claims
+    )
+    sentences = (sentence_fields(each) for document in documents for each in document.statements)
+    return {".claim": Index(claims), ".sentence": Index(sentences)}
 
 
 def _expanded(matrix: Matrix, shown: Sequence[Grid]) -> set[tuple[str, str]]:

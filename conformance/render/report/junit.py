@@ -1,8 +1,10 @@
 """JUnit XML: a suite for each target, in which only a case that holds is a pass."""
 
 from collections import Counter
+from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from conformance.render.behaviours import behaviour_tables
 from conformance.render.matrix import (
     NOT_RUN,
     STANDINGS,
@@ -12,6 +14,8 @@ from conformance.render.matrix import (
     arrange,
     standing_of,
 )
+from conformance.render.report.behaviours import behaviours_outline
+from conformance.render.report.text import text_document
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import compared
 from conformance.results import ClaimInfo, Result, Results, TargetInfo, Verdict, case_name, topic_of
@@ -32,6 +36,8 @@ def junit_report(results: Results) -> str:
         for claim in matrix.claims:
             for case in claim.cases:
                 _add_case(suite, package, claim, case, case.results[column])
+        if tables := behaviour_tables(replace(results, runs=(results.runs[column],))):
+            SubElement(suite, "system-out").text = text_document(behaviours_outline(tables))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 

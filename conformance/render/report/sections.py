@@ -6,6 +6,7 @@ Such reports get committed, so no message or output of a target may enter them.
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from conformance.render.behaviours import behaviour_tables
 from conformance.render.compiled import survival_table
 from conformance.render.matrix import (
     FAILURES,
@@ -21,6 +22,7 @@ from conformance.render.matrix import (
     standing_of,
 )
 from conformance.render.plan import plan_outline
+from conformance.render.report.behaviours import behaviours_outline
 from conformance.render.report.compiled import compiled_section
 from conformance.render.report.history import (
     ChangedClaim,
@@ -60,6 +62,7 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     yield from _totals(matrix, results.runs)
     yield from _by_basis(matrix)
     yield from _topics(matrix, compact)
+    yield from behaviours_outline(behaviour_tables(results))
     yield from compiled_section(survival_table(results))
     yield from _failures(matrix, results.runs, compact)
     yield from operators_outline(matrix)

@@ -158,13 +158,25 @@ function filterCases(root, view) {
   for (const each of all(".case", root)) each.hidden = !hasFlags(each);
 }
 
-function applyFilters(view, groups, unfiltered) {
-  const words = view.querySelector("[type=search]").value.toLowerCase().match(/\S+/g) ?? [];
+function listBest(list, query, view) {
   const hasFlags = flagTest(view);
-  const matches = (item) => hasFlags(item.element) && words.every((word) => item.text.includes(word));
+  const found = query ? ranked(list.dataset.best, query).filter((each) => !view.contains(each) || hasFlags(each)) : [];
+  const warnings = { fails: "fails on a target", wrong: "wrong", imprecise: "imprecise" };
+  showBest(list, found, (element) => flagsOf(element, chosenColumns()).map((flag) => warnings[flag]).find(Boolean));
+  return found;
+}
+
+function applyFilters(view, groups, unfiltered) {
+  const query = view.querySelector("[type=search]").value;
+  const words = query.toLowerCase().match(/\S+/g) ?? [];
+  const hasFlags = flagTest(view);
+  const best = new Set(all("[data-best]", view).flatMap((list) => listBest(list, query, view)));
   filterCases(view, view);
   const items = groups.flatMap((group) => group.items);
-  const found = new Set(items.filter(matches));
+  // The very words narrow the rows down. Where no row has them, those that rank are shown.
+  const literal = items.filter((item) => words.every((word) => item.text.includes(word)));
+  const matching = literal.length ? literal : items.filter((item) => best.has(item.element));
+  const found = new Set(matching.filter((item) => hasFlags(item.element)));
   const filtered = words.length > 0 || filtersOf(view).only !== "";
   for (const item of items) item.element.hidden = !found.has(item);
   for (const group of groups) {
