@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,20 +19,29 @@ from conformance.results.values import shortened, show
 _REMARK = "#~"
 _LONGEST_REMARK = 70
 
+Rewrite = Callable[[list[ast.stmt]], list[ast.stmt]]
+
 
 def short_script(claim: Claim, result: Result) -> str:
     """A flat script that starts with `import torch`. It prints what is wrong, or raises it."""
+    checks = _Checks(claim, result)
+    return flat_script(
+        claim, result, checks.rewritten, lambda body: _up_to_the_failure(body, claim, result)
+    )
+
+
+def flat_script(claim: Claim, result: Result, without_checks: Rewrite, cut: Rewrite) -> str:
+    """One case of the claim, with its arguments written in."""
     function = copy.deepcopy(claim.part.node)
     if claim.has_helpers or not isinstance(function, ast.FunctionDef):
         raise UsageError(
             f"{claim.id} has code in other files; --repro prints a script that runs it"
         )
     parts = claim.file.dependencies(claim.part)
-    checks = _Checks(claim, result)
     body = specialising.with_values(function.body, _arguments(claim, function, parts, result))
-    body = checks.rewritten(_up_to_the_failure(body, claim, result))
+    body = without_checks(cut(body))
     beside = [copy.deepcopy(part.node) for part in parts if not _is_ours(part.node)]
-    beside = checks.rewritten(specialising.with_values(beside, {}))
+    beside = without_checks(specialising.with_values(beside, {}))
     body = _without_unused(body, [])
     beside = _without_unused(beside, body)
     for helper in reversed(beside):
@@ -175,11 +184,11 @@ class _Checks(ast.NodeTransformer):
             return self.generic_visit(node)
         wrong = self._wrong.get(self._claim.file.label("expect", call.lineno))
         if wrong and not wrong.is_stray:
-            return [self.generic_visit(node), _remark(f"expected: {show(wrong.documented)}")]
+            return [self.generic_visit(node), remark(f"expected: {show(wrong.documented)}")]
         if call.args[1:] and any(each.arg == "label" for each in call.keywords):
-            remark = _remark(f"expected: {ast.unparse(call.args[1])}")
-            return [self.generic_visit(node), remark]
-        is_right = [] if self._stopped else [_remark("as expected")]
+            note = remark(f"expected: {ast.unparse(call.args[1])}")
+            return [self.generic_visit(node), note]
+        is_right = [] if self._stopped else [remark("as expected")]
         return [self.generic_visit(node), *is_right] if has_call(call.args[0]) else None
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
@@ -208,11 +217,11 @@ class _Checks(ast.NodeTransformer):
                 item.context_expr = ast.parse(f"contextlib.suppress({awaited})", mode="eval").body
             else:
                 node.items.remove(item)
-                remarks += [_remark(f"expected: {show(wrong.documented)}")] if wrong else []
+                remarks += [remark(f"expected: {show(wrong.documented)}")] if wrong else []
         node.body += remarks
         return node if node.items else node.body
 
 
-def _remark(text: str) -> ast.Expr:
+def remark(text: str) -> ast.Expr:
     """Syntax has no comments, so this stands as a statement until the text is written."""
     return ast.Expr(ast.Name(f"{_REMARK} {shortened(text, _LONGEST_REMARK)}", ast.Load()))

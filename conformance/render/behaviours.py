@@ -171,13 +171,17 @@ def _cell(
         voices.setdefault(words, []).append(name)
     answers = [Answer(_listed(who, words == expected), words) for words, who in voices.items()]
     pairs = list(zip(found, on_targets, strict=True))
-    decided = [words for r, words in pairs if r and (r.failed or r.verdict is Verdict.HOLDS)]
+    decided = [words for r, words in pairs if r and (r.failed or _holds_with_values(r))]
     seen = {words for result, words in pairs if result and result.only_observes}
     if any(words != expected for words in decided) or len(seen) > 1:
         agreement = Agreement.DIFFERS
     else:
         agreement = Agreement.AGREED if len(decided) == len(found) else Agreement.UNDECIDED
     return Cell(reading, agreement, answers, on_targets)
+
+
+def _holds_with_values(result: Result) -> bool:
+    return result.verdict is Verdict.HOLDS and bool(result.observations)
 
 
 def _listed(who: Sequence[str], is_expected: bool) -> str:
@@ -203,8 +207,8 @@ def _observed(reading: Reading, result: Result | None, beside: Sequence[Reading]
     elif result.died:
         stray = next(each for each in result.observations if each.is_stray)
         words = f"stops with {stray.observed['raises']}"
-    elif not (result.failed or result.verdict is Verdict.HOLDS or result.only_observes):
-        return str(result.verdict)
+    elif not (result.mismatches or _holds_with_values(result) or result.only_observes):
+        words = str(result.verdict)
     else:
         words = _words(reading, result, as_expected=False)
         if result.failed and not any(_shows_mismatch(each, result) for each in beside):

@@ -1,6 +1,6 @@
 """What `conformance show` lists: claims, sentences and known faults, with no false one unmarked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.console import Console
@@ -14,6 +14,7 @@ from conformance.render.matrix import counted
 from conformance.render.report.quoting import readable
 from conformance.render.terminal import one_line
 from conformance.render.verdicts import print_indented
+from conformance.results import case_name
 
 
 class Entry(NamedTuple):
@@ -62,15 +63,17 @@ def sentence_entry(statement: Statement, review: Review | None, faults: KnownFau
 
 
 def fault_entry(fault: KnownFault) -> Entry:
-    case = next(iter(fault.observed))
-    facts = [
-        "silent " * fault.silent + EFFECTS[fault.effect].removeprefix("other "),
-        f"seen on {span(fault.releases)}" if fault.releases else "",
-        f"not on {span(fault.holds_on)}" if fault.holds_on else "",
-        f"shown by {fault.claim}" + f" [{case}]" * bool(case),
-        fault.upstream.url if fault.upstream else "",
-    ]
+    shown = f"shown by {case_name(fault.claim, next(iter(fault.observed)))}"
+    facts = [*fault_facts(fault), shown, fault.upstream.url if fault.upstream else ""]
     return Entry(fault.cause, fault.summary, note="; ".join(filter(None, facts)))
+
+
+def fault_facts(fault: KnownFault) -> Iterator[str]:
+    yield "silent " * fault.silent + EFFECTS[fault.effect].removeprefix("other ")
+    if fault.releases:
+        yield f"seen on {span(fault.releases)}"
+    if fault.holds_on:
+        yield f"not on {span(fault.holds_on)}"
 
 
 def span(releases: Sequence[str]) -> str:

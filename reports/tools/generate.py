@@ -13,6 +13,7 @@ from conformance.catalog import Catalog, load_catalog
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
 from conformance.render.errata import errata_outline
+from conformance.render.report.changes import changes_csv, changes_in
 from conformance.render.report.markdown import markdown_document, markdown_report, timeline_markdown
 from conformance.results import Results, Run
 from conformance.results.storage import load_results
@@ -42,6 +43,7 @@ def matrix_reports(results: Results) -> dict[str, str]:
     return {
         "matrix.md": markdown_report(results, with_timeline=False),
         "timeline.md": timeline_markdown(results),
+        "changes.csv": changes_csv(changes_in(results)),
     }
 
 
