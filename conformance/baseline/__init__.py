@@ -10,7 +10,7 @@ from typing import Self
 
 from conformance.catalog import Catalog, Claim
 from conformance.errors import UsageError
-from conformance.results import Result, Run, Verdict, case_name, claim_of, topic_of
+from conformance.results import HARVEST, Result, Run, Verdict, case_name, claim_of, topic_of
 from conformance.results.fingerprints import fingerprint, same_fingerprint
 from conformance.shipped import suite_of
 
@@ -110,7 +110,7 @@ def pruned(baseline: Baseline, catalog: Catalog) -> Baseline:
     """Without vanished cases. What someone wrote about one is kept, as a comment."""
     targets, notes = {}, list(baseline.comments)
     for target, old in baseline.targets.items():
-        gone = vanished(old, catalog)
+        gone = {} if target == HARVEST else vanished(old, catalog)
         notes += (note for name in gone for note in _notes(old.entries.get(name), "is gone"))
         covered = old.covered - gone.keys()
         ids = set(map(claim_of, covered))
@@ -137,8 +137,9 @@ def _comment(text: str) -> str:
 
 def expectations_for(baseline: Baseline, families: Sequence[str]) -> list[Expectations]:
     """By target name, except that a file of one target serves a run of any one target."""
-    if len(baseline.targets) == len(families) == 1:
-        return list(baseline.targets.values())
+    of_claims = [each for name, each in baseline.targets.items() if name != HARVEST]
+    if len(of_claims) == len(families) == 1:
+        return of_claims
     for family in families:
         if family not in baseline.targets:
             raise UsageError(f"the baseline has no target {family}; add it with --update-baseline")
@@ -168,7 +169,7 @@ def updated(baseline: Baseline, run: Run, catalog: Catalog, folder: Path) -> Bas
             notes += _notes(before and replace(before, reason=""), "now holds")
         else:
             entries[result.name] = _entry(result, before)
-    claims = [catalog.claims[id] for id in {result.claim for result in run.results}]
+    claims = [catalog.claims[id] for id in catalog.claims.keys() & {r.claim for r in run.results}]
     now = Expectations(
         old.covered | {result.name for result in run.results},
         entries,

@@ -61,6 +61,9 @@ class _Captured:
 
 
 class Surroundings:
+    in_use = 0
+    """The harvest takes the calls of a running `check` for no test's own."""
+
     def __init__(self, torch: Any, arguments: Arguments) -> None:
         self._torch = torch
         self._modules: dict[int, Any] = {}
@@ -79,9 +82,11 @@ class Surroundings:
             self._adopt(each)
 
     def __enter__(self) -> Self:
+        Surroundings.in_use += 1
         return self
 
     def __exit__(self, *_: object) -> None:
+        Surroundings.in_use -= 1
         self._restore()
         for each in self._captured.values():
             each.release()

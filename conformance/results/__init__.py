@@ -9,6 +9,7 @@ from typing import Any
 from conformance.results.grids import Grid
 
 REFERENCE = "reference"
+HARVEST = "harvest"  # The target, the suite and the topic of what pytest harvests.
 NO_EXCEPTION = {"raises": None}
 OTHER_VERSION = "@"  # Between the id of a claim and the hash of an earlier text of it.
 UNSTATED = {"unstated": True}  # In place of the expected value, where a claim only observes.

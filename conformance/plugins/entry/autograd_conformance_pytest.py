@@ -16,7 +16,8 @@ from typing import Any
 import pytest
 
 CHECKED = "conformance_checked"  # On an item and on its report: the standing of its case.
-_PATH_OPTIONS = ("--conformance-target", "--conformance-baseline")
+_PATH_OPTIONS = ("--conformance-target", "--conformance-baseline", "--conformance-json")
+_FOR_CLAIMS = ("--conformance-target", "--conformance-suite")
 _OLDEST_PYTEST = 7
 _HELPER_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
 
@@ -38,6 +39,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--conformance-baseline", metavar="FILE", help="fail only on a change from this baseline"
     )
+    group.addoption(
+        "--conformance-harvest",
+        action="store_true",
+        help="check the derivatives of each custom Function and operator that the tests call",
+    )
+    group.addoption(
+        "--conformance-update-baseline",
+        action="store_true",
+        help="record what the harvest finds in the baseline",
+    )
+    group.addoption("--conformance-json", metavar="FILE", help="save the results of the harvest")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -56,6 +68,16 @@ def pytest_configure(config: pytest.Config) -> None:
     is_supported = int(pytest.__version__.partition(".")[0]) >= _OLDEST_PYTEST
     config.pluginmanager.register(_Collection() if is_supported else _Refusal())
     config.pluginmanager.register(_Closing())
+    if config.getoption("conformance_harvest"):
+        if not is_supported:
+            raise pytest.UsageError(f"the harvest needs pytest {_OLDEST_PYTEST} or newer")
+        from conformance.plugins.harvest import Harvest
+
+        config.pluginmanager.register(Harvest(config))
+    elif config.getoption("conformance_update_baseline") or config.getoption("conformance_json"):
+        raise pytest.UsageError(
+            "--conformance-update-baseline and --conformance-json need --conformance-harvest"
+        )
 
 
 class _Collection:
@@ -109,7 +131,8 @@ class _Closing:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = session.config
         typed = map(str, config.invocation_params.args)
-        was_asked = self._checked or any(each.startswith("--conformance-") for each in typed)
+        ours = _FOR_CLAIMS if config.getoption("conformance_harvest") else "--conformance-"
+        was_asked = self._checked or any(each.startswith(ours) for each in typed)
         only_lists = config.getoption("collectonly") or config.getoption("setuponly", False)
         if not was_asked or only_lists or hasattr(config, "workerinput"):
             return
