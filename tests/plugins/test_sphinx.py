@@ -119,7 +119,7 @@ def test_a_handbook_page_follows_what_the_target_does(project, build):
     for words in (
         "one three a 2 6",
         "print(y) # 2 y = torch.double(y) print(y) # 4 try: torch.double(None) except TypeError",
-        "After lib 1, by lib 2 Began to hold: It doubles. Before, torch.double(x) gave 5.",
+        "Between lib 1 and lib 2 Began to hold: It doubles. Before, torch.double(x) gave 5.",
         "None of the known faults shows",
     ):
         assert words in text_of(page)

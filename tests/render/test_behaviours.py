@@ -11,7 +11,7 @@ import pytest
 
 from conformance.catalog import load_catalog
 from conformance.render.behaviours import behaviour_tables
-from conformance.results import Results
+from conformance.results import Result, Results, Run, TargetInfo, Verdict
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 
@@ -76,6 +76,13 @@ def test_a_target_that_behaves_otherwise_gets_other_words(demo, last, cell):
     out = flat(demo.run("--target", "other.py", "-k", "demo").out)
     assert cell in out
     assert "on 3 of 4" in out
+
+
+@pytest.mark.parametrize("verdict", list(Verdict))
+def test_a_stored_result_without_values_is_no_agreement(verdict):
+    run = Run(TargetInfo("lib"), (Result("a.b", "row/column", verdict),))
+    ((cell,),) = (table.cells for table in behaviour_tables(Results((run,))))
+    assert str(cell).startswith(("! lib: ", "? lib: "))
 
 
 def test_a_case_that_was_not_run_is_no_agreement(demo):

@@ -14,11 +14,12 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from conformance import files
 from conformance.catalog import cases_of, load_catalog
 from conformance.catalog.faults import Effect
+from conformance.catalog.upstream import Upstream
 from conformance.cli.search import claims_index
 from conformance.documents.status import Blame, Status
 from conformance.documents.status.errata import Erratum
 from conformance.render.report.html import Errata, html_report
-from conformance.results import ClaimInfo, Result, Results, Run, TargetInfo, Verdict
+from conformance.results import ClaimInfo, Result, Results, Role, Run, TargetInfo, Verdict
 
 pytestmark = pytest.mark.slow
 
@@ -121,7 +122,7 @@ def errata(releases):
             "Not zero.",
             *details,
             True,
-            1,
+            Upstream(issue=1),
             effect=Effect.WRONG_GRADIENT,
         ),
         Erratum(Blame.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
@@ -362,6 +363,7 @@ def test_a_claims_tables_are_built_when_it_opens_and_come_back_as_they_were_left
 
 def test_a_cell_of_the_grid_leads_to_its_case_and_so_does_its_address(tab, releases):
     failing = replace(releases.runs[0].results[2], claim="operator.gradient", case="sin/a b")
+    failing = replace(failing, role=Role("operators", subject="sin", variant="a b"))
     page = html_report(replace(releases, runs=(replace(releases.runs[0], results=(failing,)),)))
     tab.load(page, "#operators")
     tab.find(".laws a").click()

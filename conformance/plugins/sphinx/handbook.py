@@ -21,6 +21,14 @@ from conformance.render.report.changes import read_changes
 from conformance.results import Results, Verdict, case_name
 from conformance.results.values import shortened, show_apart
 
+_PAST = {
+    "raises": "raised",
+    "warns": "warned with",
+    "no exception": "raised nothing",
+    "no warning": "gave no warning",
+    "not reached": "was not reached",
+}
+
 
 class _GroundedDirective(ConformanceDirective):
     required_arguments = 1
@@ -121,13 +129,27 @@ class ChangesDirective(_TopicsDirective):
                     paragraph(
                         nodes.emphasis(text=_direction(each.verdicts)),
                         f" {self.build.catalog.claims[each.claim].statement} Before, ",
-                        *(code(each.expression), " gave ", code(each.before), "."),
+                        *_did(each.expression, each.before),
+                        ".",
                     )
                 ]
                 for each in group
             ]
-            found += [paragraph(nodes.strong(text=f"After {since}, by {release}")), bullets(items)]
+            found += [
+                paragraph(nodes.strong(text=f"Between {since} and {release}")),
+                bullets(items),
+            ]
         return found
+
+
+def _did(expression: str, shown: str) -> list[Part]:
+    verb, _, name = shown.partition(" ")
+    if verb in _PAST:
+        return [code(expression), f" {_PAST[verb]} ", code(name)]
+    return [
+        code(expression),
+        *([f" {_PAST[shown]}"] if shown in _PAST else [" gave ", code(shown)]),
+    ]
 
 
 def _direction(verdicts: str) -> str:
@@ -161,8 +183,8 @@ def _fault(cause: ShownCause, results: Results) -> list[nodes.Node]:
     values: list[Part] = []
     for each in result.mismatches[:1]:
         observed, expected = map(shortened, show_apart(each.observed, each.documented))
-        values += [f"On {results.titles[-1]}, ", code(each.label), " gives ", code(observed)]
-        values += [" in place of ", code(expected), ". "]
+        values += [f"On {results.titles[-1]}, ", *_did(each.label, observed)]
+        values += [", where the claim expects ", code(expected), ". "]
     report = fault.upstream.url if fault.upstream else ""
     details = paragraph(
         *values,
