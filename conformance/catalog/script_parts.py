@@ -44,11 +44,11 @@ def warns(expected, like=None):
         yield
     print("observed", [each.message for each in caught], "{word}", expected)""",
     "compiled": """\
-def compiled(torch, backend):
+def compiled(torch, backend, fullgraph=True, **options):
     if backend is None:
         return lambda region: region
     torch._dynamo.reset()
-    return lambda region: torch.compile(region, backend=backend, fullgraph=True)""",
+    return lambda region: torch.compile(region, backend=backend, fullgraph=fullgraph, **options)""",
 }
 EACH_CASE = """\
 def each_case(check, cases):

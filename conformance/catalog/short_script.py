@@ -199,7 +199,9 @@ class _Checks(ast.NodeTransformer):
             case "observe", _:
                 node.func = ast.Name("print", ast.Load())
             case "compiled", [_, backend]:
-                options = f"backend={ast.unparse(backend)}, fullgraph=True"
+                given = {each.arg: ast.unparse(each.value) for each in node.keywords}
+                named = {"backend": ast.unparse(backend), "fullgraph": "True", **given}
+                options = ", ".join(f"{name}={value}" for name, value in named.items())
                 return ast.parse(f"torch.compile({options})", mode="eval").body
         return node
 

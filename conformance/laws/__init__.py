@@ -8,13 +8,14 @@ Nothing here knows a particular operator, or a derivative of one.
 
 from conformance.laws import finite, kinks, smooth, state, transforms, varied
 from conformance.laws.calls import Call
+from conformance.laws.compiled import COMPILED, Compilation
 from conformance.laws.directions import Directions
 from conformance.laws.findings import Finding, Miss
 from conformance.laws.law import Examination, Law
 from conformance.laws.oracles import Oracle, Slopes
 from conformance.laws.packed import Packed
 from conformance.laws.plain import Plain
-from conformance.laws.recording import record
+from conformance.laws.recording import following_cases, record
 from conformance.laws.spreads import Spread
 from conformance.laws.subjects import (
     EDGE,
@@ -40,6 +41,7 @@ LAWS = {
 }
 
 __all__ = [
+    "COMPILED",
     "EDGE",
     "EXTREME",
     "FAR",
@@ -50,6 +52,7 @@ __all__ = [
     "SPECIAL",
     "TRAITS",
     "Call",
+    "Compilation",
     "Directions",
     "Examination",
     "Expression",
@@ -65,6 +68,7 @@ __all__ = [
     "Spread",
     "Subject",
     "Variant",
+    "following_cases",
     "nested",
     "pattern",
     "record",

@@ -99,6 +99,12 @@ class Examination:
                 yield finding
 
     @property
+    def call(self) -> Call:
+        if isinstance(self._oracle, Exception):
+            raise self._oracle
+        return self._oracle.call
+
+    @property
     def has_no_value(self) -> bool:
         return isinstance(self._oracle, Exception)
 

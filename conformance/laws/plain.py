@@ -98,10 +98,9 @@ class Plain(Oracle):
         terms = self._terms(route, exact)
         bounds = mapped(lambda size: self._error * size + self._least, terms)
         if self._epsilon > 1e-9:  # A bound as wide as the answer would let anything pass.
-            widest = max(0.5 * largest_of(exact), 4 * self._least)
-            unknown = mapped(
-                lambda a, b: a | ((b > widest) & bool(largest_of(exact))), unknown, bounds
-            )
+            largest = largest_of(exact)
+            widest = max(0.5 * largest, 4 * self._least)
+            unknown = mapped(lambda a, b: a | ((b > widest) & bool(largest)), unknown, bounds)
         if again and self._epsilon > 1e-4:
             noise = self._noise(route, largest_of(terms))
             bounds = mapped(lambda bound: bound + noise, bounds)

@@ -36,7 +36,9 @@ def gradient(script: Script, create_graph: bool = False, alone: bool = False) ->
     else:
         gradients = script.gradient("", ", create_graph=True" * create_graph)
         yield f"print('observed', {script.at_worst(gradients)})"
-    if script.variant.changes_values:
+    variant = script.variant
+    is_narrowed = not {variant.real, variant.others} <= {variant.exact, None}
+    if is_narrowed or variant.layout.repeats or variant.incoming.repeats:
         yield from _in_float64(script)
         return
     if script.worst:
@@ -49,7 +51,8 @@ def gradient(script: Script, create_graph: bool = False, alone: bool = False) ->
     entry = next((index for index in places if not truth.admits(index, found[index])), 0)
     yield "# Each expected entry is a slope of the weighted output, such as this one."
     yield f"direction = {script.like_inputs(axis(len(call.x), entry))}"
-    slope = script.difference("f", STEP * script.oracle.units()[entry])
+    step = STEP if call.is_double else 1e-2
+    slope = script.difference("f", step * script.oracle.units()[entry])
     yield f"print('slope', {script.weighted(slope)}.item())"
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Any, Iterable, Mapping, Sequence
 
 from conformance.laws.findings import Finding
-from conformance.probe.observing import expect_with_bound, observe
+from conformance.probe.observing import Recording, expect_with_bound, observe
 
 
 def record(findings: Iterable[Finding]) -> None:
@@ -19,3 +19,8 @@ def record(findings: Iterable[Finding]) -> None:
         else:
             bound = float(f"{finding.bound:.2g}")
             expect_with_bound(finding.observed, finding.right, finding.label, bound, finding.error)
+
+
+def following_cases() -> Sequence[Mapping[str, Any]]:
+    """The arguments of the claim's next cases in this worker, if its role asks for them."""
+    return Recording.current.following if Recording.current else ()

@@ -21,6 +21,7 @@ def run_case(torch: Any, item: dict[str, Any]) -> dict[str, Any]:
     declaration = _declarations(item["file"], item["cache"])[item["claim"]]
     arguments = item.get("inputs") or (declaration.cases or {}).get(item["case"], {})
     recording = Recording.current = Recording(torch, item["file"])
+    recording.following = [(declaration.cases or {})[name] for name in item.get("following", ())]
 
     def fail(error: BaseException) -> None:
         recording.fail(_first_cause(error))
@@ -59,7 +60,7 @@ def write_reproducer(torch: Any, item: dict[str, Any]) -> Any:
     """By the function `reproducer` of the claim's own file."""
     declaration = _declarations(item["file"], item["cache"])[item["claim"]]
     write = declaration.check.__globals__["reproducer"]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), around_case(torch):
         warnings.simplefilter("ignore")
         return write(torch, item, **(declaration.cases or {})[item["case"]])
 

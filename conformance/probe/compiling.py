@@ -12,24 +12,45 @@ from conformance.probe.observing import Recording
 Region = Callable[..., Any]
 
 
-def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
-    """A decorator: `torch.compile` as one whole graph, or nothing at all if `backend` is None."""
+def compiled(torch: Any, backend: str | None, **options: Any) -> Callable[[Region], Region]:
+    """A decorator: `torch.compile` as one whole graph, or nothing at all if `backend` is None.
+
+    The `options` go to `torch.compile`, such as `fullgraph=False` or `dynamic=True`.
+    """
     if backend is None:
         return lambda region: region
-    try:
-        compile_region, dynamo = torch.compile, torch._dynamo
-        real_backend, graph_break = dynamo.lookup_backend(backend), dynamo.exc.Unsupported
-        if backend == "inductor":
-            _prepare_inductor()
-    except (AttributeError, ImportError) as error:
-        lack = failures.message_of(error)
-        raise NotImplementedError(f"no torch.compile that the suite can watch: {lack}") from error
-    dynamo.reset()
+    compiler = Compiler(torch, backend, _stop)
+    compiler.forget()
+    return lambda region: compiler.watched(region, **options)
 
-    def decorate(region: Region) -> Region:
-        witness = _Witness(backend, real_backend)
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
+class Compiler:
+    def __init__(
+        self, torch: Any, backend: str, stop: Callable[[Exception], NoReturn] = _raise
+    ) -> None:
+        """`stop` is told why a call of a region ran no graph."""
+        self._backend, self._stop = backend, stop
         try:
-            optimized = compile_region(region, backend=witness, fullgraph=True)
+            self._compile, self._dynamo = torch.compile, torch._dynamo
+            self._real_backend = self._dynamo.lookup_backend(backend)
+            self._graph_break = self._dynamo.exc.Unsupported
+            if backend == "inductor":
+                _prepare_inductor()
+        except (AttributeError, ImportError) as error:
+            lack = f"no torch.compile that the suite can watch: {failures.message_of(error)}"
+            raise NotImplementedError(lack) from error
+
+    def forget(self) -> None:
+        self._dynamo.reset()
+
+    def watched(self, region: Region, **options: Any) -> Region:
+        witness = _Witness(self._backend, self._real_backend)
+        try:
+            optimized = self._compile(region, backend=witness, **{"fullgraph": True, **options})
         except RuntimeError as error:  # Each release refuses the Pythons that came after it.
             raise NotImplementedError(failures.message_of(error)) from error
 
@@ -39,15 +60,13 @@ def compiled(torch: Any, backend: str | None) -> Callable[[Region], Region]:
                 result = optimized(*arguments)
             except Exception as error:
                 if witness.runs == runs:
-                    _stop(_why_nothing_ran(region, error, graph_break))
+                    self._stop(_why_nothing_ran(region, error, self._graph_break))
                 raise
             if witness.runs == runs:
-                _stop(_not_compiled())
+                self._stop(_not_compiled())
             return result
 
         return call
-
-    return decorate
 
 
 class _Witness:
@@ -95,7 +114,6 @@ def _stop(error: Exception) -> NoReturn:
 def _prepare_inductor() -> None:
     config: Any = importlib.import_module("torch._inductor.config")
     config.compile_threads = 1  # A pool of workers would outlive the case, and count as a leak.
-    config.cpp.vec_isa_ok = False  # Probing the CPU's vector instructions takes most of the time.
     builder = importlib.import_module("torch._inductor.cpp_builder")
     try:
         builder.get_cpp_compiler()

@@ -25,6 +25,7 @@ class Recording:
     def __init__(self, torch: Any, spec_file: str) -> None:
         self.torch = torch
         self.spec_file = spec_file
+        self.following: list[Any] = []
         self.observations: list[dict[str, Any]] = []
         self.failure: dict[str, Any] | None = None
         self.unentered: dict[object, tuple[str, int | None]] = {}

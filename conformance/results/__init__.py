@@ -95,6 +95,8 @@ class Role:
     is_control: bool = False
     shares: str = field(default="", compare=False)
     """Cases that name the same thing here go to one worker, which prepares it once."""
+    batch: int = field(default=0, compare=False)
+    """About so many cases of its claim may be prepared at once, so it is told of the next ones."""
     is_heavy: bool = field(default=False, compare=False)
     """It may compute for seconds, so that is no sign of a hang."""
     time: float = field(default=1, compare=False)

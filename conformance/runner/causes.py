@@ -50,7 +50,7 @@ def with_cause(
         cause = f"{fingerprint(result)[0]}, in {_subject(result)}"
     else:
         cause = result.reason
-    lines = tuple(f"{file}:{line} in {function}" for file, line, function in frames)
+    lines = tuple("{}:{} in {}".format(*each) for each in frames if each[0] != _DEFAULT_DEVICE)
     return replace(
         result, cause=cause, traceback=lines if result.failed or not _is_named(failure) else ()
     )

@@ -37,7 +37,8 @@ def batches(cases: Sequence[Case], workers: int = 1) -> Iterator[list[Case]]:
     left = len(cases)
     for _, alike in groupby(sorted(cases, key=_shares), _shares):
         batch += alike
-        if len(batch) >= min(_BATCH, left / (2 * workers)):
+        claim, name = batch[-1]
+        if len(batch) >= (claim.role(name).batch or min(_BATCH, left / (2 * workers))):
             left -= len(batch)
             yield batch
             batch = []

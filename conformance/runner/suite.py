@@ -22,6 +22,7 @@ from conformance.runner.worker import DEFAULT_TIMEOUT, Loss, Lost, Reply, Worker
 
 SEED = 0
 _IDLE_SECONDS, _BUSY_SECONDS = 1.0, 1.5
+_BATCHED_WEIGHT = 10  # As many usual cases, so that two batches are worth two workers.
 _JOB = "cases:run_case"
 
 Answer = TypeVar("Answer")
@@ -91,7 +92,8 @@ def run_cases(
         first()
         run(worker, others)
 
-    count = workers_for(len(shared), cores.targets, worker.spares)
+    weight = sum(_BATCHED_WEIGHT if claim.role(case).batch else 1 for claim, case in shared)
+    count = workers_for(weight, cores.targets, worker.spares)
     count = min(count, worker.jobs or count)
     spread(worker, count, begin, batches(shared, count), run, cores.free)
     cores.free.release()
@@ -122,12 +124,17 @@ class _Session:
         wording = self.worker.checks_wording
         for (timeout, patience), group in groupby(sorted(fixed, key=self._limits), self._limits):
             alike = list(group)
-            outcomes = self.worker.map(_JOB, [case_item(*c) for c in alike], timeout, patience)
-            for (claim, case), outcome in zip(alike, outcomes, strict=True):
+            items, suspects = _items(alike), []
+            outcomes = self.worker.map(_JOB, items, timeout, patience)
+            for (claim, case), item, outcome in zip(alike, items, outcomes, strict=True):
                 if isinstance(outcome, Lost) and outcome.kind is Loss.STALLED:
                     cast(list[Case], self.set_aside).append((claim, case))
+                elif isinstance(outcome, Lost) and item.get("following"):
+                    suspects.append((claim, case))  # Any case of its batch may be to blame.
                 else:
                     yield self._result(claim, case, outcome, wording)
+            for suspect in suspects:
+                yield from self.results([suspect])
         yield from map(self._property, generated)
 
     def _limits(self, case: Case) -> tuple[float, Patience]:
@@ -178,6 +185,15 @@ class _Session:
 
     def _refutes(self, claim: Claim, inputs: dict[str, Any]) -> bool:
         return next(self._tries(claim, [inputs])).verdict is Verdict.REFUTED
+
+
+def _items(cases: Sequence[Case]) -> list[dict[str, Any]]:
+    items = [case_item(*each) for each in cases]
+    for place, (claim, case) in enumerate(cases):
+        if batch := claim.role(case).batch:
+            later = cases[place + 1 : place + 2 * batch]  # `batches` may add a few.
+            items[place]["following"] = [name for other, name in later if other is claim]
+    return items
 
 
 def case_item(claim: Claim, case: str) -> dict[str, Any]:

@@ -32,7 +32,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.results import Results
+from conformance.results import Result, Results, Verdict
 from conformance.results.combining import combine
 from conformance.results.storage import load_results
 from conformance.shipped import Suite
@@ -86,6 +86,9 @@ MENTIONS = {
         "only the mechanism",
         ("The FAQ says that the compiler may choose what to save: ", Link(_FAQ)),
     ),
+    "a graph does not notice a hook that its module gets later": Mention(
+        "yes", ("It is declared, with a setting that makes the graph notice: ", Link(_MODULES))
+    ),
     "the whole region is one node of the graph": _ONE_OPERATION,
     "uses inside the region bypass the tensor that the caller sees": _ONE_OPERATION,
     "an unused output sends zeros through the backward pass": _ONE_OPERATION,
@@ -131,7 +134,34 @@ def compiled_report(results: Results, catalog: Catalog) -> str:
             markdown_document(_cause(number, cause, table.columns)),
             f"<details><summary>Reproducer</summary>\n\n```python\n{script}```\n\n</details>\n",
         ]
+    parts.append(markdown_document(_operators(results, catalog)))
     return "\n".join([*parts, markdown_document(_remainder(table, causes))])
+
+
+def _operators(results: Results, catalog: Catalog) -> Iterator[Block]:
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for title, run in zip(results.titles, results.runs, strict=True):
+        for each in (result for result in run.results if result.role.subject):
+            backend = catalog.claims[each.claim].arguments[each.case]["backend"]
+            groups.setdefault((title, backend), []).append(each)
+    verdicts = (Verdict.HOLDS, Verdict.REFUTED, Verdict.ERROR, Verdict.UNSUPPORTED, Verdict.SKIPPED)
+    yield Heading(2, "Operators")
+    yield Paragraph(("Each call's compiled gradient is held to its eager one.",))
+    yield Table(
+        ["Target", "Backend", "Operators", "Calls", *(each.capitalize() for each in verdicts)],
+        [
+            [
+                *(*key, str(len({each.role.subject for each in own})), str(len(own))),
+                *(str(sum(each.verdict is verdict for each in own)) for verdict in verdicts),
+            ]
+            for key, own in groups.items()
+        ],
+    )
+    for cause in catalog.faults.shown_by(each for own in groups.values() for each in own):
+        names = ", ".join(sorted({each.role.subject for each in cause.results}))
+        yield Heading(3, cause.worst.cause)
+        yield Paragraph((f"{cause.worst.summary} It shows in {names}.",))
+        yield Paragraph((Code(cause.results[0].reproduce),))
 
 
 def _overview(table: SurvivalTable, causes: Sequence[Cause]) -> Iterator[Block]:
@@ -224,7 +254,8 @@ def _run(environment: Environment, *options: str) -> Results:
 
 
 def main() -> None:
-    parts = [_run(each, "-k", "eager]") for each in _OLD] + [_run(each) for each in _CURRENT]
+    parts = [_run(each, "-k", "[eager]", "-k", "[aot_eager]") for each in _OLD]
+    parts += [_run(each) for each in _CURRENT]
     report = compiled_report(combine(parts), load_catalog(suites=[Suite.COMPILED]))
     files.write_text(REPORTS / "compiled.md", report)
 

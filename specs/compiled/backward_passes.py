@@ -366,10 +366,10 @@ def backward_outside_autocast(torch: Torch, backend: str | None) -> None:
 
     @compiled(torch, backend)
     def region(x: Any, w: Any) -> Any:
-        with torch.autocast("cpu", enabled=False):
+        with torch.autocast(x.device.type, enabled=False):
             return (x @ w).sum()
 
-    with torch.autocast("cpu", dtype=torch.bfloat16):
+    with torch.autocast(x.device.type, dtype=torch.bfloat16):
         loss = region(x, torch.full((1, 1), 257.0))  # bfloat16 rounds 257 to 256
     loss.backward()
     expect(x.grad, [[257.0]])

@@ -63,10 +63,10 @@ def run(catalog):
 def test_every_claim_with_a_region_has_an_eager_control(catalog):
     for claim in catalog.claims.values():
         assert claim.topic == "compiled"
-        if claim.cases == ("",) and "@compiled" not in claim.source:
+        if claim.is_law or (claim.cases == ("",) and "@compiled" not in claim.source):
             continue
         assert claim.cases in (("eager", "aot_eager"), ("eager", "aot_eager", "inductor"))
-        assert claim.source.count("@compiled(torch, backend)") == 1, claim.id
+        assert claim.source.count("@compiled(torch, backend") == 1, claim.id
 
 
 def test_every_known_fault_excuses_only_compiled_cases(catalog, faults):
@@ -151,7 +151,8 @@ def test_inductor_is_skipped_without_a_compiler(run, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="inductor needs a C++ compiler")
-def test_inductor_has_time_to_build_and_leaks_no_compile_worker(catalog):
+def test_inductor_has_time_to_build_and_leaks_no_compile_worker(catalog, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_VEC_ISA_OK", "0")  # Probing takes longer than all the rest.
     claims = ["compiled.gradients-accumulate", "compiled.view-under-no-grad"]
     cases = [(catalog.claims[id], "inductor") for id in claims]
     with started(["torch"]) as (worker,):

@@ -1,8 +1,12 @@
 """Targets on other devices, with the limits and the failures that those have."""
 
+import subprocess
+import sys
+
 import pytest
 
 from conformance.catalog import load_catalog
+from conformance.runner.scripts import law_reproducer
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite
@@ -25,6 +29,22 @@ LACKS = {
     "refuses float64": 'raise TypeError("this chip is single precision only")',
     "gives float32 for float64": 'options["dtype"] = reference_impl.float32',
 }
+SCOPED = """
+import contextlib
+
+entered = []
+
+
+@contextlib.contextmanager
+def conformance_case():
+    entered.append(True)
+    yield
+    entered.pop()
+
+
+def sin(x):
+    return x.sin() + entered[0] * (x - x.detach())
+"""
 DEVICE = """
 import contextlib, threading, types
 
@@ -120,6 +140,19 @@ def test_without_float64_an_operator_still_gets_its_verdict(tmp_path, lack):
     assert (sin.verdict, cos.cause) == ("holds", "a wrong value in cos")
     assert tanh.cause == "a gradient of None in tanh"
     assert exp.cause.startswith("IndexError at narrow.py:")
+
+
+def test_an_operators_reproducer_is_written_and_runs_inside_conformance_case(tmp_path):
+    (tmp_path / "scoped.py").write_text(WITHOUT_FLOAT64.format(LACKS["refuses float64"]) + SCOPED)
+    catalog = load_catalog(suites=[Suite.OPERATORS])
+    law = catalog.claims["operator.gradient"]
+    with started([str(tmp_path / "scoped.py")]) as (worker,):
+        (result,) = run_cases(worker, catalog, [(law, "sin/ordinary")]).results
+        script = law_reproducer(worker, law, result)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.verdict, done.stderr) == ("refuted", "")
+    slope = float(done.stdout.split("slope")[-1])
+    assert slope == pytest.approx(result.mismatches[0].documented[0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -75,16 +75,19 @@ def poolings(rank: int) -> list[Point]:
     window = pair[2:] if rank > 1 else 2
     signal, tie = at(x=SIGNALS[rank]), {"tie": kink(x=nested([1.0, 1.0], pair))}
     unbatched = {"unbatched": at(x=SIGNALS[rank][1:])}
+    overhanging = f"f(x, {2 if rank == 3 else 3}, 2, ceil_mode=True)"  # Its last window is cut.
     averages = {
         "padded": "f(x, 2, 1, 1)",
         "padding-not-counted": "f(x, 2, 1, 1, count_include_pad=False)",
         "ceil": "f(x, 2, 3, 1, ceil_mode=True)",
+        "overhanging": overhanging,
         **({"divisor": "f(x, 2, divisor_override=3)"} if rank > 1 else {}),
     }
     maxima = {
         "overlapping": "f(x, 2, 1, 1)",
         "dilated": "f(x, 2, 1, 1, 2)",
         "ceil": "f(x, 2, 3, ceil_mode=True)",
+        "overhanging": overhanging,
         "indices": "f(x, 2, return_indices=True)",
     }
     return [
