@@ -142,7 +142,8 @@ def is_dense(torch: Any, tensor: Any) -> bool:
     """Whether its elements are plain numbers in memory."""
     is_odd = tensor.is_quantized or tensor.is_meta or getattr(tensor, "is_nested", False)
     is_tiny_float = tensor.is_floating_point() and name_of(tensor.dtype) not in FORMATS
-    return tensor.layout == torch.strided and not (is_odd or is_tiny_float)
+    is_wrapper = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+    return tensor.layout == torch.strided and not (is_odd or is_tiny_float or is_wrapper)
 
 
 def schema_of(fn: Any) -> Any:

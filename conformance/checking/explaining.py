@@ -120,7 +120,11 @@ def _told(finding: Finding, harness: Harness) -> str:
     miss = finding.misses[0]
     place = _element(miss.tensor, miss.element, miss.is_imaginary, harness)
     observed = "None" if str(finding.observed).startswith("None") else f"{miss.observed:.6g}"
-    right = "a finite number" if miss.bound >= Declared.ANY_FINITE else f"{miss.right:.6g}"
+    right = (
+        "a finite number"
+        if miss.bound >= Declared.ANY_FINITE
+        else f"{rounded(miss.right, miss.bound):.6g}"
+    )
     return f"{finding.label} at {place}: observed {observed}, right {right}{_whose(miss, harness)}"
 
 

@@ -31,6 +31,8 @@ class Form:
     """Those of them that count as outputs, since a caller may go on to use them."""
     ignored: frozenset[int] = frozenset()
     """The outputs that are marked as not differentiable."""
+    symmetric: frozenset[str] = frozenset()
+    """The matrices that must stay symmetric, or Hermitian."""
     keeps_strides: bool = False
     needs_grad: bool = False
     """It differentiates inside, so its inputs must always require grad."""
@@ -70,14 +72,16 @@ class Harness:
         tensor, dtype = given.tensor, name_of(given.tensor.dtype)
         if given.is_inexact:
             dtype = "complex128" if tensor.is_complex() else "float64"
-        values = Packed(self.torch, _copy(tensor).cpu().reshape(-1))
+        values = Packed(self.torch, self._copy(tensor).cpu().reshape(-1))
         return Input(given.name, tuple(tensor.shape), values, dtype, given.varies)
 
     def sample(self) -> Sample:
         """An exception of this call is the user's to see."""
         surroundings = self.surroundings
         with surroundings.discovering() as watcher:
-            roots = {n: _copy(e.tensor).requires_grad_(e.varies) for n, e in self.given.items()}
+            roots = {
+                n: self._copy(e.tensor).requires_grad_(e.varies) for n, e in self.given.items()
+            }
             form = Form(frozenset(self.given), keeps_strides=True)
             owned = {name: surroundings.own(each) for name, each in roots.items()}
             passed = self._fitted(form, owned, self.narrowest)
@@ -86,6 +90,9 @@ class Harness:
             nodes = list(graph_of(outputs.values()))
             for node in nodes:
                 surroundings.capture(getattr(node, "variable", None))
+        surroundings.settle(
+            lambda: self._called(self._fitted(form, roots, self.narrowest), self.narrowest)
+        )
         written = frozenset(
             name
             for name, each in passed.items()
@@ -125,6 +132,8 @@ class Harness:
             own = tensors[name].to(given.tensor.device, self._dtype(given.tensor, real))
             if form.needs_grad and given.varies and not own.requires_grad:
                 own = own.clone().requires_grad_()
+            if name in form.symmetric:
+                own = (own + own.mH) / 2
             if (row := self._padding.get(id(given.tensor))) is not None:
                 own = own.clone()
                 own[row] = given.tensor.detach()[row]
@@ -145,7 +154,10 @@ class Harness:
         if self.calls >= MOST_CALLS:
             raise OutOfCalls
         self.calls += 1
-        torch, made = self.torch, {id(self.given[n].tensor): each for n, each in passed.items()}
+        torch, originals = self.torch, (self.given[name].tensor for name in passed)
+        made = {
+            id(t): self._like(t, own) for t, own in zip(originals, passed.values(), strict=True)
+        }
 
         def stand_in(value: Any) -> Any:
             if not torch.is_tensor(value) or torch.nn.parameter.is_lazy(value):
@@ -162,12 +174,26 @@ class Harness:
         with mode or nullcontext():
             found = self.arguments.fn(*args, **kwargs)
         return {
-            name.replace("output[", "outputs[", 1): each
-            if is_dense(torch, each)
-            else each.to_dense()
+            name.replace("output[", "outputs[", 1): self._plain(each)
             for name, each in leaves(found, "output")
             if torch.is_tensor(each) and is_inexact(each)
         }
+
+    def _like(self, given: Any, own: Any) -> Any:
+        """Of the same subclass, with the same attributes."""
+        if type(given) not in (self.torch.Tensor, self.torch.nn.Parameter):
+            own = self.surroundings.own(own.as_subclass(type(given)))
+        vars(own).update(vars(given))
+        return own
+
+    def _plain(self, tensor: Any) -> Any:
+        if type(tensor) is not self.torch.Tensor:
+            with self.torch._C.DisableTorchFunction():
+                tensor = tensor.as_subclass(self.torch.Tensor)
+        return tensor if is_dense(self.torch, tensor) else tensor.to_dense()
+
+    def _copy(self, tensor: Any) -> Any:
+        return self._plain(tensor).detach().resolve_conj().resolve_neg().clone().contiguous()
 
     def _judged_outputs(
         self, form: Form, outputs: Mapping[str, Any], passed: Mapping[str, Any]
@@ -184,11 +210,6 @@ def graph_of(outputs: Iterable[Any]) -> Iterator[Any]:
             seen.add(node)
             yield node
             pending += [each for each, _ in node.next_functions]
-
-
-def _copy(tensor: Any) -> Any:
-    own = tensor.detach().resolve_conj().resolve_neg()
-    return own.clone().contiguous()
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -77,6 +77,14 @@ class _Judge:
         self._without_slopes = why
         self._oracle = self._measured(subject._replace(traits=subject.traits | {"surrogate"}))
 
+    def _keep_symmetric(self, name: str) -> None:
+        setting = self._setting
+        form = replace(setting.form, symmetric=setting.form.symmetric | {name})
+        subject = setting.subject._replace(function=partial(self._harness.run, form))
+        self._setting = replace(setting, form=form, subject=subject)
+        self._oracle = self._measured(subject)
+        self.notes.append(f"{name} and its gradient are symmetric, so it was moved only that way.")
+
     def apply_laws(self, order: int) -> None:
         self._decide(self._main, self._gradient)
         dtype_law = "complex64" if self._main == "complex" else self._harness.narrowest
@@ -132,6 +140,13 @@ class _Judge:
                 points.is_step_in(call, index) for index in dict.fromkeys([*suspects, 0])
             ):
                 self._give_up_slopes(_STEP)
+                return self._gradient()
+            if (
+                suspects
+                and points.is_symmetric_in(call, suspects[0])
+                and plain.misses[0].tensor not in self._setting.form.symmetric
+            ):
+                self._keep_symmetric(plain.misses[0].tensor)
                 return self._gradient()
             findings = self._around_kinks(findings)
         self.has_gradient = self._oracle.confirms_gradient()

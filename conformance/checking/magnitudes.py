@@ -35,6 +35,7 @@ def in_dtype(wide: Call, real: str) -> Finding:
 def at_large_magnitudes(call: Call, harness: Harness) -> Iterator[Far]:
     """A power of two keeps an input's signs, zeros and ties. Parameters stay as they are."""
     passed = [index for index, name in enumerate(call.names) if harness.given[name].place]
+    negligible = 0.01 * largest_of(call.gradient())  # An iterative solver stops at a fixed error.
     for index in passed[:_MOST_INPUTS]:
         size = largest_of(call.x[slice(*span_of(call.inputs, index))])
         for factor in (2.0 ** math.floor(math.log2(large / size)) for large in _LARGE if size):
@@ -43,24 +44,26 @@ def at_large_magnitudes(call: Call, harness: Harness) -> Iterator[Far]:
                 where = f"with {call.names[index]} times {factor:g}, "
                 with suppress(Exception):  # It refuses such numbers.
                     far = Call(call.torch, subject, call.variant)
-                    yield from _refuted(far, harness.narrowest, where, is_first=index == 0)
+                    yield from _refuted(
+                        far, harness.narrowest, where, negligible if index == 0 else math.inf
+                    )
 
 
-def _refuted(call: Call, given: str, where: str, is_first: bool) -> Iterator[Far]:
+def _refuted(call: Call, given: str, where: str, negligible: float) -> Iterator[Far]:
     """The later inputs are often settings with a narrow domain, so with one of those made large
     only a gradient that is not finite counts."""
 
     def is_gross(finding: Finding) -> bool:
         gaps = ((abs(each.observed - each.right), each) for each in finding.misses)
         return any(
-            not math.isfinite(gap) or (is_first and gap > max(10 * m.bound, 0.05 * abs(m.right)))
+            not math.isfinite(gap) or gap > max(negligible, 10 * m.bound, 0.05 * abs(m.right))
             for gap, m in gaps
         )
 
     if count(is_not_finite, call.y):
         return
     oracle = measured(call)
-    if is_first or count(is_not_finite, call.gradient()):
+    if negligible < math.inf or count(is_not_finite, call.gradient()):
         question = Question("gradient", recipes.gradient, call.inputs)
         finding = question.against_oracle(call.gradient, oracle.gradient)
         is_surrogate = "surrogate" in call.subject.traits

@@ -87,6 +87,15 @@ def as_a_kink(call: Call) -> Subject | None:
     return subject._replace(inputs=inputs, kind=KINK)
 
 
+def is_symmetric_in(call: Call, index: int) -> bool:
+    """That matrix and its gradient both are, as for a factorisation that reads one triangle."""
+    shape = call.inputs[index].shape
+    if len(shape) < 2 or shape[-1] != shape[-2]:
+        return False
+    matrices = (call.tensors(each, call.inputs)[index] for each in (call.x, call.gradient()))
+    return all((m - m.mH).abs().max() <= 1e-5 * m.abs().max() for m in matrices)
+
+
 def is_step_in(call: Call, index: int) -> bool:
     """Some output is flat in that input wherever one looks, jumps, and still has a gradient."""
     start, end = span_of(call.inputs, index)

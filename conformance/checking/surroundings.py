@@ -33,8 +33,8 @@ class _Captured:
         keep = getattr(torch.autograd, "_unsafe_preserve_version_counter", None)
         self._version = nullcontext() if tensor.is_inference() or not keep else keep(tensor)
         self._count = self._changes()
-        self._grad = tensor.grad if tensor.is_leaf else None
-        if self._grad is not None:  # A backward pass would add to it in place.
+        self.grad = tensor.grad if tensor.is_leaf else None
+        if self.grad is not None:  # A backward pass would add to it in place.
             tensor.grad = None
 
     def _changes(self) -> int:
@@ -56,8 +56,8 @@ class _Captured:
     def release(self) -> None:
         if self.has_changed():
             self.restore()
-        if self.tensor.is_leaf and self.tensor.grad is not self._grad:
-            self.tensor.grad = self._grad
+        if self.tensor.is_leaf and self.tensor.grad is not self.grad:
+            self.tensor.grad = self.grad
 
 
 class Surroundings:
@@ -88,8 +88,9 @@ class Surroundings:
     def __exit__(self, *_: object) -> None:
         Surroundings.in_use -= 1
         self._restore()
-        for each in self._captured.values():
-            each.release()
+        with self._torch._C.DisableTorchFunction():
+            for each in self._captured.values():
+                each.release()
 
     def _add_sources(self, devices: Iterable[Any]) -> None:
         torch, numpy = self._torch, sys.modules.get("numpy")
@@ -130,8 +131,9 @@ class Surroundings:
             (container.extend if isinstance(container, list) else container.update)(before)
         for holder, key, tensor in self._places:  # A scripted module's holders are no dicts.
             holder[key] = tensor
-        for each in self._written:
-            each.restore()
+        with self._torch._C.DisableTorchFunction():
+            for each in self._written:
+                each.restore()
         for source in self._sources.values():
             source.set(source.first)
 
@@ -203,12 +205,29 @@ class Surroundings:
                 torch.nn.modules.module.register_module_forward_pre_hook(before_module)
             )
             yield Watcher()
-        self._written = [each for each in self._captured.values() if each.has_changed()]
+
+    def settle(self, call_again: Callable[[], Any]) -> None:
+        """A tensor that only the first call writes is a cache that it has filled, and stays so."""
+        torch = self._torch
+        with torch._C.DisableTorchFunction():
+            written = {
+                k: _Captured(torch, c.tensor) for k, c in self._captured.items() if c.has_changed()
+            }
+        if written:
+            call_again()
+        with torch._C.DisableTorchFunction():
+            for key, after_one_call in written.items():
+                if after_one_call.has_changed():
+                    self._written.append(self._captured[key])
+                else:
+                    after_one_call.grad = self._captured[key].grad
+                    self._captured[key] = after_one_call
 
     def _watched(self, func: Any, args: Any, kwargs: Any) -> Any:
         if not self._torch._C._are_functorch_transforms_active():
-            for _, each in leaves((args, kwargs)):
-                self.capture(each)
+            with self._torch._C.DisableTorchFunction():
+                for _, each in leaves((args, kwargs)):
+                    self.capture(each)
         found = func(*args, **kwargs)
         for _, each in leaves(found):
             if self._torch.is_tensor(each) and id(each) not in self._captured:

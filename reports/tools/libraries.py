@@ -50,7 +50,7 @@ def quadratic_program(a, p, g, h):
 def root(a):
     find = lib("xitorch.optimize").rootfinder
     return find(
-        lambda y, a: y**3 + y - a, torch.zeros_like(a), params=(a,), f_tol=1e-13, x_tol=1e-13
+        lambda y, a: y**3 + y - a, torch.zeros_like(a), params=(a,), f_tol=1e-11, x_tol=1e-11
     )
 
 
@@ -118,7 +118,7 @@ def calls():
     log = lambda v: pose("se3", v).Exp().Inv().Log().tensor()  # noqa: E731
     yield "pypose.se3 Exp, Inv, Log", lambda: log, (randn(2, 6) / 2,)
     yield "qpth.QPFunction", lambda: quadratic_program, (a, 3 * randn(3), randn(2, 3), rand(2))
-    yield "xitorch.rootfinder", lambda: root, (randn(3),)
+    yield "xitorch.rootfinder", lambda: root, (randn(3).double(),)
     solve = lambda a, b: lib("xitorch.linalg").solve(matrix(a), b, method="custom_exactsolve")  # noqa: E731
     yield "xitorch.solve", lambda: solve, (a, b)
     values = lambda a: lib("xitorch.linalg").symeig(matrix(a, is_hermitian=True))[0]  # noqa: E731

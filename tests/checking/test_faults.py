@@ -119,6 +119,7 @@ FAULTS = {
         "gradient",
         r"d outputs\['b'\]\[1\].* / d inputs\['k'\]\[1\]",
     ),
+    "transposed": (function(torch.clone, lambda g, x: g.T), (torch.eye(3),), "gradient", "right"),
     "new-mask": (
         function(lambda x: x * torch.rand(3, 4), lambda g, x: g * torch.rand(3, 4)),
         (X,),

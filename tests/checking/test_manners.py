@@ -62,6 +62,27 @@ def test_it_works_in_any_grad_mode_and_leaves_that_mode_on(mode):
         assert not torch.is_grad_enabled()
 
 
+def test_a_cache_that_the_first_call_fills_stays_filled():
+    cache = []
+
+    def scaled(x):
+        if not cache:
+            cache.append(torch.from_numpy(numpy.zeros(4, "float32")).fill_(3))
+        return x * cache[0]
+
+    assert check(scaled, (X,)) and cache[0].tolist() == [3] * 4
+
+
+def test_an_input_keeps_its_subclass_and_its_attributes():
+    class Measured(torch.Tensor):
+        def in_metres(self):
+            return self * self.unit
+
+    x = X.as_subclass(Measured)
+    x.unit = 0.3
+    assert check(lambda x: x.in_metres(), (x,)).verdicts["mutation"] == "holds"
+
+
 def test_keyword_arguments_are_inputs_too():
     def scaled(x, *, by):
         return x * by["factor"].detach()

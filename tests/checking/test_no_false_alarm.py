@@ -115,6 +115,7 @@ RIGHT = {
     "padding": (nn.Embedding(3, 2, padding_idx=0), (torch.arange(3),)),
     "spectral-norm": (nn.utils.spectral_norm(nn.Linear(4, 4)), (X,)),
     "end-of-domain": (nn.BCELoss(), (torch.tensor([0.3, 0.6]), torch.tensor([0.0, 1.0]))),
+    "one-triangle": (torch.linalg.cholesky, (W @ W.T + torch.eye(4),)),
     "recomputed": (lambda x, m: checkpoint(m, x, use_reentrant=False), (X, nn.Linear(4, 2))),
     "other-generators": (lambda x: x * random.random() * numpy.random.rand(), (X,)),
     "differentiates": (force, (X,)),

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from conformance.checking.outcome import CheckError, CheckResult
-from conformance.checking.trees import leaves
+from conformance.checking.trees import leaves, rebuilt
 from conformance.plugins.harvest.keeping import Kept
 
 # Beyond this many elements random numbers stand in for a tensor's, if the test still fails so.
@@ -34,6 +34,10 @@ def _failing_laws(test: str) -> set[str]:
         except CheckError as error:
             return {law for law, each in error.result.judgements.items() if each.fails}
     return set()
+
+
+def _short(number: Any) -> Any:
+    return float(f"{number:.8g}") if isinstance(number, float) else number
 
 
 class _Test:
@@ -84,7 +88,8 @@ class _Test:
             return f"{self._tensor(tensor.to_dense())}.to_sparse(layout={tensor.layout})"
         tensor, shape = tensor.detach(), tuple(tensor.shape)
         if 0 < tensor.numel() <= self._most:
-            return f"torch.tensor({self._source(tensor.tolist())}, {options})"
+            values = rebuilt(tensor.tolist(), _short if tensor.element_size() <= 4 else lambda n: n)
+            return f"torch.tensor({self._source(values)}, {options})"
         if tensor.is_complex() or not tensor.numel():
             return f"torch.randn({shape}).to({options})"
         low, high = tensor.min().item(), tensor.max().item()
@@ -104,6 +109,8 @@ class _Test:
             )
         if isinstance(value, enum.Enum):
             return f"{self._named(type(value))}.{value.name}"
+        if isinstance(value, self._torch.device):
+            return f"torch.{value!r}"
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"
         if value is None or isinstance(

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from reports.tools.bench import doctests, models, operators, overhead, scaling
+from reports.tools.bench import checking, doctests, models, operators, overhead, scaling
 from reports.tools.bench.timing import Cost, medians
 
 GROUPS = {
@@ -13,6 +13,7 @@ GROUPS = {
     "doctests": doctests.works,
     "models": models.works,
     "operators": operators.works,
+    "check": checking.works,
 }
 RATIOS = (
     ("conformance run", "import torch, sympy, dynamo", 1.5),
@@ -27,6 +28,7 @@ RATIOS = (
     ("conformance docs --examples", "xdoctest", None),
     ("the operators suite", "import torch, sympy, dynamo", 25.0),
     ("the laws of two orders", "gradcheck and gradgradcheck", None),
+    *checking.RATIOS,
 )
 
 
