@@ -16,6 +16,7 @@ from conformance.results.values import shortened, show, show_apart
 _DOCS, _EXPECTED = "docs", "expected"
 _MOST_NAMED = 3
 _LONGEST_VALUE = 60
+_MOST_IMPLIED_CELLS = 400  # Nobody would read more, unless they asked for it in a file.
 
 Key = tuple[str, str]
 
@@ -125,10 +126,11 @@ def _implied(results: Results, present: Mapping[Key, Result], shown: set[str]) -
         if not (result.claim in shown or result.role.subject or result.role.setting):
             cases.setdefault(result.claim, []).append(result.case)
     for id, names in cases.items():
-        if named := [name.rpartition("/") for name in names if "/" in name]:
+        named = [name.rpartition("/") for name in names]
+        size = len({row for row, _, _ in named}) * len({column for _, _, column in named})
+        if all(slash for _, slash, _ in named) and size <= _MOST_IMPLIED_CELLS:
             cells = (Reading(row, column, id, f"{row}/{column}") for row, _, column in named)
-            if len(named) == len(names):
-                yield Grid(id, results.claim(id).statement or id, tuple(cells))
+            yield Grid(id, results.claim(id).statement or id, tuple(cells))
 
 
 def _filled(
@@ -148,11 +150,13 @@ def _filled(
         }
         return _DOCS if bases == {Basis.DOCUMENTED} else _EXPECTED
 
+    of_case: dict[Key, list[Reading]] = {}
+    for reading in readings:
+        of_case.setdefault(reading.key, []).append(reading)
     cells = []
     for reading in readings:
         found = [run.get(reading.key) for run in runs]
-        beside = [each for each in readings if each.key == reading.key]
-        cells.append(_cell(reading, found, beside, expecting(reading), names))
+        cells.append(_cell(reading, found, of_case[reading.key], expecting(reading), names))
     return BehaviourTable(grid, cells, [expecting(*readings), *results.titles], is_own)
 
 

@@ -85,6 +85,11 @@ def test_a_stored_result_without_values_is_no_agreement(verdict):
     assert str(cell).startswith(("! lib: ", "? lib: "))
 
 
+def test_thousands_of_cases_with_a_slash_imply_no_table():
+    results = tuple(Result("a.b", f"{n}/{n}", Verdict.HOLDS) for n in range(3000))
+    assert behaviour_tables(Results((Run(TargetInfo("lib"), results),))) == []
+
+
 def test_a_case_that_was_not_run_is_no_agreement(demo):
     out = flat(demo.run("-k", "[1/1]", "-k", "[2/5]").out)
     assert "one two ? target.py: not run" in out

@@ -207,7 +207,7 @@ def test_search_finds_claims_by_id_case_or_document(tab, page, query, claims):
     tab.press("/", query)
     assert tab.shown(CLAIMS) == claims
     assert tab.shown("output") == ["1 of 10 claims"]
-    tab.press("[(*")
+    tab.press(Keys.BACKSPACE * len(query), "[(*")
     assert tab.shown(".topic, [data-empty]") == ["No claim matches."]
 
 
