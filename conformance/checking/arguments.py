@@ -146,6 +146,11 @@ def is_dense(torch: Any, tensor: Any) -> bool:
     return tensor.layout == torch.strided and not (is_odd or is_tiny_float or is_wrapper)
 
 
+def is_freed(torch: Any, tensor: Any) -> bool:
+    """A reversible layer gives up its input's memory, and reading that would crash."""
+    return is_dense(torch, tensor) and tensor.numel() > 0 and not tensor.untyped_storage().nbytes()
+
+
 def schema_of(fn: Any) -> Any:
     """That of a custom operator, or None."""
     if not type(fn).__module__.startswith(("torch._ops", "torch._library")):

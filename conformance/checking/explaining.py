@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 
-from conformance.checking.harness import Harness
+from conformance.checking.harness import Harness, OutOfCalls
 from conformance.checking.outcome import Judgement, brief
 from conformance.checking.points import one_hot, place_of, span_of
 from conformance.laws import Finding, Miss, Oracle
@@ -77,10 +78,11 @@ def explained(finding: Finding, oracle: Oracle, harness: Harness, where: str = "
         miss, symptom = finding.misses[0], "a wrong number"
         told = _told(finding, harness)
         if label == "gradient" and not isinstance(oracle, Declared):
-            columns = _Columns(oracle, miss)
-            told = _jacobian_entry(miss, columns, harness) or told
-            is_lost = told.startswith("d overwritten")
-            cause = _NOT_DIRTY if is_lost else _cause_of_gradient(miss, columns)
+            with suppress(Exception, OutOfCalls):  # The refutation stands without these words.
+                columns = _Columns(oracle, miss)
+                told = _jacobian_entry(miss, columns, harness) or told
+                is_lost = told.startswith("d overwritten")
+                cause = _NOT_DIRTY if is_lost else _cause_of_gradient(miss, columns)
         if not math.isfinite(miss.observed):
             cause = _NOT_FINITE
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from conformance.checking.arguments import Arguments, Given, is_dense, schema_of
+from conformance.checking.arguments import Arguments, Given, is_dense, is_freed, schema_of
 from conformance.checking.documented import padding_rows
 from conformance.checking.surroundings import Surroundings
 from conformance.checking.trees import leaves, rebuilt
@@ -33,6 +33,8 @@ class Form:
     """The outputs that are marked as not differentiable."""
     symmetric: frozenset[str] = frozenset()
     """The matrices that must stay symmetric, or Hermitian."""
+    frees: bool = False
+    """It gives up the memory of its inputs, and later maybe of its outputs, which are copied."""
     keeps_strides: bool = False
     needs_grad: bool = False
     """It differentiates inside, so its inputs must always require grad."""
@@ -93,10 +95,11 @@ class Harness:
         surroundings.settle(
             lambda: self._called(self._fitted(form, roots, self.narrowest), self.narrowest)
         )
+        freed = {name for name, each in passed.items() if is_freed(self.torch, each)}
         written = frozenset(
             name
             for name, each in passed.items()
-            if each._version != versions[name] or not _same(each, roots[name])
+            if name in freed or each._version != versions[name] or not _same(each, roots[name])
         )
         is_operator = self.arguments.function or schema_of(self.arguments.fn)
         has_graph = any(each.requires_grad for each in outputs.values())
@@ -107,9 +110,11 @@ class Harness:
             and not each.requires_grad
             and (is_operator or id(each) in surroundings.made_without_grad)
         )
-        lost = (name for name in written if all(passed[name] is not y for y in outputs.values()))
+        lost = (
+            name for name in written - freed if all(passed[name] is not y for y in outputs.values())
+        )
         also = frozenset(n for n in lost if self.given[n].varies and self.given[n].place)
-        form = Form(written, also, ignored)
+        form = Form(written, also, ignored, frees=bool(freed))
         outputs = self._judged_outputs(form, outputs, passed)
         self.output_names = list(outputs)
         names = frozenset(type(node).__name__ for node in nodes)
@@ -199,6 +204,7 @@ class Harness:
         self, form: Form, outputs: Mapping[str, Any], passed: Mapping[str, Any]
     ) -> dict[str, Any]:
         kept = {name: y for n, (name, y) in enumerate(outputs.items()) if n not in form.ignored}
+        kept = {name: y.clone() if form.frees else y for name, y in kept.items()}
         return kept | {f"overwritten {name}": passed[name] for name in sorted(form.also_returned)}
 
 

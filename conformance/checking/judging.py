@@ -22,7 +22,7 @@ from conformance.laws.precision import FORMATS
 from conformance.results import Verdict
 
 _HOLDS = Judgement(Verdict.HOLDS)
-_STEP = Judgement(
+STEP = Judgement(
     Verdict.SKIPPED,
     "it is a step function, whose slope is 0, and its gradient is not 0. If that is a surrogate "
     "gradient, pass surrogate=True",
@@ -139,7 +139,7 @@ class _Judge:
             if (suspects or plain.right is None) and any(
                 points.is_step_in(call, index) for index in dict.fromkeys([*suspects, 0])
             ):
-                self._give_up_slopes(_STEP)
+                self._give_up_slopes(STEP)
                 return self._gradient()
             if (
                 suspects

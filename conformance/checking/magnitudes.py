@@ -1,6 +1,7 @@
 """The gradient in the dtypes that were given, and with one input at a time made large."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -36,6 +37,7 @@ def at_large_magnitudes(call: Call, harness: Harness) -> Iterator[Far]:
     """A power of two keeps an input's signs, zeros and ties. Parameters stay as they are."""
     passed = [index for index, name in enumerate(call.names) if harness.given[name].place]
     negligible = 0.01 * largest_of(call.gradient())  # An iterative solver stops at a fixed error.
+    usual = _warnings_of(call)
     for index in passed[:_MOST_INPUTS]:
         size = largest_of(call.x[slice(*span_of(call.inputs, index))])
         for factor in (2.0 ** math.floor(math.log2(large / size)) for large in _LARGE if size):
@@ -44,9 +46,19 @@ def at_large_magnitudes(call: Call, harness: Harness) -> Iterator[Far]:
                 where = f"with {call.names[index]} times {factor:g}, "
                 with suppress(Exception):  # It refuses such numbers.
                     far = Call(call.torch, subject, call.variant)
+                    if _warnings_of(far) - usual:  # As a solver that does not converge gives.
+                        break
                     yield from _refuted(
                         far, harness.narrowest, where, negligible if index == 0 else math.inf
                     )
+
+
+def _warnings_of(call: Call) -> set[tuple[str, int]]:
+    """By their places. NumPy's are those of an overflow, which is what is being looked for."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        call.values(call.x)
+    own = (each for each in caught or () if "encountered in" not in str(each.message))
+    return {(each.filename, each.lineno) for each in own}
 
 
 def _refuted(call: Call, given: str, where: str, negligible: float) -> Iterator[Far]:

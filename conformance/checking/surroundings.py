@@ -6,14 +6,17 @@ Every call starts from that state, which makes a random or stateful callable a p
 import random
 import sys
 import threading
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-from conformance.checking.arguments import Arguments, is_dense
+from conformance.checking.arguments import Arguments, is_dense, is_freed
 from conformance.checking.documented import iterates_in_training
 from conformance.checking.trees import leaves
+
+_CONTAINERS = (dict, list, OrderedDict, defaultdict)  # A subclass may refuse to be refilled.
 
 
 class _Source(NamedTuple):
@@ -42,6 +45,8 @@ class _Captured:
 
     def has_changed(self) -> bool:
         now, before = self.tensor.detach(), self._values
+        if is_freed(self._torch, now):
+            return False
         if now.shape != before.shape or self._changes() != self._count:
             return True
         return not ((now == before) | ((now != now) & (before != before))).all()
@@ -117,7 +122,7 @@ class Surroundings:
         own = vars(value)
         inner = [each for name, each in own.items() if "hook" not in name]
         self._contents += [
-            (each, each.copy()) for each in (own, *inner) if isinstance(each, dict | list)
+            (each, each.copy()) for each in (own, *inner) if type(each) in _CONTAINERS
         ]
         for holder in (own, value._parameters, value._buffers):
             tensors = ((k, each) for k, each in holder.items() if self._torch.is_tensor(each))
@@ -178,7 +183,9 @@ class Surroundings:
         if not torch.is_tensor(value):
             self._adopt(value)
         elif is_new and is_dense(torch, value) and not torch.nn.parameter.is_lazy(value):
-            self._captured[id(value)] = _Captured(torch, value)
+            self._captured.update(
+                {} if is_freed(torch, value) else {id(value): _Captured(torch, value)}
+            )
 
     @contextmanager
     def discovering(self) -> Iterator[Any]:

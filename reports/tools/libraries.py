@@ -62,7 +62,9 @@ class Flow(nn.Linear):
     def forward(self, y):
         times = torch.tensor([0.0, 0.5], dtype=y.dtype)
         field = lambda t, y: nn.functional.linear(y, self.weight, self.bias).tanh()  # noqa: E731
-        solve = partial(lib("torchdiffeq").odeint_adjoint, rtol=1e-9, atol=1e-9)
+        solve = partial(
+            lib("torchdiffeq").odeint_adjoint, method="rk4", options={"step_size": 0.025}
+        )
         return solve(field, y, times, adjoint_params=(self.weight, self.bias))
 
 
@@ -123,7 +125,7 @@ def calls():
     yield "xitorch.solve", lambda: solve, (a, b)
     values = lambda a: lib("xitorch.linalg").symeig(matrix(a, is_hermitian=True))[0]  # noqa: E731
     yield "xitorch.symeig", lambda: values, (a,)
-    yield "torchdiffeq.odeint_adjoint", lambda: Flow(2, 2), (randn(2),)
+    yield "torchdiffeq.odeint_adjoint", lambda: Flow(2, 2).double(), (randn(2).double(),)
     yield "memcnn.InvertibleModuleWrapper", reversible, (x,)
     yield "revtorch.ReversibleSequence", revtorch, (x,)
     yield "pyro-ppl.safe_log", lambda: lib("pyro.ops.special").safe_log, (rand(4) + 0.1,)

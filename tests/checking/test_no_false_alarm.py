@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import warnings
 
 import numpy
 import pytest
@@ -13,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from conformance import check
 from tests.checking.functions import Square, function, numbers, only_float32
 
+pytestmark = pytest.mark.slow
 X, W = numbers(3, 4), numbers(4, 4, seed=1).detach()
 
 
@@ -67,6 +69,19 @@ def tied():
     return nn.Sequential(first, nn.BatchNorm1d(4), nn.ReLU(inplace=True), nn.Dropout(), second)
 
 
+def freeing(x):
+    doubled = x + x
+    x.untyped_storage().resize_(0)
+    return doubled
+
+
+def giving_up(x):
+    if x.abs().max() < 10:
+        return x.clone()
+    warnings.warn("no convergence", stacklevel=1)
+    return 0 * x
+
+
 def force(x):
     return torch.autograd.grad(x.sin().sum(), x, create_graph=True)[0]
 
@@ -116,6 +131,8 @@ RIGHT = {
     "spectral-norm": (nn.utils.spectral_norm(nn.Linear(4, 4)), (X,)),
     "end-of-domain": (nn.BCELoss(), (torch.tensor([0.3, 0.6]), torch.tensor([0.0, 1.0]))),
     "one-triangle": (torch.linalg.cholesky, (W @ W.T + torch.eye(4),)),
+    "frees-its-input": (freeing, (X,)),
+    "gives-up-far-away": (function(giving_up, lambda g, x: g), (X,)),
     "recomputed": (lambda x, m: checkpoint(m, x, use_reentrant=False), (X, nn.Linear(4, 2))),
     "other-generators": (lambda x: x * random.random() * numpy.random.rand(), (X,)),
     "differentiates": (force, (X,)),

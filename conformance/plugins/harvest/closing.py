@@ -101,14 +101,14 @@ def _expectations(given: Files, run: Run) -> Expectations | None:
 
 
 def _standings(examined: Examined, terms: Terms) -> list[Checked]:
-    """As for `check`, the other laws decide nothing while the gradient is undecided."""
+    """As for `check`, the other laws count only beside a decided gradient or a surrogate."""
     found = []
     for index, result in enumerate(examined.results):
         case = checked(result, terms, HARVEST)
         standing = case.item.standing
         if isinstance(standing, Problem) and standing in _REMEDIES:
             standing = replace(standing, remedy=_REMEDIES[standing])
-        is_control = index > 0 and not result.failed
+        is_control = index > 0 and not (result.failed or examined.is_step)
         item = Item(result.name, standing, result.reason, is_control)
         found.append(case._replace(item=item))
     return found

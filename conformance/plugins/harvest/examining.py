@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from conformance.checking import check
+from conformance.checking.judging import STEP
 from conformance.checking.outcome import CheckResult, Judgement, brief
 from conformance.plugins.harvest.keeping import Kept, Store
 from conformance.plugins.harvest.pasting import test_of
@@ -22,6 +23,7 @@ class Examined:
     """The first is that of the gradient."""
     text: str
     test: str
+    is_step: bool
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,8 @@ def _examined(call: Kept) -> Examined:
     found, case = _checked(call), f"{call.subject}/{call.options}"
     fails = any(each.fails for each in found.judgements.values())
     test = test_of(call, found) if fails else ""
-    return Examined(
-        call.subject, case, call.rank, tuple(_results(call, case, found, test)), str(found), test
-    )
+    results, is_step = tuple(_results(call, case, found, test)), STEP in found.judgements.values()
+    return Examined(call.subject, case, call.rank, results, str(found), test, is_step)
 
 
 def _checked(call: Kept) -> CheckResult:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.checking.arguments import is_dense
+from conformance.checking.arguments import is_dense, is_freed
 from conformance.checking.trees import leaves, rebuilt
 from conformance.laws.precision import name_of
 
@@ -59,7 +59,8 @@ class Store:
         varying = [each for each in inexact if each.requires_grad]
         is_guessed, varying = not varying, varying or inexact[:1]
         is_plain = all(type(each) in (torch.Tensor, torch.nn.Parameter) for each in tensors)
-        if not is_plain or not any(each.numel() for each in varying):
+        is_readable = is_plain and not any(is_freed(torch, each) for each in tensors)
+        if not is_readable or not any(each.numel() for each in varying):
             return None
         options = self._described(args, kwargs, set(map(id, varying)))
         old, elements = self.kept.get((subject, options)), sum(each.numel() for each in tensors)
