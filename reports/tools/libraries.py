@@ -132,14 +132,6 @@ def calls():
     yield "pytorch-revgrad.RevGrad", lambda: lib("pytorch_revgrad").RevGrad(), (x,)
     for name in ("Sigmoid", "ATan", "SoftSign", "Erf"):
         yield f"spikingjelly.{name}", lambda n=name: spiking(n)(), (x,), surrogate
-    for name in ("SingleExponential", "MultiGaussian"):
-
-        def make(name=name):
-            own = lib("sinabs.activation")
-            slope, one = getattr(own, name)(), torch.tensor(1.0)
-            return lambda v: own.SingleSpike.apply(v, one, slope)
-
-        yield f"sinabs.SingleSpike {name}", make, (x,), surrogate
 
 
 def by_pytorch(test, fn, args):
