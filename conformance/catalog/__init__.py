@@ -70,7 +70,7 @@ class Catalog:
         if id not in self.claims:
             return f"no claim is called {id!r}{self.suggestion(id)}"
         cases = self.claims[id].cases
-        if case is None or case in cases:
+        if case is None or case in cases or case in self.claims[id].arguments:
             return None
         return f"{id} has no case {case!r} (its cases: {', '.join(cases) or 'none'})"
 

@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "magnitude in its tensor (default: rounding in the tensor's dtype)",
     )
     options.add_timeout(parser)
+    options.add_seed(parser)
     options.add_jobs(parser)
     options.add_json(parser)
     options.add_verbose(parser, "name every case that one side does not support")
@@ -102,7 +103,8 @@ def _run(targets: list[str], stored: list[Run], arguments: argparse.Namespace) -
         if len(workers) == 2:
             refuse_same_module(*workers)
         filters = arguments.filters or _inherited_filters(stored, catalog)
-        return run_selected(workers, catalog, filters, arguments.timeout)
+        seed = arguments.seed or next((run.seed for run in stored), 0)
+        return run_selected(workers, catalog, filters, arguments.timeout, seed=seed, stored=stored)
 
 
 def _inherited_filters(stored: list[Run], catalog: Catalog) -> list[str]:
@@ -114,6 +116,8 @@ def _inherited_filters(stored: list[Run], catalog: Catalog) -> list[str]:
 
 def _refuse_idle_options(stored: list[Run], arguments: argparse.Namespace) -> None:
     results = [each for run in stored for each in run.results if _is_in_suites(each, arguments)]
+    if arguments.seed and any(run.seed != arguments.seed for run in stored):
+        raise UsageError(f"a file was not made with --seed {arguments.seed}; name a target to draw")
     for text in arguments.filters:
         if not any(is_selected(result.name, [text]) for result in results):
             raise UsageError(f"no case of either file matches {text!r}")

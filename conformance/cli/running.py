@@ -8,6 +8,7 @@ from conformance.catalog.grids import own_grids
 from conformance.documents.reviews.basis import bases
 from conformance.render import terminal
 from conformance.results import ClaimInfo, Results, Run
+from conformance.runner import exploring
 from conformance.runner.origins import warn_of_hidden_module
 from conformance.runner.spreading import Cores
 from conformance.runner.suite import prepare_laws, run_cases, side_by_side
@@ -20,9 +21,19 @@ def run_selected(
     filters: Sequence[str],
     timeout: float,
     first: Callable[[Worker], None] = lambda worker: None,
+    seed: int = 0,
+    stored: Sequence[Run] = (),
 ) -> Results:
-    """`first` gets each worker before its cases do, and holds up no other worker."""
-    cases = catalog.select(filters)
+    """`first` gets each worker before its cases do, and holds up no other worker.
+
+    With a seed, the generated calls are drawn, unless a `stored` run with that seed lists them.
+    """
+    if not seed:
+        cases = catalog.select(filters)
+    elif alike := [run for run in stored if run.seed == seed]:
+        cases = exploring.as_stored(catalog, filters, alike)
+    else:
+        cases = exploring.redrawn(catalog, filters, seed)
     claims = dict.fromkeys(claim for claim, _ in cases)
     grids = [g for g in own_grids(catalog) if {c.claim for c in g.cells} & {c.id for c in claims}]
     prepare_laws(claims)
@@ -31,7 +42,8 @@ def run_selected(
 
         def run(worker: Worker) -> Run:
             warn_of_hidden_module(worker)
-            return run_cases(worker, catalog, cases, timeout, advance, cores, lambda: first(worker))
+            ran = run_cases(worker, catalog, cases, timeout, advance, cores, lambda: first(worker))
+            return exploring.explained(replace(ran, seed=seed), worker, catalog, timeout)
 
         runs = side_by_side(run, workers)
     infos = {

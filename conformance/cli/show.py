@@ -118,7 +118,7 @@ def _measured_reproducer(
 
 def _cases_named(claim: Claim, text: str) -> list[str]:
     """An operator's name alone stands for its cases."""
-    if text in claim.cases:
+    if text in claim.cases or text in claim.arguments:
         return [text]
     own = [case for case in claim.cases if f"{text}/".startswith(f"{claim.role(case).subject}/")]
     if own and claim.role(own[0]).subject == text:

@@ -6,7 +6,7 @@ It runs in the target, on the standard library of Python 3.7, and is handed the 
 Nothing here knows a particular operator, or a derivative of one.
 """
 
-from conformance.laws import finite, kinks, smooth, state, transforms, varied
+from conformance.laws import finite, kinks, magnitudes, smooth, state, transforms, varied
 from conformance.laws.calls import Call
 from conformance.laws.compiled import COMPILED, Compilation
 from conformance.laws.directions import Directions
@@ -18,6 +18,7 @@ from conformance.laws.plain import Plain
 from conformance.laws.recording import following_cases, record
 from conformance.laws.spreads import Spread
 from conformance.laws.subjects import (
+    DRAWN,
     EDGE,
     EXTREME,
     FAR,
@@ -35,13 +36,14 @@ from conformance.laws.vectors import nested, pattern, size_of
 
 LAWS = {
     each.name: each
-    for family in (smooth, kinks, transforms, state, varied, finite)
+    for family in (smooth, kinks, transforms, state, varied, magnitudes, finite)
     for each in vars(family).values()
     if isinstance(each, Law)
 }
 
 __all__ = [
     "COMPILED",
+    "DRAWN",
     "EDGE",
     "EXTREME",
     "FAR",

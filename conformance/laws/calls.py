@@ -9,8 +9,8 @@ from typing import Any, Callable, List, NamedTuple, Sequence
 
 from conformance.laws.packed import Packed, between, count, is_finite, largest_of
 from conformance.laws.precision import format_of
-from conformance.laws.spreads import noise
-from conformance.laws.subjects import EXPRESSION_FILE, ORDINARY, Expression, Function, Subject
+from conformance.laws.spreads import made, noise
+from conformance.laws.subjects import EXPRESSION_FILE, Function, Subject
 from conformance.laws.variants import PLAIN, Layout, Variant
 from conformance.laws.vectors import (
     Slot,
@@ -52,6 +52,16 @@ def _keywords_passed(error: Exception) -> str:
     return repr([code.co_consts for code in codes if code.co_filename.startswith(_ASKERS)])
 
 
+def _seed(torch: Any, tensors: Sequence[Any]) -> None:
+    """PyTorch's own `manual_seed` formats a traceback for each kind of device that it could seed,
+    which takes far longer than the call."""
+    is_pytorchs = getattr(torch.manual_seed, "__module__", "") == "torch.random"
+    if is_pytorchs and tensors and all(str(each.device) == "cpu" for each in tensors):
+        torch.default_generator.manual_seed(0)
+    else:
+        torch.manual_seed(0)
+
+
 class Absence(NamedTuple):
     """What a gradient's zeros hide."""
 
@@ -74,7 +84,7 @@ class Call:
 
     def __init__(self, torch: Any, subject: Subject, variant: Variant = PLAIN) -> None:
         self.torch, self.subject, self.variant = torch, subject, variant
-        self.is_large = subject.is_large
+        self.is_large, self.is_brief = subject.is_large, subject.is_brief
         self._function = variant.wrapped(torch, subject)
         varying = [each for each in subject.inputs if each.varies]
         self.names = [each.name for each in varying]
@@ -91,7 +101,7 @@ class Call:
         self.outputs = [slot_of(results[index], f"output {index}") for index in self.kept]
         self.y = self.flat(self.differentiable(results), self.outputs)
         # A lone weight of 1 reads best, but would hide a formula that ignores it.
-        self.weights = self._uneven(self.outputs, start=subject.kind == ORDINARY, stride=1)
+        self.weights = self._uneven(self.outputs, start=subject.is_typical, stride=1)
         # The directions of the second and the third differentiation.
         self.u, self.v = self._uneven(self.inputs, 0, 2), self._uneven(self.inputs, 3, 5)
 
@@ -100,7 +110,7 @@ class Call:
         found: Vector
         if self.is_large:
             source = noise(size, 10 + stride, self.variant.exact)
-            found = Packed(self.torch, Expression(source)(self.torch, {}))
+            found = Packed(self.torch, made(self.torch, source))
         else:
             found = pattern(size, start, stride)
         if self.variant.changes_values:
@@ -187,8 +197,8 @@ class Call:
         if layout is Layout.CONTIGUOUS:
             options = {"requires_grad": True} if requires_grad else {}
             return [dense(torch, data, s.shape, s.dtype, **options) for data, s in pieces]
-        made = [layout.of(torch, dense(torch, data, s.shape, s.dtype)) for data, s in pieces]
-        return [each.detach().requires_grad_() for each in made] if requires_grad else made
+        laid_out = [layout.of(torch, dense(torch, data, s.shape, s.dtype)) for data, s in pieces]
+        return [each.detach().requires_grad_() for each in laid_out] if requires_grad else laid_out
 
     def arguments(self, x: Vector | None = None, requires_grad: bool = False) -> list[Any]:
         values = self.x if x is None else x
@@ -208,7 +218,7 @@ class Call:
         if constants is None:
             constants = self.constants() if "stateful" in self.subject.traits else self._constants
         if seeded and "random" in self.subject.traits:
-            self.torch.manual_seed(0)
+            _seed(self.torch, tensors)
         named = {**constants, **dict(zip(self.names, tensors))}
         found = (function or self._function)(self.torch, named)
         self.returns_many = isinstance(found, (tuple, list))

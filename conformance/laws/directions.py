@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from conformance.laws.calls import Call, attempt
 from conformance.laws.oracles import Declared, Measuring, Oracle, Slopes
 from conformance.laws.packed import (
+    Packed,
     between,
     count,
     finite_size,
@@ -17,6 +18,7 @@ from conformance.laws.packed import (
     largest_of,
     length_of,
     mapped,
+    mean_size,
     replaced,
     total,
 )
@@ -25,6 +27,9 @@ from conformance.laws.vectors import Vector, dot
 
 # The usual step, one that fits between 100,000 elements of a spread, and one for a noisy function.
 _STEPS = (2.1e-5, 2.3e-7, 1.7e-3)
+
+_SHORT = 1e-4
+_NEAR = 8  # Larger inputs move in proportion to their size.
 
 
 class _Gap(NamedTuple):
@@ -51,7 +56,7 @@ class Directions(Measuring):
         self._steps: tuple[float, ...] = _STEPS
         if self.once("precision", self._precision) == SINGLE:
             self.fineness, self._steps = IN_FLOAT32, IN_FLOAT32.steps
-        self._unit = min(1.0, 10 * _typical(call.x)) or 1.0
+        self._unit = min(1.0, 10 * mean_size(call.x)) or 1.0
         self._values = self._scaled(self.around())
 
     def has_slopes(self) -> bool:
@@ -67,7 +72,7 @@ class Directions(Measuring):
         return found
 
     def _scaled(self, around: Neighbourhood) -> Neighbourhood:
-        typical = _typical(around.y)
+        typical = mean_size(around.y)
         around.magnitudes = mapped(lambda y: abs(y) + typical, around.y)
         return around
 
@@ -81,6 +86,13 @@ class Directions(Measuring):
         return estimate.widened(self.fineness.negligible * largest_of(estimate.values, 1e-3))
 
     def _smoothest(self, around: Neighbourhood, direction: Vector) -> tuple[Estimate, float]:
+        if direction is self.call.u and around is self._values:  # Every law asks for this one.
+            work = partial(self._best_step, around, direction)
+            found: tuple[Estimate, float] = self.once("along u", work)
+            return found
+        return self._best_step(around, direction)
+
+    def _best_step(self, around: Neighbourhood, direction: Vector) -> tuple[Estimate, float]:
         tries = []
         for step in (each * self._unit for each in self._steps):
             tries.append((self._smooth_part(around.slope(direction, step)), step))
@@ -92,7 +104,7 @@ class Directions(Measuring):
         """A jump has a huge slope, so the entries that are sharp by themselves set the scale."""
         sharp = self.fineness.sharp
         sure = mapped(lambda value, bound: replaced(value, bound > sharp * abs(value), 0.0), *slope)
-        widest = sharp * (_typical(sure) or 1e-2)
+        widest = sharp * (mean_size(sure) or 1e-2)
         rough = mapped(lambda v, b: is_not_finite(b) | (b > widest + sharp * abs(v)), *slope)
         return Estimate(_without(slope.values, rough), _without(slope.bounds, rough, math.inf))
 
@@ -107,8 +119,10 @@ class Directions(Measuring):
         if isinstance(own, Exception) or len(own) != len(call.x):
             return None
         bounds = mapped(lambda x: 0 * finite_size(x), call.x)
+        lost = mapped(is_not_finite, call.x)
+        is_near = largest_of(call.x) < _NEAR and not total(lost)
         for mix in (call.u, call.v):
-            direction = _without(mapped(mul, mix, self.units()), mapped(is_not_finite, call.x))
+            direction = mix if is_near else _without(mapped(mul, mix, self.units()), lost)
             slope, step = self._smoothest(self._values, direction)
             if mix is call.v:
                 slope = _without_outliers(slope)
@@ -129,8 +143,11 @@ def _without_outliers(slope: Estimate) -> Estimate:
     """The bounds of a few steep outputs would drown a small error in any other."""
     bounds = slope.bounds
     for _ in range(3):
-        widest = 30 * _typical(bounds)
-        bounds = _without(bounds, mapped(partial(lt, widest), bounds), math.inf)
+        widest = 30 * mean_size(bounds)
+        is_wider = mapped(partial(lt, widest), bounds)
+        if not total(is_wider):
+            break
+        bounds = _without(bounds, is_wider, math.inf)
     return Estimate(slope.values, bounds)
 
 
@@ -147,6 +164,7 @@ class _Trial:
         step: float,
     ) -> None:
         self._around, self._own, self._step = around, own, step
+        self._is_double = call.is_double
         self._rough = mapped(is_not_finite, slope.bounds)
         self._weights, self._gradient = _without(call.weights, self._rough), own
         excused = mapped(is_not_finite, call.x)
@@ -166,7 +184,8 @@ class _Trial:
         self._slopes = length_of(mapped(mul, _without(slope.values, self._rough), self._weights))
 
     def is_telling(self, sharp: float) -> bool:
-        is_sharp = self.gap.bound <= sharp * max(self._terms, self._slopes, 1e-2)
+        flat = 1e-2 * max(1.0, len(self._rough) / 1000) ** 0.5  # Bounds add up over many outputs.
+        is_sharp = self.gap.bound <= sharp * max(self._terms, self._slopes, flat)
         return 2 * total(self._rough) <= len(self._rough) and is_sharp
 
     def is_nearly_right(self) -> bool:
@@ -213,17 +232,19 @@ class _Trial:
         bound = (one.bound + other.bound) / abs(along) + slack
         if not abs(one.size - other.size) <= bound * abs(along) < math.inf:
             return None
+        if self._is_double and abs(along) * self._step > 10 * _SHORT:
+            short = self._gap_between(start, end, _SHORT / abs(along))
+            if not abs(short.size - one.size) <= short.bound + bound * abs(along):
+                return None  # The long steps have jumped over stairs or waves.
         truth = Estimate(
             _only(self._own, start, right, 0.0), _only(self._own, start, bound, math.inf)
         )
         return None if truth.admits(start, self._own[start]) else truth
 
 
-def _typical(values: Vector) -> float:
-    return total(mapped(finite_size, values)) / max(1, len(values))
-
-
 def _without(values: Vector, where: Any, number: float = 0.0) -> Vector:
+    if not isinstance(where, Packed) and not any(where):
+        return values
     return mapped(partial(replaced, number=number), values, where)
 
 
@@ -237,4 +258,4 @@ def measured(call: Call) -> Oracle:
     """The slopes that suit the call's size."""
     if "surrogate" in call.subject.traits:
         return Declared(call)
-    return Directions(call) if call.is_large else Slopes(call)
+    return Directions(call) if call.is_brief else Slopes(call)

@@ -112,7 +112,7 @@ class Examination:
         """Which odd shapes a call takes is no promise of autograd's, nor what it does outside its
         domain. But one that takes ordinary numbers must take a zero, a tie or a large one."""
         subject = self.subject
-        if subject.kind in (ORDINARY, OPEN, EDGE) or subject.is_large:
+        if subject.kind in (ORDINARY, OPEN, EDGE) or subject.is_brief:
             return subject.kind == ORDINARY
         inputs = tuple(
             each._replace(values=tuple(0.5 + n / 8 for n in pattern(len(each.values))))

@@ -49,7 +49,7 @@ def replaced(value: Any, where: Any, number: float) -> Any:
     """For use in `mapped`, like the next three."""
     if isinstance(where, bool):
         return number if where else value
-    return value.masked_fill(where, number)
+    return value.masked_fill(where, number) if where.any() else value
 
 
 def is_finite(value: Any) -> Any:
@@ -57,7 +57,7 @@ def is_finite(value: Any) -> Any:
 
 
 def is_not_finite(value: Any) -> Any:
-    return (value != value) | (abs(value) == math.inf)
+    return value - value != 0
 
 
 def finite_size(value: Any) -> Any:
@@ -76,8 +76,17 @@ def count(test: Callable[..., Any], *vectors: Sequence[Any]) -> int:
 def largest_of(values: Sequence[float], at_least: float = 0.0) -> float:
     """In size, of those that are finite."""
     if isinstance(values, Packed):
-        values = [finite_size(values.tensor).max().item()] if len(values) else []
-    return max([at_least, *(abs(each) for each in values if math.isfinite(each))])
+        largest = abs(values.tensor).max().item() if len(values) else 0.0
+        values = [largest if largest < math.inf else finite_size(values.tensor).max().item()]
+    return max(at_least, max(map(abs, filter(math.isfinite, values)), default=0.0))
+
+
+def mean_size(values: Sequence[float]) -> float:
+    """An entry that is not finite counts as 0."""
+    found = total(mapped(abs, values))
+    if not math.isfinite(found):
+        found = total(mapped(finite_size, values))
+    return found / max(1, len(values))
 
 
 def place_of_largest(values: Sequence[float]) -> int:
@@ -88,7 +97,7 @@ def place_of_largest(values: Sequence[float]) -> int:
 
 def length_of(values: Sequence[float]) -> float:
     size = largest_of(values) or 1.0
-    return size * math.sqrt(total(mapped(lambda each: (each / size) * (each / size), values)))
+    return size * math.sqrt(total(mapped(lambda each: (each / size) ** 2, values)))
 
 
 def joined(vectors: Sequence[Sequence[float]]) -> Sequence[float]:

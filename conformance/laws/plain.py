@@ -28,6 +28,7 @@ from conformance.laws.vectors import Vector
 # How many epsilons of its terms a result may be off. Where there are digits to spare, a library
 # spends some on a faster approximation.
 _ROUNDINGS_OF_16_BITS, _ROUNDINGS = 4, 500
+_ROUNDINGS_IF_LARGE = 8000  # Three digits: long sums and large indices lose more in float32.
 
 Route = Callable[[Call], Vector]
 
@@ -39,7 +40,14 @@ class Plain(Oracle):
     and are measured here only before something is refuted.
     """
 
-    def __init__(self, call: Call, plain: Variant | None = None, is_trusted: bool = False) -> None:
+    def __init__(
+        self,
+        call: Call,
+        plain: Variant | None = None,
+        is_trusted: bool = False,
+        error: float = 0.0,
+    ) -> None:
+        """A derivative may be off by `error` times its terms, if that is more than rounding."""
         super().__init__(call)
         self.twin = call.twin(plain or call.variant.plain())
         self._is_trusted = is_trusted
@@ -49,7 +57,10 @@ class Plain(Oracle):
         self._least = max(each.least for each in formats)
         self._most = min(each.most for each in formats)
         roundings = _ROUNDINGS_OF_16_BITS if self._epsilon > 1e-4 else _ROUNDINGS
-        self._error = max(roundings * self._epsilon, 1e-7)
+        if call.is_large and 1e-9 < self._epsilon < 1e-4:
+            roundings = _ROUNDINGS_IF_LARGE
+        self._rounding = max(roundings * self._epsilon, 1e-7)
+        self._error = max(self._rounding, error)
 
     @property
     def slopes(self) -> Oracle:
@@ -65,7 +76,7 @@ class Plain(Oracle):
         size = largest_of(exact)
         if len(ours) != len(exact) or 0 < size < self._least:
             return False
-        slack = min(0.25, 10 * self._error) * (size or 1.0)
+        slack = min(0.25, 10 * self._rounding) * (size or 1.0)
 
         def differ(a: Any, b: Any) -> Any:
             return (abs(a - b) > slack) | (is_not_finite(a) != is_not_finite(b))
@@ -95,7 +106,8 @@ class Plain(Oracle):
             if truth is None or not truth.admits_all(exact):
                 return None
             unknown = mapped(lambda a, bound: a | is_not_finite(bound), unknown, truth.bounds)
-        terms = self._terms(route, exact)
+        # In 32 bits a part of the terms is nearly always enough, and that saves three passes.
+        terms = self._terms(route, exact, is_whole=again or self._epsilon > 1e-4)
         bounds = mapped(lambda size: self._error * size + self._least, terms)
         if self._epsilon > 1e-9:  # A bound as wide as the answer would let anything pass.
             largest = largest_of(exact)
@@ -133,7 +145,7 @@ class Plain(Oracle):
             0.0 if error > 2e-3 * size else 8 * error * self._epsilon / format_of("float32").epsilon
         )
 
-    def _terms(self, route: Route, exact: Vector) -> Vector:
+    def _terms(self, route: Route, exact: Vector, is_whole: bool) -> Vector:
         """For each entry, the size of what a formula may add up, and so round, to reach it."""
         twin = self.twin
         # A formula may use the rounded output, as that of tanh does.
@@ -145,6 +157,8 @@ class Plain(Oracle):
         terms = mapped(lambda each: finite_size(each) + floor, exact)
         if self._epsilon < 1e-9:
             return mapped(lambda each: each + 1e-3, terms)
+        if not is_whole:
+            return terms
         # Weights of one sign do not cancel. What rounds inside acts like inputs that are a bit off.
         changes: list[tuple[Call, Vector | None]]
         changes = [(twin.but(weights=mapped(abs, twin.weights)), None)]

@@ -13,11 +13,12 @@ from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
 from conformance.laws.packed import largest_of
 from conformance.laws.slopes import Estimate
-from conformance.laws.subjects import EXTREME, FAR, OPEN, ORDINARY, SPECIAL
+from conformance.laws.subjects import DRAWN, EXTREME, FAR, OPEN, ORDINARY, SPECIAL
 from conformance.laws.variants import Layout, Variant
+from conformance.laws.varied import _in_dtype
 from conformance.laws.vectors import Vector
 
-NO_KINK = (ORDINARY, SPECIAL, FAR, EXTREME, OPEN)
+NO_KINK = (ORDINARY, DRAWN, SPECIAL, FAR, EXTREME, OPEN)
 SLOPES = "the slopes of the forward values"
 ORDER_BELOW = "the slope of the derivative of the order below"
 
@@ -27,10 +28,11 @@ def gradient(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def route(label: str, create_graph: bool = False, alone: bool = False) -> Finding:
         recipe = partial(recipes.gradient, create_graph=create_graph, alone=alone)
         work = call.gradient_of_each if alone else partial(call.gradient, None, None, create_graph)
-        return Question(label, recipe, call.inputs).against_oracle(work, oracle.gradient)
+        question = Question(label, recipe, call.inputs, is_brief=call.is_brief)
+        return question.against_oracle(work, oracle.gradient)
 
     routes = [partial(route, "gradient"), partial(route, "gradient with create_graph", True)]
-    if len(call.inputs) > 1 and call.subject.kind == ORDINARY:
+    if len(call.inputs) > 1 and call.subject.is_typical:
         routes.append(partial(route, "gradient of each input alone", alone=True))
     yield from those_supported(*routes)
     for label, variant in _other_variants(call):
@@ -72,7 +74,7 @@ def _gradient_in(variant: Variant, label: str, call: Call, oracle: Oracle) -> Fi
 @law(
     "float32",
     "3fbc89d341f1",
-    at=(ORDINARY,),
+    at=(ORDINARY, DRAWN),
     where=lambda s: s.is_pure and not s.is_complex,
     origin=f"{SLOPES} in float64",
     builds_on_gradient=True,
@@ -84,6 +86,9 @@ def float32(call: Call, oracle: Oracle) -> Iterator[Finding]:
             return None
         return exact.widened(1e-3 * largest_of(exact.values, 1e-2))
 
+    if call.subject.kind == DRAWN:
+        yield from _in_dtype("gradient in float32", "float32", call, oracle)
+        return
     single = call.variant._replace(real="float32")
     question = Question("gradient in float32", recipes.gradient, call.inputs, single)
     yield question.against_oracle(lambda: call.varied(single).gradient(), three_digits)
@@ -92,12 +97,13 @@ def float32(call: Call, oracle: Oracle) -> Iterator[Finding]:
 @law(
     "second-order",
     "e2f9b0959262",
-    at=(ORDINARY, SPECIAL, FAR),
+    at=(ORDINARY, DRAWN, SPECIAL, FAR),
     origin=ORDER_BELOW,
     builds_on_gradient=True,
 )
 def second_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
-    question = Question("second derivative", recipes.second_derivative, call.inputs)
+    ask = partial(Question, is_brief=call.is_brief)
+    question = ask("second derivative", recipes.second_derivative, call.inputs)
     yield question.against_oracle(partial(call.repeated, 2), oracle.second)
 
     def by_weights() -> Vector:
@@ -108,7 +114,7 @@ def second_order(call: Call, oracle: Oracle) -> Iterator[Finding]:
             call.pull_back(found, call.tensors(call.u, call.inputs), seeds), call.outputs
         )
 
-    question = Question("derivative by the incoming gradient", recipes.by_weights, call.outputs)
+    question = ask("derivative by the incoming gradient", recipes.by_weights, call.outputs)
     yield question.against_oracle(
         by_weights, lambda again: oracle.second() and oracle.tangent(call.u, again)
     )

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from itertools import count
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
+from conformance.laws.subjects import Expression
 from conformance.laws.vectors import size_of
 
 _MOST_RANKS = 2_000_000  # The cube of a rank must fit into 64 bits.
+_MOST_KEPT = 16
+
+# The latest used last. A target need not be hashable, and is kept so that its id stays its own.
+_made: dict[tuple[int, str, str], tuple[Any, Any]] = {}
 
 
 class Spread(NamedTuple):
@@ -40,6 +46,16 @@ class Spread(NamedTuple):
         return text if dtype == exact else f"{text}.to(torch.{dtype})"
 
 
+def made(torch: Any, source: str) -> Any:
+    """The tensor of a spread or of noise. It is shared, since making it takes long."""
+    key = id(torch), source, str(getattr(torch.zeros(0), "device", ""))
+    found = _made.pop(key, None) or (torch, Expression(source)(torch, {}))
+    _made[key] = found
+    if len(_made) > _MOST_KEPT:
+        del _made[next(iter(_made))]
+    return found[1]
+
+
 def noise(size: int, seed: int, exact: str) -> str:
     """Weights or a direction. No entry is so small that a wrong element could hide behind it."""
     ranks, _ = _ranks(size, seed)
@@ -47,6 +63,7 @@ def noise(size: int, seed: int, exact: str) -> str:
     return f"(lambda r: {sized})({ranks})"
 
 
+@lru_cache(maxsize=256)
 def _ranks(size: int, seed: int) -> tuple[str, int]:
     """Cubing permutes the numbers below a prime that leaves 2 when divided by 3."""
     candidates = (n for n in count(min(max(size, 2042), _MOST_RANKS)) if n % 3 == 2)

@@ -8,6 +8,7 @@ from typing import Any, Callable, Mapping, NamedTuple
 
 # The kinds of point. They choose the laws that visit it; the oracle alone decides what is true.
 ORDINARY = "ordinary"
+DRAWN = "drawn"  # A generated call: smooth but by accident, and one of very many.
 SPECIAL = "special"  # Zeros, a singular matrix, an odd shape: smooth, but a formula may trip.
 FAR = "far"  # Large or tiny.
 EXTREME = "extreme"  # Squares overflow or digits cancel, so higher orders would be luck.
@@ -19,6 +20,7 @@ TRAITS = {
     "linear": "is linear in all its inputs together, so that higher orders have little to show",
     "no-negative-views": "may hand its tensors to NumPy, which refuses those rare views",
     "one-winner": "has a docstring that gives a tie's whole gradient to the returned index",
+    "positive": "is not defined for negative numbers, although it may return some there",
     "random": "draws random numbers",
     "reads-strides": "has values that depend on the strides of its inputs, or insists on some",
     "selects": "passes some inputs on and leaves the others unused",
@@ -61,8 +63,18 @@ class Subject(NamedTuple):
 
     @property
     def is_large(self) -> bool:
-        """Its numbers then stay in tensors, and its findings are brief."""
+        """Its numbers then stay in tensors."""
         return any(type(each.values) is not tuple for each in self.inputs)
+
+    @property
+    def is_brief(self) -> bool:
+        """It is then measured along a few directions, and its findings hold no numbers."""
+        return self.kind == DRAWN or self.is_large
+
+    @property
+    def is_typical(self) -> bool:
+        """Nothing is special about its numbers."""
+        return self.kind in (ORDINARY, DRAWN)
 
     @property
     def is_pure(self) -> bool:

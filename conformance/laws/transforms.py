@@ -25,7 +25,7 @@ from conformance.laws.vectors import Vector, a_few, dot
 def forward_mode(call: Call, oracle: Oracle) -> Iterator[Finding]:
     def along(label: str, direction: Vector, only: int | None = None) -> Finding:
         recipe = partial(recipes.tangent, direction=direction, only=only)
-        return Question(label, recipe, call.outputs).against_oracle(
+        return Question(label, recipe, call.outputs, is_brief=call.is_brief).against_oracle(
             partial(call.tangent, direction, only), partial(oracle.tangent, direction)
         )
 
@@ -34,7 +34,7 @@ def forward_mode(call: Call, oracle: Oracle) -> Iterator[Finding]:
         return
     whole = direction_of_tangent(call)
     yield along("tangent", whole)
-    if len(call.inputs) > 1 and call.subject.kind == ORDINARY:
+    if len(call.inputs) > 1 and call.subject.is_typical:
         for index, name in a_few(list(enumerate(call.names)), 9):
             yield along(f"tangent from {name} alone", call.within(whole, index), index)
 

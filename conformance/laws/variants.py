@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Sequence
 
 from conformance.laws.packed import Packed
 from conformance.laws.precision import COMPLEX, name_of
-from conformance.laws.spreads import Spread
+from conformance.laws.spreads import Spread, made
 from conformance.laws.subjects import Expression, Function, Input, Subject
 from conformance.laws.vectors import nested
 
@@ -118,7 +118,7 @@ class Variant(NamedTuple):
     def input(self, torch: Any, subject: Subject, given: Input) -> Any:
         name, data = self.dtype(subject, given), given.values
         if isinstance(data, Spread):
-            data = Packed(torch, Expression(data.source(given.shape, name, self.exact))(torch, {}))
+            data = Packed(torch, made(torch, data.source(given.shape, name, self.exact)))
         elif not isinstance(data, Packed):
             data = nested(data, given.shape)
         dense = self.dense(torch, data, given.shape, getattr(torch, name))
@@ -127,8 +127,8 @@ class Variant(NamedTuple):
     def dense(self, torch: Any, data: Any, shape: Sequence[int], dtype: Any, **options: Any) -> Any:
         """A new tensor, from nested lists or a packed vector."""
         if isinstance(data, Packed):
-            made = data.tensor.reshape(shape).to(dtype=dtype, **self.placed).clone()
-            return made.requires_grad_() if options else made
+            own = data.tensor.reshape(shape).to(dtype=dtype, **self.placed).clone()
+            return own.requires_grad_() if options else own
         options.update(self.placed, dtype=dtype)
         return torch.zeros(shape, **options) if 0 in shape else torch.tensor(data, **options)
 

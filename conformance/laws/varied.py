@@ -13,7 +13,7 @@ from conformance.laws.law import law
 from conformance.laws.oracles import Oracle
 from conformance.laws.packed import joined, mapped
 from conformance.laws.plain import Plain
-from conformance.laws.subjects import ORDINARY, SPECIAL, Subject
+from conformance.laws.subjects import DRAWN, ORDINARY, SPECIAL, Subject
 from conformance.laws.variants import Layout, Variant
 from conformance.laws.vectors import Vector
 
@@ -24,16 +24,20 @@ _SCALES = {"small": 2.0**-12, "large": 2.0**8}
 
 Outcome = Union[Finding, NotImplementedError]
 
-_smooth_law = partial(law, at=(ORDINARY, SPECIAL), origin=_PLAIN, builds_on_gradient=True)
+_smooth_law = partial(law, at=(ORDINARY, DRAWN, SPECIAL), origin=_PLAIN, builds_on_gradient=True)
+
+
+def _is_smooth(subject: Subject) -> bool:
+    return subject.is_typical or subject.must_have_slopes
 
 
 def _takes_any_layout(subject: Subject) -> bool:
-    return subject.must_have_slopes and "reads-strides" not in subject.traits
+    return _is_smooth(subject) and "reads-strides" not in subject.traits
 
 
 def _takes_any_dtype(subject: Subject) -> bool:
     """Random numbers depend on the dtype."""
-    return subject.must_have_slopes and "random" not in subject.traits
+    return _is_smooth(subject) and "random" not in subject.traits
 
 
 def _is_real(subject: Subject) -> bool:
@@ -55,7 +59,7 @@ def layout(call: Call, oracle: Oracle) -> list[Finding]:
     return _in_each("gradient of inputs in other layouts", variants, call, oracle)
 
 
-@_smooth_law("incoming-layout", "b83f6a01c5de", where=lambda s: s.must_have_slopes)
+@_smooth_law("incoming-layout", "b83f6a01c5de", where=_is_smooth)
 def incoming_layout(call: Call, oracle: Oracle) -> list[Finding]:
     forms = [(each.shape, each.dtype) for each in call.outputs]
     variants = {
@@ -116,15 +120,15 @@ def float16_range(call: Call, oracle: Oracle) -> list[Finding]:
 
     half = call.variant._replace(real="float16", others=None)
     findings = (scaled(*each) for each in _SCALES.items())
-    return _together("gradient of small and large inputs in float16", findings, call, oracle)
+    return together("gradient of small and large inputs in float16", findings, call, oracle)
 
 
 def _in_each(label: str, variants: dict[str, Variant], call: Call, oracle: Oracle) -> list[Finding]:
     findings = (_held(*each, call, oracle, call.subject) for each in variants.items())
-    return _together(label, findings, call, oracle)
+    return together(label, findings, call, oracle)
 
 
-def _together(label: str, outcomes: Iterable[Outcome], call: Call, oracle: Oracle) -> list[Finding]:
+def together(label: str, outcomes: Iterable[Outcome], call: Call, oracle: Oracle) -> list[Finding]:
     """Those that are refuted, or else one for all."""
     question = Question(label, recipes.gradient, call.inputs, is_brief=True)
     if not oracle.confirms_gradient():

@@ -208,6 +208,8 @@ def contrast_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[st
     for side, result in (("A", difference.a), ("B", difference.b)):
         if result and result.reason and not result.only_observes:
             yield f"{side} ended", one_line(result.reason)
+        if result and result.resembles:
+            yield f"{side} resembles", one_line(result.resembles)
         if result and result.inputs:
             yield f"{side} inputs", one_line(str(result.inputs))
     for contrast in telling_contrasts(difference):

@@ -124,6 +124,10 @@ def _details(
         yield "output", one_line(shortened(result.output.strip().splitlines()[-1]))
     if verbose and result.failed:
         yield "fingerprint", one_line(json.dumps(fingerprint(result), ensure_ascii=False))
+    if result.smallest:
+        yield "shrunk to", one_line(result.smallest)
+    if result.resembles:
+        yield "resembles", one_line(f"a known fault, which does not excuse it: {result.resembles}")
     if claim.docs:
         yield "docs", one_line(", ".join(claim.docs))
     yield "reproduce", one_line(result.reproduce + options)

@@ -99,6 +99,8 @@ class Role:
     """About so many cases of its claim may be prepared at once, so it is told of the next ones."""
     is_heavy: bool = field(default=False, compare=False)
     """It may compute for seconds, so that is no sign of a hang."""
+    is_generated: bool = field(default=False, compare=False)
+    """Its claim can draw other calls of the subject, and simpler ones."""
     time: float = field(default=1, compare=False)
     """How many times the usual time limit it gets."""
 
@@ -126,6 +128,10 @@ class Result:
     traceback: tuple[str, ...] = ()
     """The target's frames at the exception that is the cause, the innermost last."""
     role: Role = Role()
+    smallest: str = ""
+    """The simplest generated call that was found to break the same law."""
+    resembles: str = ""
+    """The title of a known fault that a new failure looks like. That excuses nothing."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -141,7 +147,7 @@ class Result:
 
     @property
     def reproduce(self) -> str:
-        return reproduce_command(self.claim, self.case if self.role.subject else "")
+        return reproduce_command(self.claim, self.smallest or self.case * bool(self.role.subject))
 
     @property
     def mismatches(self) -> tuple[Observation, ...]:

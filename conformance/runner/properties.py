@@ -1,4 +1,4 @@
-"""Generate the inputs of properties with Hypothesis, and shrink one that breaks a property."""
+"""With Hypothesis, generate the inputs of properties and shrink one, and draw operators' calls."""
 
 import json
 import threading
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis import Phase, Verbosity, find, settings
 from hypothesis import strategies as st
@@ -15,6 +15,7 @@ from hypothesis.errors import Flaky, NoSuchExample
 EXAMPLES = 25
 
 Inputs = dict[str, Any]
+Found = TypeVar("Found")
 
 _one_search = threading.Lock()
 
@@ -76,9 +77,39 @@ def shrink(given: Mapping[str, str], seed: int, breaks: Callable[[Inputs], bool]
     return _search(given, seed, lambda inputs: remembered(json.dumps(inputs)))
 
 
+def draws(
+    draw: Callable[[str, Callable[[int], int]], str], subject: str, seed: int, count: int
+) -> list[str]:
+    """The distinct calls that `draw` names, of about `count` tries."""
+    found: dict[str, None] = {}
+
+    @st.composite
+    def call(choose: st.DrawFn) -> str:
+        return draw(subject, lambda limit: choose(_below(limit)))
+
+    def note(name: str) -> bool:
+        found[name] = None
+        return False
+
+    with _one_search:
+        _find(call(), note, f"{seed} {subject}", count)
+    return list(found)
+
+
+@cache
+def _below(limit: int) -> st.SearchStrategy[int]:
+    return st.sampled_from(range(limit))
+
+
 def _search(given: Mapping[str, str], seed: int, wanted: Callable[[Inputs], bool]) -> Inputs | None:
+    return _find(_inputs(given), wanted, seed, EXAMPLES)
+
+
+def _find(
+    strategy: st.SearchStrategy[Found], wanted: Callable[[Found], bool], seed: int | str, count: int
+) -> Found | None:
     options = settings(
-        max_examples=EXAMPLES,
+        max_examples=count,
         database=None,
         deadline=None,
         derandomize=False,
@@ -86,5 +117,5 @@ def _search(given: Mapping[str, str], seed: int, wanted: Callable[[Inputs], bool
         verbosity=Verbosity.quiet,
     )
     with suppress(NoSuchExample, Flaky):
-        return find(_inputs(given), wanted, settings=options, random=Random(seed))
+        return find(strategy, wanted, settings=options, random=Random(seed))
     return None

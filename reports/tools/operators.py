@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from conformance import files
 from conformance.catalog import Catalog, load_catalog
@@ -26,6 +27,7 @@ from reports.tools.matrix.running import run_in
 from specs.operators._table import LEFT_OUT
 
 RELEASES = ("torch-2.13.0", "torch-2.14.1")
+_WORST = 8
 
 Shown = dict[str, list[Result]]
 """The results that show one cause, by the title of their run."""
@@ -45,28 +47,38 @@ def _outline(results: Results, catalog: Catalog) -> Iterator[Block]:
     operators = {each.role.subject for run in results.runs for each in run.results}
     points = {case.name for law in laws_in(matrix) for case in law.cases}
     yield Heading(1, "The gradient rules, on every operator")
+    causes = _causes(results, catalog)
+    grid, newest = grids(matrix)[-1], results.titles[-1]
     yield Paragraph(
         (
-            f"{counted(len(laws_in(matrix)), 'law')} over "
-            f"{counted(len(operators), 'operator')} at "
-            f"{counted(len(points), 'point')}, on the CPU. The method is in ",
+            f"Which operators break the rules? On {newest}, {len(grid.failing):,} of "
+            f"{counted(len(operators), 'operator')} fail some law in some call. That counts kinks, "
+            "extreme numbers and higher derivatives too. Each failure has one of these causes.",
+        )
+    )
+    yield from _totals(matrix, causes)
+    yield Paragraph((f"The worst on {newest}, each a wrong derivative with no error:",))
+    silent = (f for f, shown in causes if f.effect is Effect.WRONG_GRADIENT and newest in shown)
+    yield Bullets([Item((f.cause,)) for f in islice((f for f in silent if f.silent), _WORST)])
+    yield Paragraph(
+        (
+            f"{counted(len(laws_in(matrix)), 'law')} were checked in "
+            f"{counted(len(points), 'call')}, on the CPU. The method is in ",
             Code("docs/operators.rst"),
             ", and ",
             Code("make operators"),
-            " writes this page. The points were chosen to find faults, so the shares below say "
+            " writes this page. The calls were chosen to find faults, so the shares here say "
             "nothing about a typical model. The causes and their order are model-labelled.",
         )
     )
-    causes = _causes(results, catalog)
-    yield from _totals(matrix, causes)
+    yield from _laws(matrix)
     yield from _changes(results)
     yield from _faults(causes)
     yield Heading(2, "Left out")
     yield Bullets([Item((*listed(names.split()), f": {why}")) for names, why in LEFT_OUT.items()])
-    grid = grids(matrix)[-1]
-    yield Heading(2, f"Operator by law, on {grid.title}")
+    yield Heading(2, f"The operators that break a law, on {grid.title}")
     yield Paragraph((f"The laws are numbered as above. {KEY}",))
-    yield grid_table(grid)
+    yield grid_table(replace(grid, rows=grid.failing))
 
 
 def _causes(results: Results, catalog: Catalog) -> list[tuple[KnownFault, Shown]]:
@@ -93,6 +105,9 @@ def _totals(matrix: Matrix, causes: list[tuple[KnownFault, Shown]]) -> Iterator[
         ],
         numeric=True,
     )
+
+
+def _laws(matrix: Matrix) -> Iterator[Block]:
     yield Heading(2, "The laws")
     yield Paragraph(("The cases that hold, then the others. A skipped case is undecided.",))
     rows: list[list[str | Code]] = [

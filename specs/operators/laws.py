@@ -9,12 +9,19 @@ from typing import Any, Callable
 from conformance import Torch, claim
 from conformance.laws import LAWS, OPEN, ORDINARY, Examination, record
 
+from ._calls.visits import Cases
 from ._table import POINTS
 from ._table.points import Point
 
 NOTE = "notes/autograd"
 SUBJECTS = {case: point.subject() for case, point in POINTS.items()}
 OVERFLOWING = ("sinh", "cosh", "exp", "exp2", "expm1", "i0", "special.erfcx", "special.i1")
+WITHOUT_TAILS = (
+    # Other numbers are no reflectors or LU factors, or lie outside the domain.
+    *("linalg.householder_product/", "orgqr/", "ormqr/", "lu_solve/", "linalg.lu_solve/"),
+    *("mvlgamma/", "special.multigammaln/"),
+    "nn.functional.pairwise_distance/p-inf",  # Beside its eps, tiny differences round to a tie.
+)
 FIRST_ORDINARY = {p.operator: p.case for p in reversed(list(POINTS.values())) if p.kind == ORDINARY}
 
 
@@ -28,7 +35,7 @@ def under(
         first = {point.operator: point for point in reversed(points)}
         points = [point for point in points if first[point.operator] is point]
     cases = {point.case: {"point": point} for point in points}
-    return {"cases": cases, "revision": LAWS[law].revision}
+    return {"cases": Cases(law, cases), "revision": LAWS[law].revision}
 
 
 def is_partly_finite(point: Point) -> bool:
@@ -38,9 +45,15 @@ def is_partly_finite(point: Point) -> bool:
     return point.name == "vast" and point.operator in OVERFLOWING
 
 
+def has_tails(point: Point) -> bool:
+    """Of a linear operator, one call is enough."""
+    is_telling = "linear" not in point.traits or point.case == FIRST_ORDINARY[point.operator]
+    return is_telling and not point.case.startswith(WITHOUT_TAILS)
+
+
 @lru_cache(maxsize=1)  # The runner sends the cases of one point together.
-def examination(torch: Torch, case: str) -> Examination:
-    own, ordinary = Examination(torch, SUBJECTS[case]), FIRST_ORDINARY.get(case.partition("/")[0])
+def examination(torch: Torch, point: Point) -> Examination:
+    own, ordinary = Examination(torch, point.subject()), FIRST_ORDINARY.get(point.operator)
     if own.has_no_value and ordinary:  # An operator that always raises is refusing nothing odd.
         other = Examination(torch, SUBJECTS[ordinary])
         return other if other.has_no_value else own
@@ -48,12 +61,12 @@ def examination(torch: Torch, case: str) -> Examination:
 
 
 def hold(law: str, torch: Torch, point: Point) -> None:
-    record(examination(torch, point.case).findings(LAWS[law]))
+    record(examination(torch, point).findings(LAWS[law]))
 
 
 def reproducer(torch: Torch, shown: dict[str, Any], point: Point) -> str:
     """Of the observation that the host has chosen."""
-    law, own = LAWS[shown["claim"].partition(".")[2]], examination(torch, point.case)
+    law, own = LAWS[shown["claim"].partition(".")[2]], examination(torch, point)
     finding = next(each for each in own.findings(law) if each.label == shown["label"])
     return own.reproducer(law, finding.question, shown["expected"])
 
@@ -95,6 +108,20 @@ def float16_range(torch: Torch, point: Point) -> None:
     """In float16 the gradient stays right where the inputs' squares overflow or underflow, as long
     as the value and the gradient themselves fit."""
     hold("float16-range", torch, point)
+
+
+@claim("operator.float32-range", docs=NOTE, **under("float32-range", where=has_tails))
+def float32_range(torch: Torch, point: Point) -> None:
+    """In float32 the gradient stays right in both tails, as long as the value and the gradient
+    themselves fit."""
+    hold("float32-range", torch, point)
+
+
+@claim("operator.float64-range", docs=NOTE, **under("float64-range", where=has_tails))
+def float64_range(torch: Torch, point: Point) -> None:
+    """The gradient is the derivative at very small and very large inputs of either sign, where
+    the value is finite."""
+    hold("float64-range", torch, point)
 
 
 @claim("operator.bfloat16", docs=NOTE, **under("bfloat16"))

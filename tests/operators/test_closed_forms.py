@@ -130,3 +130,81 @@ def test_minus_infinity_spoils_the_second_derivative_of_the_finite_elements(torc
     right = [0.25, -0.25, -0.25, 0.25]  # p(1 - p), where both have the share p = 1/2.
     assert hessian(-40.0) == pytest.approx(right)
     assert is_wrong(hessian(-INF), right)
+
+
+def tensor(torch, values):
+    return torch.tensor(values, dtype=torch.float64)
+
+
+@pytest.mark.parametrize(
+    ("call", "values", "right"),
+    [
+        # Only the larger singular value is kept, so the first entry is 1 / a, and the sum has the
+        # slopes -1 / a^2 along a and 1 / (a (a - d)) along the corners, where a = 2 and d = 1.
+        ("torch.linalg.pinv(x, atol=1.5)", [[2.0, 0.0], [0.0, 1.0]], [-0.25, 0.5, 0.5, 0.0]),
+        ("torch.narrow_copy(x, 0, -1, 1)", [3.0, 5.0], [0.0, 1.0]),
+        ("x.new_zeros(1).index_copy(0, zeros(2), x)", [3.0, 5.0], [0.0, 1.0]),
+        ("x.new_zeros(1).scatter(0, zeros(2), x)", [3.0, 5.0], [0.0, 1.0]),
+        ("x.new_zeros(1).index_put((zeros(2),), x)", [3.0, 5.0], [0.0, 1.0]),
+        ("x.new_zeros(1).put(zeros(2), x)", [3.0, 5.0], [0.0, 1.0]),
+        ("x.new_ones(1).scatter_reduce(0, zeros(1), x, 'prod')", [3.0, 5.0], [1.0, 0.0]),
+    ],
+)
+def test_an_argument_makes_the_gradient_wrong(torch, call, values, right):
+    def function(x):
+        return eval(call, {"torch": torch, "x": x, "zeros": lambda n: torch.zeros(n).long()})
+
+    x = tensor(torch, values)
+    steps = 1e-6 * torch.eye(x.numel()).double().reshape(-1, *x.shape)
+    slopes = [((function(x + d) - function(x - d)).sum() / 2e-6).item() for d in steps]
+    assert slopes == pytest.approx(right, abs=1e-6)
+    assert is_wrong(gradient(torch, function, values), right)
+
+
+def test_cholesky_solve_takes_a_shared_square_right_side_for_vectors_in_forward_mode(torch):
+    """With the factor t times the identity, the solution is b / t^2."""
+    factors, b = torch.eye(2).double().repeat(2, 1, 1), tensor(torch, [[1.0, 2.0], [3.0, 4.0]])
+
+    def tangent(b):
+        found = torch.func.jvp(lambda f: torch.cholesky_solve(b, f), (factors,), (factors,))[1]
+        return found.reshape(-1).tolist()
+
+    right = [-2.0, -4.0, -6.0, -8.0] * 2
+    assert tangent(b.repeat(2, 1, 1)) == pytest.approx(right)
+    assert is_wrong(tangent(b), right)
+
+
+def test_the_masked_logaddexp_is_linear_where_one_side_is_masked_but_has_no_curvature(torch):
+    def function(y):
+        return torch.masked.logaddexp(y.new_ones(1), y, input_mask=torch.tensor([False])).sum()
+
+    y = tensor(torch, [2.0])
+    assert (function(y).item(), function(y + 1).item()) == (2.0, 3.0)
+    assert torch.autograd.functional.hessian(function, y).isnan().all()
+
+
+@pytest.mark.parametrize(
+    ("call", "derivative"),
+    [
+        ("torch.addmv(x.sum(), x[:, :0], x[0, :0])", "backward"),
+        ("x.new_zeros(2, 2).scatter_add(0, zeros(1, 2), x)", "backward"),
+        ("F.nll_loss(x.repeat(1, 2, 1, 1).mT, zeros(1, 2, 2))", "backward"),
+        ("torch.conv_tbc(x.repeat(2, 1, 1), x[None], x[0]).mT.contiguous()", "backward"),
+        ("F.embedding(zeros(0), x)", "twice"),
+        ("x[:, :0].logcumsumexp(1)", "forward"),
+    ],
+)
+def test_a_derivative_refuses_a_call_that_has_a_value(torch, call, derivative):
+    def function(x):
+        names = {"F": torch.nn.functional, "zeros": lambda *shape: torch.zeros(shape).long()}
+        return eval(call, {"torch": torch, "x": x, **names}).square().sum()
+
+    x = tensor(torch, [[1.0, 2.0], [3.0, 4.0]]).requires_grad_()
+    works = {
+        "backward": lambda: function(x).backward(),
+        "twice": lambda: torch.autograd.functional.hessian(function, x),
+        "forward": lambda: torch.func.jvp(function, (x,), (x,)),
+    }
+    assert function(x).isfinite()
+    with pytest.raises((RuntimeError, IndexError)):
+        works[derivative]()

@@ -28,6 +28,12 @@ PLANTED = {
     "wrong only in complex64": ("log1p/complex", "complex64", "complex"),
     "wrong only for two dtypes": ("hypot/ordinary", "mixed-dtypes", "gradient float32"),
     "a square that overflows": ("special.log1p/ordinary", "float16-range", "gradient float16"),
+    "flushed to zero in a tail": ("special.expit/ordinary", "float64-range", "gradient"),
+    "an exponential that overflows": (
+        "nn.functional.logsigmoid/ordinary",
+        "float32-range",
+        "float32",
+    ),
     "wrong only with an offset": ("sigmoid/ordinary", "layout", "gradient incoming-layout"),
     "wrong only after a sum": ("erfinv/ordinary", "incoming-layout", "gradient layout"),
     "the incoming gradient overwritten": ("deg2rad/ordinary", "read-only", "gradient"),
@@ -51,6 +57,14 @@ PLANTED = {
     "records under no_grad": ("log10/ordinary", "no-grad", "gradient"),
     "records in inference mode": ("log2/ordinary", "inference-mode", "no-grad"),
 }
+# Only a generated call shows these. The operator, the law, and words in the name of each such call.
+IN_GENERATED_CALLS = {
+    "two keywords at once": ("mean", "gradient", "dim=-1,keepdim=True"),
+    "one way of broadcasting": ("maximum", "gradient", "x=2x3x2x2"),
+    "one element past a parallel grain": ("neg", "gradient", "x=263x257"),
+    "a tangent in four dimensions": ("asinh", "forward-mode", "x=2x3x2x2"),
+    "the second order of a large tensor": ("special.expm1", "second-order", "x="),
+}
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +72,8 @@ def unexpected(tmp_path_factory):
     """The laws that each case breaks in a way that is not known."""
     path = tmp_path_factory.mktemp("power") / "results.json"
     names = {case.partition("/")[0] for case, _, _ in PLANTED.values()} | {"erf", "log"}
-    filters = [word for name in sorted(names) for word in ("-k", f"[{name}/")]
+    filters = [f"-k[{name}/" for name in sorted(names)]
+    filters += [f"-k{law} [{name}/" for name, law, _ in IN_GENERATED_CALLS.values()]
     target = str(Path(__file__).with_name("planted.py"))
     code = main(["run", "--suite", "operators", "--target", target, "--json", str(path), *filters])
     assert code == 1
@@ -75,6 +90,13 @@ def test_a_planted_fault_breaks_its_own_law(unexpected, fault):
     case, law, spared = PLANTED[fault]
     assert law in unexpected.get(case, ())
     assert unexpected[case].isdisjoint(spared.split())
+
+
+@pytest.mark.parametrize("fault", IN_GENERATED_CALLS)
+def test_a_fault_in_some_calls_is_found_in_those_alone(unexpected, fault):
+    name, law, words = IN_GENERATED_CALLS[fault]
+    cases = [case for case in unexpected if case.startswith(f"{name}/") and law in unexpected[case]]
+    assert cases and all(words in case for case in cases)
 
 
 def test_every_law_has_a_planted_fault():

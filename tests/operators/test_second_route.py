@@ -29,6 +29,7 @@ BY_CLOSED_FORM = (
     "autograd.Function/cube",
     "nanmean/bias-beside-a-nan-row",
     "nn.functional.multi_head_attention_forward/beside-a-masked-query",
+    *(case for case in POINTS if case.endswith(("/overwritten", "short-index"))),
 )
 
 

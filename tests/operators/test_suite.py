@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
 import sys
@@ -11,12 +10,13 @@ from unittest import mock
 import pytest
 
 from conformance.catalog import load_catalog
-from conformance.laws import KINK, ORDINARY
+from conformance.laws import DRAWN, KINK, ORDINARY
 from conformance.results import Verdict
 from conformance.results.differences import compare
 from conformance.results.operators import RAISES
 from conformance.results.storage import load_results
 from conformance.runner.scripts import law_reproducer
+from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite
 from specs.operators._table import LEFT_OUT, POINTS
@@ -27,16 +27,19 @@ OF_SLOPES = ("gradient", "complex", "second-order", "third-order", "forward-mode
 OTHER_PROCESSOR = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
 
 
-def run_suite(path, *options, **variables):
-    command = [sys.executable, "-m", "conformance", "run", "--suite", "operators", *options]
+def run_suite(path):
+    command = [sys.executable, "-m", "conformance", "run", "--suite", "operators"]
     done = subprocess.run(
         [*command, "--target", "torch", "--json", path],
         capture_output=True,
         text=True,
-        env=os.environ | variables,
     )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr
     return load_results(path).runs[0]
+
+
+def kind_of(result):
+    return POINTS[result.case].kind if result.case in POINTS else DRAWN
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +62,9 @@ def test_every_call_of_the_table_is_one_that_torch_accepts(whole):
     assert refused <= {"cholesky", "qr"}  # Removed in 2.14.
 
 
-def test_the_slopes_decide_every_ordinary_point(whole):
+def test_the_slopes_decide_every_ordinary_point_and_generated_call(whole):
     first_order = (r for r in whole.results if r.claim in ("operator.gradient", "operator.complex"))
-    undecided = [r.case for r in first_order if r.only_observes and POINTS[r.case].kind == ORDINARY]
+    undecided = [r.case for r in first_order if r.only_observes and kind_of(r) in (ORDINARY, DRAWN)]
     assert undecided == []
 
 
@@ -71,10 +74,14 @@ def test_the_slopes_decide_kinks_too(whole):
     assert not all(each.only_observes for each in kinks)
 
 
-def test_other_kernels_and_another_order_of_cases_give_the_same_results(whole, tmp_path):
-    fragile = {each.role.subject for each in whole.results if each.failed}
-    filters = [f"-k[{name}/" for name in sorted(fragile)]
-    again = run_suite(tmp_path / "again.json", *filters, **OTHER_PROCESSOR)
+def test_other_kernels_and_another_order_give_the_same_results(whole, catalog, monkeypatch):
+    """At the calls that break a law, and at a sample of all others."""
+    fragile = {each.case for each in whole.results if each.failed}
+    chosen = [r for n, r in enumerate(whole.results) if r.case in fragile or n % 97 == 0]
+    for name, value in OTHER_PROCESSOR.items():
+        monkeypatch.setenv(name, value)
+    with started(["torch"]) as (worker,):
+        again = run_cases(worker, catalog, [(catalog.claims[r.claim], r.case) for r in chosen])
     assert again.results
     assert [
         (each.claim, each.case) for each in compare(whole, again).differences if each.counts
@@ -82,9 +89,9 @@ def test_other_kernels_and_another_order_of_cases_give_the_same_results(whole, t
 
 
 def test_reproducers_print_what_the_run_observed(whole, catalog):
-    """Those of each law and cause, and of each law's first case that holds."""
+    """Those of each law and cause, and of its first case that holds, picked and generated."""
     chosen = {
-        (r.claim, r.cause): r
+        (r.claim, r.cause, kind_of(r) == DRAWN): r
         for r in reversed(whole.results)
         if r.known or r.verdict is Verdict.HOLDS
     }
@@ -102,7 +109,7 @@ def test_reproducers_print_what_the_run_observed(whole, catalog):
         if (
             not raises
             and result.claim.partition(".")[2] in OF_SLOPES
-            and POINTS[result.case].kind != KINK
+            and kind_of(result) not in (KINK, DRAWN)
         ):
             shown = (result.mismatches or result.observations)[0]
             ours, recorded = nonzero(observed), nonzero(shown.observed)

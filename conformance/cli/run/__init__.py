@@ -5,6 +5,7 @@ from pathlib import Path
 
 from conformance.cli import options
 from conformance.cli.collisions import refuse_collisions
+from conformance.errors import UsageError
 from conformance.runner.targets import DEFAULT_TARGETS
 from conformance.runner.worker import started
 
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="fail on known faults and unsupported cases too",
     )
     options.add_timeout(parser)
+    options.add_seed(parser)
     options.add_jobs(parser)
     options.add_json(parser)
     options.add_verbose(parser, "list every topic and case, and explain known faults in full")
@@ -43,6 +45,8 @@ def execute(arguments: argparse.Namespace) -> int:
     refuse_collisions(arguments, [arguments.json], [arguments.baseline])
     if arguments.update_baseline and arguments.baseline and arguments.baseline.suffix == ".py":
         refuse_collisions(arguments, [arguments.baseline])
+    if arguments.update_baseline and arguments.seed:
+        raise UsageError("a baseline holds the usual calls, so --update-baseline takes no --seed")
     with started(arguments.targets or DEFAULT_TARGETS, arguments.jobs) as workers:
         from conformance.cli.run import outcome  # It loads while the targets do.
 

@@ -124,6 +124,8 @@ def _columns(
     columns = []
     for run, title, old in zip_longest(results.runs, results.titles, expectations):
         expected = old and old.knowing(catalog.claims.values())
+        if expected and run.seed:  # A drawn call is in no baseline, and is not newer than it.
+            expected = replace(expected, partial=expected.partial | run.suites)
         terms = Terms(
             strict=arguments.strict,
             expected=expected,
@@ -150,7 +152,9 @@ def _run(
             pool.submit(lambda: library.statements)
 
     with ThreadPoolExecutor(1) as pool:  # It parses the docstrings while the cases run.
-        results = run_selected(workers, catalog, arguments.filters, arguments.timeout, read_docs)
+        results = run_selected(
+            workers, catalog, arguments.filters, arguments.timeout, read_docs, arguments.seed
+        )
     return results, [_docs_line(libraries[n], results.runs[n]) for n in sorted(libraries)]
 
 

@@ -26,10 +26,11 @@ RATIOS = (
     ("results x10", "results x1", 11.0),
     ("diff of ten million gradients", "diff of a thousand", None),
     ("conformance docs --examples", "xdoctest", None),
-    ("the operators suite", "import torch, sympy, dynamo", 25.0),
+    ("the operators suite", "import torch, sympy, dynamo", 40.0),
     ("the laws of two orders", "gradcheck and gradgradcheck", None),
     *checking.RATIOS,
 )
+MOST_MEGABYTES = {"the operators suite": 500}
 
 
 def line(work: str, against: str, goal: float | None, costs: dict[str, Cost]) -> str:
@@ -38,6 +39,8 @@ def line(work: str, against: str, goal: float | None, costs: dict[str, Cost]) ->
     text = f"{work} / {against}: {ratio:.2f}x ({ours.seconds:.3f} s / {theirs.seconds:.3f} s)"
     if ours.megabytes:
         text += f"; host {ours.megabytes:.0f} MB"
+    if most := MOST_MEGABYTES.get(work):
+        text += f" (goal {most} MB {'met' if ours.megabytes <= most else 'MISSED'})"
     if theirs.megabytes:
         memory = ours.megabytes / theirs.megabytes
         text, ratio = f"{text}, {memory:.2f}x", max(ratio, memory)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from conformance.laws import Expression, Input, Subject
+from conformance.laws import DRAWN, Expression, Input, Subject
 
 _NO_SUCH_METHOD = ("real", "imag", "where")  # Attributes, and another order of arguments.
 _READ_STRIDES = (
     *("as_strided", "as_strided_copy", "as_strided_scatter"),
     *("native_group_norm", "view_as_complex"),
 )
+_POSITIVE = ("linalg.cholesky_ex", "polar", "nn.functional.poisson_nll_loss")
 
 
 class Point(NamedTuple):
@@ -36,10 +37,12 @@ class Point(NamedTuple):
         traits = set(self.traits) - {"complex", "in-place"}
         if self.operator in _READ_STRIDES:
             traits.add("reads-strides")
+        if self.operator in _POSITIVE:
+            traits.add("positive")
         if self.name.endswith("complex"):  # The ordinary point, turned.
             traits.add("smooth")
         function = Expression(self.call)
-        forms = self._method(), self._in_place()
+        forms = () if self.kind == DRAWN else (self._method(), self._in_place())
         return Subject(self.case, function, self.inputs, self.kind, frozenset(traits), *forms)
 
     def _method(self) -> Expression | None:

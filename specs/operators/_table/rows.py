@@ -17,6 +17,7 @@ from conformance.laws import Input, pattern, size_of
 from .points import Point
 
 TRAITS = {**laws.TRAITS, "complex": "takes complex inputs", "in-place": "has an in-place form"}
+_OPERATOR, _FUNCTIONAL = re.compile(r"\bf\("), re.compile(r"\bF\.")
 
 
 class Between(NamedTuple):
@@ -98,7 +99,7 @@ def row(
                 title = f"{variant}-{name}" if variant else name
                 title = variant if variant and name == laws.ORDINARY else title
                 found.append(Point("", title, kind, call, inputs, own))
-    return [_for_operator(point, name) for name in names.split() for point in found]
+    return [for_operator(point, name) for name in names.split() for point in found]
 
 
 def only(
@@ -108,10 +109,14 @@ def only(
     return row(names, calls, at(), places, traits=traits)
 
 
-def _for_operator(point: Point, name: str) -> Point:
-    name = re.sub(r"^F\.", "nn.functional.", name)
+def public_name(name: str) -> str:
+    return f"nn.functional{name[1:]}" if name.startswith("F.") else name
+
+
+def for_operator(point: Point, name: str) -> Point:
+    name = public_name(name)
     spelled = f"x.{name[len('Tensor.') :]}(" if name.startswith("Tensor.") else f"torch.{name}("
-    call = re.sub(r"\bF\.", "torch.nn.functional.", re.sub(r"\bf\(", spelled, point.call))
+    call = _FUNCTIONAL.sub("torch.nn.functional.", _OPERATOR.sub(spelled, point.call))
     return point._replace(operator=name, call=call)
 
 

@@ -21,6 +21,8 @@ PRODUCT_ZEROS = {
     "two-zero-sources": at(y=[0.0, 0.0, -2.0]),
     "zero-self": at(x=[0.0, 0.0, 1.5]),
 }
+OVERWRITTEN = {"overwritten": at(x=(2,), index=[1, 1], y=(2,))}
+SHORT_INDEX = {"short-index": at(x=[1.5, -0.5], index=[0], y=[2.5, -1.0, 0.5])}
 EQUAL_TO_SELF = {"x": [3.0], "index": [0], "y": [3.0]}
 TIED_SOURCES = {"tied-sources": kink(x=[0.0, 9.0], index=[0, 0, 1, 1], y=[2.0, 2.0, 2.0, 2.0])}
 
@@ -35,6 +37,11 @@ def moves(
 ) -> list[Point]:
     variants = {name.replace("_", "-"): each for name, each in also.items()}
     return row(names, call, ordinary, others, also=variants, traits=f"linear complex {traits}")
+
+
+def assigned(subscript: str, value: str = "y") -> str:
+    """`t = x.clone(); t[subscript] = value; t`, as one expression."""
+    return f"[t for t in [x.clone()] for t[{subscript}] in [{value}]][0]"
 
 
 def reducing(ways: str, *suffixes: str) -> dict[str, str]:
@@ -196,6 +203,17 @@ ROWS = [
         pairs="x[[0, 0, 1], index]",
     ),
     *moves(
+        "Tensor.__setitem__",
+        assigned("1:, ::2"),
+        at(x=(2, 3), y=(1, 2), index=[2, 0], mask=[True, False], value=0.7),
+        NOT_FINITE,
+        "selects",
+        number=assigned("0", "0.0"),
+        index=assigned(":, index"),
+        mask=assigned("mask", "value"),
+        from_itself=assigned("0", "2 * t[1]"),
+    ),
+    *moves(
         "gather",
         "f(x, 1, index)",
         SCATTERED,
@@ -342,6 +360,13 @@ ROWS = [
         {"repeated": undefined(x=(2,), index=[1, 1], y=(2,))},
     ),
     *only("index_put", "f(x, (index,), y)", {"repeated": undefined(x=(2,), index=[1, 1], y=(2,))}),
+    # But whichever wins, the other has no effect.
+    *only("scatter index_copy", "f(x, 0, index, y)", OVERWRITTEN, "linear"),
+    *only("index_put", "f(x, (index,), y)", OVERWRITTEN, "linear"),
+    *only("put", "f(x, index, y)", OVERWRITTEN, "linear"),
+    *only("Tensor.__setitem__", assigned("index"), OVERWRITTEN, "linear"),
+    *only("scatter scatter_add", "f(x, 0, index, y)", SHORT_INDEX, "linear"),
+    *only("scatter_reduce", reducing("sum prod amax", ""), SHORT_INDEX),
     # These options are documented to give something other than the derivative.
     *only(
         "F.embedding",
