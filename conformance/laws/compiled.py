@@ -68,11 +68,11 @@ class Compilation:
             if any(each.is_refuted for each in alone):
                 return own, alone
         remark = "It is right alone, and wrong in one graph with the cases that follow it."
-        return eager, [each._replace(remark=remark) for each in shared]
+        return eager, [each._replace(remark=f"{each.remark} {remark}".strip()) for each in shared]
 
     def _calls(self, subjects: Sequence[Subject]) -> Iterator[Call]:
         for subject in subjects:
-            with suppress(NotImplementedError):
+            with suppress(Exception):  # That is for its own case to report.
                 eager = self._eager(subject)
                 yield from [eager.call] if eager else []
 

@@ -41,5 +41,7 @@ def _longer(given: Input, places: Container[int]) -> Input:
         for position, length in zip(index, given.shape):
             source, copy = source * length + position % length, 2 * copy + position // length
         value = given.values[source]
-        values.append(round(value * (1 - _APART * copy), 6) if copy and given.varies else value)
+        if copy and given.varies:
+            value *= 1 - _APART * copy
+        values.append(round(value, 6) if copy and isinstance(value, float) else value)
     return given._replace(shape=shape, values=tuple(values))

@@ -75,6 +75,9 @@ def test_a_widened_call_has_rows_past_two_vectors_with_a_tail_and_no_new_tie():
         [(2, 39), (39, 2)],
     ]
     assert len(set(forms[0].inputs[0].values)) == 2 * 39
+    z = Input("z", (2,), (1 + 2j, -3j), "complex128", True)
+    (form,) = widened(Subject("part", Expression("z.imag"), (z,)))
+    assert len(set(form.inputs[0].values)) == 38
 
 
 @pytest.mark.slow
