@@ -77,6 +77,8 @@ class Graphs:
         """A graph break or another refusal is raised as a NotImplementedError."""
         graph = Graph(self._compiler, [call])
         graph.error = attempt(graph.both_passes)
+        if graph.error and not self._is_captured(call):  # A user's program would be split there.
+            raise NotImplementedError("torch.compile cannot capture the call as a whole graph")
         return graph
 
     def _is_captured(self, call: Call) -> bool:
