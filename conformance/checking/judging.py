@@ -83,7 +83,7 @@ class _Judge:
         subject = setting.subject._replace(function=partial(self._harness.run, form))
         self._setting = replace(setting, form=form, subject=subject)
         self._oracle = self._measured(subject)
-        self.notes.append(f"{name} and its gradient are symmetric, so it was moved only that way.")
+        self.notes.append(f"It takes {name} to be symmetric, so that was moved only symmetrically.")
 
     def apply_laws(self, order: int) -> None:
         self._decide(self._main, self._gradient)
@@ -141,13 +141,11 @@ class _Judge:
             ):
                 self._give_up_slopes(STEP)
                 return self._gradient()
-            if (
-                suspects
-                and points.is_symmetric_in(call, suspects[0])
-                and plain.misses[0].tensor not in self._setting.form.symmetric
-            ):
-                self._keep_symmetric(plain.misses[0].tensor)
-                return self._gradient()
+            for miss in plain.misses:
+                is_free = miss.tensor not in self._setting.form.symmetric
+                if is_free and points.is_taken_as_symmetric(self._oracle, miss):
+                    self._keep_symmetric(miss.tensor)
+                    return self._gradient()
             findings = self._around_kinks(findings)
         self.has_gradient = self._oracle.confirms_gradient()
         found = self._verdict(self._main, findings)
@@ -156,7 +154,15 @@ class _Judge:
                 return self._without_slopes
             self.has_gradient = False
             return Judgement(Verdict.SKIPPED, "no gradient reaches any input")
-        return found
+        return self._of_dwarfed_inputs() if found is _HOLDS and self.has_gradient else found
+
+    def _of_dwarfed_inputs(self) -> Judgement:
+        for oracle in map(self._measured, points.dwarfed(self._oracle.call)):
+            question = Question("gradient", recipes.gradient, oracle.call.inputs)
+            finding = question.against_oracle(oracle.call.gradient, oracle.gradient)
+            if finding.misses and points.is_linear(oracle, finding.misses[0]):
+                return explained(finding, oracle, self._harness)
+        return _HOLDS
 
     def _around_kinks(self, findings: list[Finding]) -> list[Finding]:
         """What a kink leaves unjudged is judged at a point beside it."""
@@ -171,7 +177,7 @@ class _Judge:
         others = self._findings(self._main, beside)
         if is_wrong or truth is None or others[0].is_refuted:
             self.notes.append(
-                "The inputs are at a kink or an edge, so they were moved by a few percent."
+                "The inputs were moved by a few percent, off a kink, an edge or noise."
             )
             self._oracle, findings = beside, others
         judged = [each.decided for each in (self._oracle.gradient(), beside.gradient()) if each]

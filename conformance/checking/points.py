@@ -1,6 +1,7 @@
 """Recognise a kink or a step at the user's point, and make other points from it."""
 
 import math
+from collections.abc import Iterator
 from operator import add, ne
 
 from conformance.laws import KINK, Call, Miss, Oracle, Subject
@@ -9,13 +10,15 @@ from conformance.laws.packed import (
     count,
     finite_size,
     is_not_finite,
+    largest_of,
     mapped,
     replaced,
     total,
 )
 from conformance.laws.slopes import Estimate
-from conformance.laws.vectors import Slot, Vector, size_of
+from conformance.laws.vectors import Slot, Vector, a_few, size_of
 
+_MOST_DWARFED = 9
 _MOST_AT_A_KINK = 6  # Elements. The one-sided slopes take a dozen calls for each pair of them.
 
 
@@ -87,13 +90,35 @@ def as_a_kink(call: Call) -> Subject | None:
     return subject._replace(inputs=inputs, kind=KINK)
 
 
-def is_symmetric_in(call: Call, index: int) -> bool:
-    """That matrix and its gradient both are, as for a factorisation that reads one triangle."""
+def is_taken_as_symmetric(oracle: Oracle, miss: Miss) -> bool:
+    """The matrix is, and either its gradient is too or the call reads only one side of the miss."""
+    call = oracle.call
+    index = call.names.index(miss.tensor)
     shape = call.inputs[index].shape
-    if len(shape) < 2 or shape[-1] != shape[-2]:
+
+    def is_symmetric(values: Vector) -> bool:
+        matrix = call.tensors(values, call.inputs)[index]
+        return bool((matrix - matrix.mH).abs().max() < 1e-5 * matrix.abs().max())
+
+    if len(shape) < 2 or not 1 < shape[-1] == shape[-2] or not is_symmetric(call.x):
         return False
-    matrices = (call.tensors(each, call.inputs)[index] for each in (call.x, call.gradient()))
-    return all((m - m.mH).abs().max() <= 1e-5 * m.abs().max() for m in matrices)
+    *batch, row, column = miss.element
+    sides = (miss, miss._replace(element=(*batch, column, row)))
+    values = (
+        values_at(call, moved(call.x, one_hot(call.x, place_of(s, call)), 1e-4)) for s in sides
+    )
+    is_unread = [each is not None and not count(ne, each, call.y) for each in values]
+    return is_unread[0] != is_unread[1] or is_symmetric(call.gradient())
+
+
+def dwarfed(call: Call) -> Iterator[Subject]:
+    """For each input whose gradient the others' would drown, the subject in which only it varies."""
+    own = call.gradient()
+    sizes = [largest_of(own[slice(*span_of(call.inputs, n))]) for n in range(len(call.inputs))]
+    small = [name for name, size in zip(call.names, sizes, strict=True) if size < 1e-3 * max(sizes)]
+    for name in a_few(small, _MOST_DWARFED):
+        inputs = tuple(each._replace(varies=each.name == name) for each in call.subject.inputs)
+        yield call.subject._replace(inputs=inputs)
 
 
 def is_step_in(call: Call, index: int) -> bool:

@@ -120,6 +120,12 @@ FAULTS = {
         r"d outputs\['b'\]\[1\].* / d inputs\['k'\]\[1\]",
     ),
     "transposed": (function(torch.clone, lambda g, x: g.T), (torch.eye(3),), "gradient", "right"),
+    "dwarfed": (
+        function(lambda x, y: 1e5 * x + 1e-3 * y, lambda g, x, y: (1e5 * g, 2e-3 * g)),
+        (X, Y),
+        "gradient",
+        "is 2 times",
+    ),
     "new-mask": (
         function(lambda x: x * torch.rand(3, 4), lambda g, x: g * torch.rand(3, 4)),
         (X,),
