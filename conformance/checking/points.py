@@ -112,7 +112,7 @@ def is_taken_as_symmetric(oracle: Oracle, miss: Miss) -> bool:
 
 
 def dwarfed(call: Call) -> Iterator[Subject]:
-    """For each input whose gradient the others' would drown, the subject in which only it varies."""
+    """For each input whose gradient the others would drown, the subject in which only it varies."""
     own = call.gradient()
     sizes = [largest_of(own[slice(*span_of(call.inputs, n))]) for n in range(len(call.inputs))]
     small = [name for name, size in zip(call.names, sizes, strict=True) if size < 1e-3 * max(sizes)]

@@ -95,6 +95,10 @@ def calls():
     for mode in ("zero", "symmetric"):
         make = lambda mode=mode: wavelets().DWTForward(J=1, wave="db2", mode=mode)  # noqa: E731
         yield f"pytorch-wavelets.DWTForward {mode}", make, (randn(1, 1, 6, 6),)
+    line = lambda kind: getattr(wavelets(), f"DWT1D{kind}")(wave="db2", mode="periodic")  # noqa: E731
+    ramp = torch.arange(6.0).reshape(1, 1, 6)
+    yield "pytorch-wavelets.DWT1DForward periodic", partial(line, "Forward"), (ramp,)
+    yield "pytorch-wavelets.DWT1DInverse periodic", partial(line, "Inverse"), ((ramp, [-ramp]),)
     bands = (randn(1, 1, 2, 2), [randn(1, 1, 3, 2, 2)])
     yield "pytorch-wavelets.DWTInverse", lambda: wavelets().DWTInverse(wave="db1"), (bands,)
     for name in ("swish", "mish", "hard_sigmoid", "hard_swish", "hard_mish"):

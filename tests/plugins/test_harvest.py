@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -131,6 +132,13 @@ def test_the_smallest_call_is_kept_as_it_was_and_one_that_raises_is_not():
     (kept,) = store.kept.values()
     assert kept.args[0].tolist() == [2, 2, 2] and kept.args[0].grad_fn is None
     assert torch._ops.OpOverload.__call__ is plain
+
+
+def test_a_call_is_not_kept_if_an_object_among_its_arguments_holds_an_input():
+    store, x = Store(torch), torch.ones(2, requires_grad=True)
+    assert store.candidate("other", None, (x, SimpleNamespace(matrix=x.clone())), {})
+    assert not store.candidate("same", None, (x, SimpleNamespace(matrix=x)), {})
+    assert "holds one of its inputs" in store.passed_over["same"]
 
 
 def test_what_does_not_fit_is_named_and_not_kept(monkeypatch):

@@ -66,6 +66,9 @@ class Store:
         old, elements = self.kept.get((subject, options)), sum(each.numel() for each in tensors)
         if old and old.rank <= (is_guessed, False, elements):
             return None
+        if self._is_held(values, varying):
+            self.passed_over[subject] = "an object among its arguments holds one of its inputs too"
+            return None
         size = sum(each.numel() * each.element_size() for each in tensors)
         if reason := self._no_room(subject, elements, size, old):
             if not old:
@@ -83,6 +86,13 @@ class Store:
             return None
         own = rebuilt((args, kwargs), lambda each: copies.get(id(each), each))
         return Kept(subject, options, fn, own[0], own[1], wrt, is_guessed, rank, size)
+
+    def _is_held(self, values: list[Any], inputs: list[Any]) -> bool:
+        """The object would go on with the old tensor. `check` can replace only a module's."""
+        kinds = (self.torch.Tensor, self.torch.nn.Module, type)
+        objects = (each for each in values if not isinstance(each, kinds))
+        held = leaves([getattr(each, "__dict__", None) for each in objects])
+        return not {id(each) for _, each in held}.isdisjoint(map(id, inputs))
 
     def _no_room(self, subject: str, elements: int, size: int, old: Kept | None) -> str:
         if elements > MOST_ELEMENTS:
