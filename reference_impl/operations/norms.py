@@ -39,7 +39,8 @@ def _norm(x: Tensor, order: float, over: Reduction) -> Step:
     if math.isinf(order):
         array = over.apply(np.max if order > 0 else np.min, np.abs(x.array))
     else:
-        array = over.apply(np.sum, np.abs(x.array) ** order) ** (1 / order)
+        wide = x.array.astype(np.promote_types(x.array.dtype, np.float32))  # Powers leave float16.
+        array = over.apply(np.sum, np.abs(wide) ** order) ** (1 / order)
     return Step("LinalgVectorNormBackward0", array.astype(x.array.dtype), self=wrt(x, backward))
 
 

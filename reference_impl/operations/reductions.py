@@ -13,7 +13,9 @@ from ..spelling import public
 from ..tensors import Tensor
 from .arithmetic import scaled
 from .operands import Dims, axes, axis, sizes
-from .pieces import stack
+from .pieces import cat, stack
+
+_LONGEST_CHAIN = 64  # A chain of products takes an operation for each factor.
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ def mean(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Step:
 def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """As a chain of products, which has every derivative right at zeros too."""
     rows = x.reshape(-1) if dim is None or x.ndim == 0 else x.movedim(dim, 0)
+    while (count := rows.shape[0]) > _LONGEST_CHAIN:
+        half = count // 2
+        pairs = rows.narrow(0, 0, half) * rows.narrow(0, half, half)
+        rows = cat([pairs, rows.narrow(0, 2 * half, count % 2)])
     product = math.prod(rows.unbind(), start=sum(rows.narrow(0, 0, 0), 0) + 1)
     return product.unsqueeze(dim) if keepdim and x.ndim else product
 
@@ -95,7 +101,14 @@ def prod(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
 def cumprod(x: Tensor, dim: int) -> Tensor:
     if x.array.size < 2:
         return x.clone()
-    return stack(list(itertools.accumulate(x.unbind(dim), Tensor.__mul__)), dim)
+    if x.shape[axis(dim, x.ndim)] <= _LONGEST_CHAIN:
+        return stack(list(itertools.accumulate(x.unbind(dim), Tensor.__mul__)), dim)
+    rows, span = x.movedim(dim, 0), 1
+    # Each row is the product of the `span` rows that end with it.
+    while (rest := rows.shape[0] - span) > 0:
+        longer = rows.narrow(0, span, rest) * rows.narrow(0, 0, rest)
+        rows, span = cat([rows.narrow(0, 0, span), longer]), 2 * span
+    return rows.movedim(0, dim).clone()
 
 
 @public(in_place=True, dtype=True)

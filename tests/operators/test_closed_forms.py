@@ -83,9 +83,9 @@ def test_renorm_by_the_largest_element_has_no_gradient_in_complex64(torch):
     def function(x):
         return x.renorm(INF, 0, 1.0).real  # That is a / |a + bi|.
 
-    right = [(16 - 12j) / 125]
-    assert gradient(torch, function, [[3 + 4j]], "complex128") == pytest.approx(right, rel=1e-5)
-    assert is_wrong(gradient(torch, function, [[3 + 4j]], "complex64"), right)
+    right = [(1 - 2j) / 5**1.5]
+    assert gradient(torch, function, [[2 + 1j]], "complex128") == pytest.approx(right, rel=1e-5)
+    assert is_wrong(gradient(torch, function, [[2 + 1j]], "complex64"), right)
 
 
 @pytest.mark.parametrize(("target", "right"), [(0.0, 1.0), (1.0, -1.0)])
@@ -119,7 +119,7 @@ def test_a_masked_query_poisons_the_gradient_of_another(torch):
 def test_minus_infinity_spoils_the_second_derivative_of_the_finite_elements(torch, name):
     def function(x, masked):
         if name == "logaddexp":
-            return torch.logaddexp(torch.logaddexp(x[0], x.new_tensor(masked)), x[1])
+            return torch.logaddexp(torch.logaddexp(x[0], x[0].masked_fill(x[0] == 0, masked)), x[1])
         return torch.cat([x.new_tensor([masked]), x]).logcumsumexp(0)[-1]
 
     def hessian(masked):
@@ -162,21 +162,22 @@ def test_an_argument_makes_the_gradient_wrong(torch, call, values, right):
 
 
 def test_cholesky_solve_takes_a_shared_square_right_side_for_vectors_in_forward_mode(torch):
-    """With the factor t times the identity, the solution is b / t^2."""
-    factors, b = torch.eye(2).double().repeat(2, 1, 1), tensor(torch, [[1.0, 2.0], [3.0, 4.0]])
+    """With the factor t L, the solution is that for L divided by t^2."""
+    factors = tensor(torch, [[1.0, 0.0], [0.0, 2.0]]).repeat(2, 1, 1)
+    b = tensor(torch, [[1.0, 2.0], [3.0, 4.0]])
 
     def tangent(b):
         found = torch.func.jvp(lambda f: torch.cholesky_solve(b, f), (factors,), (factors,))[1]
         return found.reshape(-1).tolist()
 
-    right = [-2.0, -4.0, -6.0, -8.0] * 2
+    right = [-2.0, -4.0, -1.5, -2.0] * 2
     assert tangent(b.repeat(2, 1, 1)) == pytest.approx(right)
     assert is_wrong(tangent(b), right)
 
 
 def test_the_masked_logaddexp_is_linear_where_one_side_is_masked_but_has_no_curvature(torch):
     def function(y):
-        return torch.masked.logaddexp(y.new_ones(1), y, input_mask=torch.tensor([False])).sum()
+        return torch.masked.logaddexp(0 * y + 1, y, input_mask=torch.tensor([False])).sum()
 
     y = tensor(torch, [2.0])
     assert (function(y).item(), function(y + 1).item()) == (2.0, 3.0)

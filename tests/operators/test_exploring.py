@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 
 import pytest
 
@@ -19,7 +20,7 @@ def __getattr__(name):
 
 def cumsum(x, dim, **options):
     y = torch.cumsum(x, dim, **options)
-    is_wrong = x.dim() > 1 and x.shape[dim] > 2
+    is_wrong = x.dim() > 1 and dim == 0 and len(x) > 2
     return y.detach() + (y - y.detach()) * (1.5 if is_wrong else 1.0)
 """
 CUMSUM = ["--suite=operators", "-kgradient [cumsum/"]
@@ -58,7 +59,7 @@ def test_a_drawn_failure_is_shrunk_and_its_script_is_literal(folder, seeded):
         each for each in generated(folder / "seeded.json") if each.smallest.startswith("cumsum")
     ]
     assert seeded[0] == 1 and "newer than the baseline" not in seeded[1]
-    assert shrunk.smallest == "cumsum/x=2x3,dim=-1"
+    assert re.fullmatch(r"cumsum/x=3(x[12])+,dim=0", shrunk.smallest)
     assert shrunk.smallest in shrunk.reproduce and "shrunk to" in seeded[1]
     code, script = command(
         "show", shrunk.claim, f"--case={shrunk.smallest}", "--repro", "--target=reference"

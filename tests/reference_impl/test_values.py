@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 
 import reference_impl as torch
@@ -121,3 +122,14 @@ def test_a_seed_repeats_the_random_numbers():
     first, second = torch.randn(4).tolist(), torch.randn(4).tolist()
     torch.manual_seed(3)
     assert torch.randn(4).tolist() == first != second
+
+
+@pytest.mark.parametrize("length", [65, 131])
+def test_long_products_have_the_values_of_numpy_and_a_gradient_at_a_zero(length):
+    values = np.linspace(0.9, 1.1, 2 * length).reshape(2, length)
+    values[0, 7] = 0.0
+    x = torch.tensor(values.tolist(), dtype=torch.float64, requires_grad=True)
+    assert np.allclose(x.cumprod(-1).tolist(), values.cumprod(-1))
+    assert np.allclose(x.prod(1).tolist(), values.prod(1))
+    x.prod(1)[0].backward()
+    assert x.grad[0, 7].item() == pytest.approx(np.delete(values[0], 7).prod())
