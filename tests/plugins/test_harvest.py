@@ -10,9 +10,10 @@ import pytest
 import torch
 
 from conformance.plugins.harvest import keeping
+from conformance.plugins.harvest.examining import gathered
 from conformance.plugins.harvest.keeping import Store
 from conformance.plugins.harvest.watching import watching
-from tests.checking.functions import Square
+from tests.checking.functions import Square, function
 
 LIBRARY = """
 import torch
@@ -139,6 +140,17 @@ def test_a_call_is_not_kept_if_an_object_among_its_arguments_holds_an_input():
     assert store.candidate("other", None, (x, SimpleNamespace(matrix=x.clone())), {})
     assert not store.candidate("same", None, (x, SimpleNamespace(matrix=x)), {})
     assert "holds one of its inputs" in store.passed_over["same"]
+
+
+def test_the_pasted_test_of_a_function_in_a_test_file_repeats_the_finding(monkeypatch):
+    wrong = function(torch.clone, lambda grad, x: 2 * grad, "Wrong")
+    wrong.__module__ = "test_own"
+    monkeypatch.setitem(sys.modules, "test_own", SimpleNamespace(Wrong=wrong))
+    store = Store(torch)
+    with watching(store):
+        wrong.apply(torch.ones(2))
+    (examined,) = gathered(store).examined
+    assert examined.test.startswith("import test_own\n")
 
 
 def test_what_does_not_fit_is_named_and_not_kept(monkeypatch):

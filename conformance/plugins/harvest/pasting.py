@@ -30,7 +30,7 @@ def _failing_laws(test: str) -> set[str]:
     with suppress(Exception):
         try:
             exec(test, names)
-            next(each for name, each in names.items() if name.startswith("test_"))()
+            [*names.values()][-1]()  # The test is defined last.
         except CheckError as error:
             return {law for law, each in error.result.judgements.items() if each.fails}
     return set()
