@@ -110,6 +110,7 @@ def unpool(rank: int) -> Build:
         stride = c.keyword("stride", 3) or 2
         whole = (*front, *((each - 1) * stride + 2 for each in image))
         c.floats("pooled", whole, varies=False)
+        c.passes("output_size", c.pick("sized", None, True) and whole[-rank:])
         return f"f(x, F.max_pool{rank}d(pooled, 2, {stride}, return_indices=True)[1], 2)"
 
     return build
@@ -203,7 +204,11 @@ def _of_rank(rank: int) -> list[Family]:
         *calls(f"F.lp_pool{rank}d", power_mean(rank), _large(rank), values=(0.3, 2.0)),
         *calls(f"F.adaptive_avg_pool{rank}d", adaptive(rank), _large(rank, "size=1")),
         *calls(f"F.adaptive_max_pool{rank}d", adaptive(rank), _large(rank, "size=1")),
-        *calls(f"F.max_unpool{rank}d", unpool(rank), f"image={LARGE_IMAGES[rank]} channels=67"),
+        *calls(
+            f"F.max_unpool{rank}d",
+            unpool(rank),
+            f"image={LARGE_IMAGES[rank]},channels=4 channels=67",
+        ),
         *calls(
             "F.interpolate",
             interpolate(rank),
@@ -222,7 +227,11 @@ FAMILIES = [
     *calls("conv_tbc", conv_tbc, "x=131x17x33"),
     *calls("F.fractional_max_pool2d", fractional(2), _large(2)),
     *calls("F.fractional_max_pool3d", fractional(3), _large(3)),
-    *calls("F.upsample_bilinear F.upsample_nearest", upsample, "image=67x63 channels=67"),
+    *calls(
+        "F.upsample_bilinear F.upsample_nearest",
+        upsample,
+        "image=67x63,channels=4,to=1.5 channels=67",
+    ),
     *calls(
         "F.grid_sample", grid_sample, f"{SAMPLED} grid=33x35,mode=bicubic rank=3,{VOLUMES}", turns=2
     ),

@@ -17,7 +17,7 @@ PRODUCTS = (
 )
 BATCHES = f"{PRODUCTS} batch=1031"
 SQUARES = "order=33 order=131 batch=263"
-RECTANGLES = "a=67x33 a=33x67 a=263x3x2 a=259x5"
+RECTANGLES = "a=67x33 a=33x67 a=67x67 a=263x3x2 a=259x5"
 SCALED: dict[str, Any] = {"beta": (0.5, 0), "alpha": (-2.0,)}
 LENGTHS = {"batch": (2, 1), "rows": (2, 3, 1), "columns": (3, 1), "inner": (3, 1, 0)}
 SQUARED = "[(each * each.conj()).real for each in {}]"
@@ -298,7 +298,7 @@ FAMILIES = [
     *calls("bmm", product("bri", "bic"), BATCHES),
     *calls("mv", product("ri", "i"), PRODUCTS),
     *calls("dot vdot", product("i", "i"), VECTORS),
-    *calls("outer ger", product("r", "c"), "rows=263,columns=257 rows=1031 columns=1031"),
+    *calls("outer ger", product("r", "c"), "rows=263,columns=257 rows=33013 columns=1031"),
     *calls("addmm", product("ri", "ic", "rc"), f"{PRODUCTS} rows=1031,added=row", **SCALED),
     *calls("addmv", product("ri", "i", "r"), PRODUCTS, **SCALED),
     *calls("addr", product("r", "c", "rc"), "rows=263,columns=257 rows=1031", **SCALED),

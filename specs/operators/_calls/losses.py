@@ -85,6 +85,7 @@ def linear_cross_entropy(c: Draft) -> str:
     count = c.floats("w", (c.length("classes", 3, 4), width))[0]
     c.integers("y", (rows,), count)
     c.optional("weight", (count,), POSITIVE, varies=False)
+    c.optional("linear_bias", (count,))
     return "f(x, w, y)"
 
 
@@ -117,6 +118,12 @@ def triplets(c: Draft) -> str:
     c.floats("y", x)
     c.floats("z", x)
     return "f(x, y, z)"
+
+
+def triplets_by_distance(c: Draft) -> str:
+    is_own = c.pick("distance", None, "squared")
+    c.passes("distance_function", is_own and Raw("lambda a, b: (a - b).square().sum(-1)"))
+    return triplets(c)
 
 
 def ctc(c: Draft) -> str:
@@ -198,6 +205,12 @@ FAMILIES = [
         eps=(0.1,),
         swap=(True,),
     ),
-    *losses("F.triplet_margin_with_distance_loss", triplets, ROWS, margin=(3.0,), swap=(True,)),
+    *losses(
+        "F.triplet_margin_with_distance_loss",
+        triplets_by_distance,
+        ROWS,
+        margin=(3.0,),
+        swap=(True,),
+    ),
     *losses("F.ctc_loss", ctc, "x=131x3x33,labels=35 x=5x131x3", zero_infinity=(True,)),
 ]

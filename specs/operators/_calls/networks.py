@@ -220,7 +220,8 @@ FAMILIES = [
         "F.scaled_dot_product_attention",
         attention,
         "queries=131,keys=521,width=17 queries=263,keys=263,mask=causal,batch=1 width=131 "
-        "batch=33,heads=9 queries=67,keys=35,mask=bool queries=67,keys=35,mask=bias",
+        "batch=33,heads=9 batch=9,heads=8,queries=33,keys=33,width=16 "
+        "queries=67,keys=35,mask=bool queries=67,keys=35,mask=bias",
         scale=(0.3,),
     ),
     *calls(

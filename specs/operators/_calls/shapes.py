@@ -16,6 +16,7 @@ MATRICES = ((2, 3), (3, 3), (3, 1), (0, 2))
 CUBES = ((2, 2, 4), (2, 4, 2, 2), (4, 2, 2))
 LARGE = "x=263x257 x=3x1031"
 LARGE_CUBES = "x=42x40x40 x=2x4x258"
+EXPANDED = f"{LARGE} x=3x1031,first=column x=2x33013"
 PAIRS_OF_DIMS = ((0, 1), (-1, 0), (-2, -1), (1, 0))
 
 
@@ -313,9 +314,9 @@ FAMILIES = [
     *calls("transpose transpose_copy swapaxes swapdims movedim moveaxis", shaped(two_dims), LARGE),
     *calls("movedim moveaxis", one_of("f(x, (0, -1), {})", "to", (1, 0), (-1, -2)), LARGE),
     *calls("permute permute_copy", shaped(permute), f"{LARGE} {LARGE_CUBES}"),
-    *calls("Tensor.expand", expand("f({})"), f"{LARGE} x=3x1031,first=column"),
-    *calls("Tensor.expand_as", expand("f(torch.ones({}))"), LARGE),
-    *calls("broadcast_to expand_copy", expand("f(x, {})"), f"{LARGE} x=3x1031,first=column"),
+    *calls("Tensor.expand", expand("f({})"), EXPANDED),
+    *calls("Tensor.expand_as", expand("f(torch.ones({}))"), EXPANDED),
+    *calls("broadcast_to expand_copy", expand("f(x, {})"), EXPANDED),
     *calls("broadcast_tensors", broadcast_tensors, "x=263x257,y=row"),
     *calls("Tensor.repeat", repeat("f({})"), LARGE),
     *calls("tile", repeat("f(x, {})"), LARGE),

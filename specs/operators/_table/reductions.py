@@ -55,6 +55,7 @@ ORDERS = {
 }
 ODD_ORDERS = {"p-0": "0", "p-0.5": "0.5", "p-minus-1": "-1", "p-minus-2": "-2"}
 NORM_KINKS = {**ORIGIN, "one-zero": kink(x=ONE_ZERO), "tie": kink(x=[[2.0, -2.0]])}
+WIDENED = {"widened": "f(x, dim=1, dtype=torch.float64)"}
 MASK = at(x=(2, 3), y=(2, 3), mask=[[True, False, True], [True, True, True]])
 
 
@@ -337,5 +338,8 @@ ROWS = [
         at(x=(3,), lengths=fixed([2, 0, 1])),
     ),
     *row("sum mean prod cumsum cumprod", {"dtype": "f(x, 1, dtype=torch.complex128)"}, MATRIX),
+    # This is a cast under the laws of narrower dtypes.
+    *row("sum mean cumsum", WIDENED, MATRIX, traits="linear"),
+    *row("prod cumprod softmax log_softmax norm linalg.vector_norm", WIDENED, MATRIX),
     *only("norm linalg.vector_norm", "f(x, 0.5)", {"p-0.5-one-zero": undefined(x=ONE_ZERO)}),
 ]
