@@ -51,10 +51,10 @@ def as_text(data: bytes | bytearray, path: Path, limit: int = MAX_TEXT_BYTES) ->
 
 
 def read_toml(
-    path: Path, declared: type[schema.Declared], remember: bool = False
+    path: Path, declared: type[schema.Declared], remember: bool = False, limit: int = MAX_TEXT_BYTES
 ) -> schema.Declared:
     """One of our own TOML files, whose `format` says which release can read it."""
-    text = read_text(path)
+    text = read_text(path, limit)
     parse = partial(parse_toml, text, path)
     data = remembered(f"toml {text}", dict, parse) if remember else parse()
     check_format(data, path)

@@ -16,6 +16,7 @@ from conformance.shipped import suite_of
 
 _HEADING = "# A baseline of `conformance run`. Your reasons and comments survive --update-baseline."
 _COVERED = "# The cases that were run. One with no entry above is expected to hold."
+_MAX_BYTES = 200 * files.MEGABYTE  # The operators suite takes several for each target.
 _ENTRY_KEYS = ("claim", "case", "verdict", "observed", "reason")
 
 
@@ -49,8 +50,8 @@ def load_baseline(
     path: Path, exists: Callable[[str], bool] = lambda name: True, to_edit: bool = False
 ) -> Baseline:
     """`exists` knows the names of today's cases. Comments are read only `to_edit` the file."""
-    stored = files.read_toml(path, _File)
-    comments = _comments(files.read_text(path)) if to_edit else {}
+    stored = files.read_toml(path, _File, limit=_MAX_BYTES)
+    comments = _comments(files.read_text(path, _MAX_BYTES)) if to_edit else {}
     entries: dict[str, dict[str, Entry]] = {target: {} for target in stored.covered}
     with files.naming_the_line(path, "expected"):
         for index, each in enumerate(stored.expected):
@@ -79,6 +80,8 @@ def load_baseline(
 
 def _comments(text: str) -> dict[int | None, list[str]]:
     """By the index of their entry, or None. One on its own line goes with what follows it."""
+    if "#" not in text.replace(f"{_HEADING}\n", "").replace(f"{_COVERED}\n", ""):
+        return {}  # tomlkit is slow over a list of every case.
     import tomlkit
 
     comments: dict[int | None, list[str]] = {None: []}

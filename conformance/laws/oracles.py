@@ -104,6 +104,8 @@ class Oracle(ABC):
         moved = Neighbourhood(call.values, call.x, call.y).at(call.u, math.pi * STEPS[0])
         changed = mapped(lambda new, old: (new != old) & is_finite(new - old), moved, call.y)
         if isinstance(moved, Packed):
+            if 100 * total(changed) < len(moved):  # A few of very many have crossed a jump.
+                return DOUBLE
             is_long = mapped(lambda each: each.float().double() != each, moved)
         else:
             is_long = [not (math.frexp(each)[0] * 2**24).is_integer() for each in moved]

@@ -209,3 +209,10 @@ def test_a_derivative_refuses_a_call_that_has_a_value(torch, call, derivative):
     assert function(x).isfinite()
     with pytest.raises((RuntimeError, IndexError)):
         works[derivative]()
+
+
+def test_the_tangent_of_fmax_beside_a_nan_is_that_of_the_number_before_2_14(torch):
+    x, y = tensor(torch, [2.0]), tensor(torch, [math.nan])
+    assert torch.fmax(x + 1, y + 10) - torch.fmax(x, y) == 1
+    tangent = torch.func.jvp(torch.fmax, (x, y), (x.new_ones(1), x.new_full([1], 10)))[1]
+    assert tangent.item() == (1 if torch.__version__ < "2.14" else 10)
