@@ -39,6 +39,7 @@ mutants: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m reports.tools.bench
 	$(BIN)/python -m reports.tools.bench.fuzz_throughput
+	$(BIN)/python -m reports.tools.bench.memory
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -19,7 +19,7 @@ from conformance.render.verdicts import downgrades, print_line
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, Difference, compare
 from conformance.results.operator_changes import changes_of, regressions_first
-from conformance.results.storage import load_results
+from conformance.results.storage import load_together
 from conformance.runner.origins import refuse_same_module
 from conformance.runner.worker import started
 from conformance.shipped import ALL_SUITES, Suite, suites_named
@@ -80,7 +80,7 @@ def _sides(arguments: argparse.Namespace) -> list[Results]:
     names = [arguments.a, arguments.b]
     paths = {name: Path(name) for name in names if _is_file(name)}
     refuse_collisions(arguments, [arguments.json], paths.values())
-    saved = {name: load_results(path) for name, path in paths.items()}
+    saved = dict(zip(paths, load_together(paths.values()), strict=True))
     stored = [run for results in saved.values() for run in results.runs]
     if targets := [name for name in names if name not in saved]:
         live = _run(targets, stored, arguments)

@@ -22,10 +22,10 @@ from conformance.render.report.junit import junit_report
 from conformance.render.report.markdown import markdown_document, markdown_report
 from conformance.render.report.rst import rst_document, rst_report
 from conformance.render.report.text import text_document, text_report
-from conformance.results import OTHER_VERSION, Results
+from conformance.results import HARVEST, OTHER_VERSION, Results
 from conformance.results.combining import combine
 from conformance.results.differences import release_of
-from conformance.results.storage import parse_results, read_saved
+from conformance.results.storage import Pool, parse_results, read_saved
 from conformance.shipped import Suite
 
 _FILE_NAMES = {
@@ -121,8 +121,9 @@ def _load(paths: Sequence[Path]) -> tuple[Results, list[DocsReport]]:
 
     def parts() -> Iterator[Results]:
         """One at a time, so that what they share is held once."""
+        pool = Pool()
         for path in paths:
-            data = read_saved(path)
+            data = read_saved(path, pool)
             if is_report(data):
                 documentation.append(parse_report(data, path))
             else:
@@ -142,7 +143,7 @@ def _by_release(results: Results) -> Results:
 
 
 def _errata(results: Results, specs: Sequence[Path]) -> Errata | None:
-    runs = [run for run in results.runs if run.target.pytorch]
+    runs = [run for run in results.runs if run.target.pytorch and HARVEST not in run.suites]
     if not runs:
         return None
     newest, *older = sorted(runs, key=lambda run: (release_of(run), len(run.results)), reverse=True)

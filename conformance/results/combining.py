@@ -12,8 +12,7 @@ def combine(parts: Iterable[Results]) -> Results:
     runs: list[Run] = []
     claims: dict[str, ClaimInfo] = {}
     sources: list[tuple[Run, Results]] = []
-    seen: dict[tuple[str, str], list[Result]] = {}
-    held = [replace(part, runs=tuple(_sharing(run, seen) for run in part.runs)) for part in parts]
+    held = list(parts)
     for part in _with_versions_apart(held):
         claims |= part.claims
         sources += ((run, part) for run in part.runs)
@@ -32,6 +31,8 @@ def combine(parts: Iterable[Results]) -> Results:
 
 def _with_versions_apart(parts: list[Results]) -> list[Results]:
     """The last part's version of a claim keeps the id. Each other one gets an id of its own."""
+    if len(parts) == 1:
+        return parts
     statements = {id: info.statement for part in parts for id, info in part.claims.items()}
     hashes = {
         result.key: result.source
@@ -57,20 +58,6 @@ def _with_versions_apart(parts: list[Results]) -> list[Results]:
         return Results(tuple(runs), claims)
 
     return list(map(apart, parts))
-
-
-def _sharing(run: Run, seen: dict[tuple[str, str], list[Result]]) -> Run:
-    """Most cases go alike on many targets, and a dozen copies of them would fill a gigabyte."""
-
-    def shared(result: Result) -> Result:
-        earlier = seen.setdefault(result.key, [])
-        for other in reversed(earlier):
-            if other == result and result.is_as_expected:
-                return other
-        earlier.append(result)
-        return result
-
-    return replace(run, results=tuple(map(shared, run.results)))
 
 
 def _are_pieces(a: Run, b: Run) -> bool:

@@ -71,19 +71,30 @@ class Comparison:
 
 def compare(a: Run, b: Run, tolerance: float | None = None) -> Comparison:
     """`tolerance` is for values given to `observe`, as a fraction of each one's scale."""
-    left, right = ({result.key: result for result in run.results} for run in (a, b))
     differences, alike, undecided, noise = [], [], [], {}
-    for key in sorted(left.keys() | right.keys()):
-        gaps = _gaps(left.get(key), right.get(key), tolerance)
+    for key, left, right in _paired(a, b):
+        gaps = _gaps(left, right, tolerance)
         if excused := {label: gap for label, gap in gaps.items() if gap.is_noise}:
             noise[key] = excused
-        if found := _difference(key, left.get(key), right.get(key), gaps):
+        if found := _difference(key, left, right, gaps):
             differences.append(found)
-        elif left[key].died or _stopped_short(left[key]) or _was_skipped(left[key]):
-            undecided.append((left[key], right[key]))
-        else:
-            alike.append(right[key])
+        elif left and right and (left.died or _stopped_short(left) or _was_skipped(left)):
+            undecided.append((left, right))
+        elif right:
+            alike.append(right)
     return Comparison(tuple(differences), tuple(alike), tuple(undecided), (a, b), noise)
+
+
+def _paired(a: Run, b: Run) -> Iterator[tuple[tuple[str, str], Result | None, Result | None]]:
+    """In the order of their keys, which are made one claim at a time to save memory."""
+    claims: dict[str, tuple[list[Result], list[Result]]] = {}
+    for side, run in enumerate((a, b)):
+        for result in run.results:
+            claims.setdefault(result.claim, ([], []))[side].append(result)
+    for _, sides in sorted(claims.items()):
+        left, right = ({result.key: result for result in side} for side in sides)
+        for key in sorted(left.keys() | right.keys()):
+            yield key, left.get(key), right.get(key)
 
 
 def difference(key: tuple[str, str], a: Result | None, b: Result | None) -> Difference | None:
@@ -108,7 +119,7 @@ def _gaps(a: Result | None, b: Result | None, tolerance: float | None) -> dict[s
 def _difference(
     key: tuple[str, str], a: Result | None, b: Result | None, gaps: Mapping[str, Gap]
 ) -> Difference | None:
-    if a is not None and a is b:  # `combine` lets runs share a result.
+    if a is not None and a is b:  # A `Pool` lets runs share a result.
         return None
     if a is None or b is None or _was_skipped(a) != _was_skipped(b):
         return Difference(DifferenceKind.NOT_COMPARED, *key, a, b)

@@ -67,12 +67,12 @@ def script(*arguments: str | Path) -> Work:
     return lambda: timed(lambda: python(*arguments))
 
 
-def command(*arguments: str | Path) -> Work:
+def command(*arguments: str | Path, codes: tuple[int, ...] = (0,)) -> Work:
     """A `conformance` command, with the peak memory of its host process."""
 
     def work() -> Cost:
         start = time.perf_counter()
-        done = python("-c", _MEASURED_COMMAND, *arguments)
+        done = python("-c", _MEASURED_COMMAND, *arguments, codes=codes)
         return Cost(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000)
 
     return work

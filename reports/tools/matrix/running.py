@@ -6,10 +6,11 @@ import sys
 from conformance.errors import UsageError
 from conformance.render.matrix import arrange
 from conformance.results import Results
-from conformance.results.storage import load_results
+from conformance.results.storage import Pool, load_results
 from reports.tools.matrix.environments import HOME, Environment
 
 RESULTS = HOME / "results"
+_POOL = Pool()
 
 
 def run(target: str, name: str, *options: str) -> Results:
@@ -19,7 +20,7 @@ def run(target: str, name: str, *options: str) -> Results:
     done = subprocess.run([*command, *options], capture_output=True, text=True)
     if not path.exists():
         raise UsageError(done.stderr.strip())
-    results = load_results(path)
+    results = load_results(path, _POOL)
     print(f"{results.titles[0]}: {arrange(results).tallies[0]}; exit {done.returncode}", flush=True)
     return results
 
