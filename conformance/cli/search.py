@@ -19,7 +19,14 @@ from conformance.render.claims import (
 )
 from conformance.results import ClaimInfo
 from conformance.runner.worker import started
-from conformance.search import MOST_SHOWN, Fields, Index, claim_fields, sentence_fields
+from conformance.search import (
+    MOST_SHOWN,
+    Fields,
+    Index,
+    claim_fields,
+    fault_fields,
+    sentence_fields,
+)
 from conformance.search.words import indexed_terms
 from conformance.shipped import Suite
 
@@ -36,7 +43,7 @@ def search(query: str, catalog: Catalog, arguments: argparse.Namespace) -> None:
     claims = [indexed[place] for place in index.ranked(query)]
     causes = _ranked(
         load_faults(catalog.folders).worst_of_each_cause,
-        lambda fault: [(4, fault.cause), (2, fault.summary)],
+        lambda fault: fault_fields(fault.cause, fault.summary),
         query,
     )
     sections = {

@@ -32,6 +32,9 @@ class Agreement(Enum):
 class Answer(NamedTuple):
     who: str
     words: str
+    columns: Sequence[int] = ()
+    """Of the runs that gave it."""
+    expected_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,13 @@ class Cell:
     """One for each distinct behaviour, the expected one first."""
     on_targets: Sequence[str]
     """The words for each run."""
+    by_run: Sequence[Agreement]
 
     @property
     def lines(self) -> list[str]:
         if self.agreement is Agreement.AGREED:
             return [self.answers[0].words]
-        return [f"{self.agreement.value} {who}: {words}" for who, words in self.answers]
+        return [f"{self.agreement.value} {each.who}: {each.words}" for each in self.answers]
 
     def __str__(self) -> str:
         return " ".join(self.lines)
@@ -105,10 +109,13 @@ def _by_column(grid: Grid) -> Iterator[str]:
 
 def behaviour_tables(results: Results) -> list[BehaviourTable]:
     """Each table of which a case was run. A row or a column with no such case is left out."""
-    runs = [{result.key: result for result in run.results} for run in results.runs]
-    present = {key: result for run in runs for key, result in run.items()}
     declared = {grid.name: grid for grid in (*shipped_grids(), *results.grids)}.values()
     shown = {cell.claim for grid in declared for cell in grid.cells}
+    runs = [
+        {r.key: r for r in run.results if r.claim in shown or not r.role.subject}
+        for run in results.runs
+    ]
+    present = {key: result for run in runs for key, result in run.items()}
     tables = []
     for grid in (*declared, *_implied(results, present, shown)):
         if found := [cell for cell in grid.cells if cell.key in present]:
@@ -173,15 +180,27 @@ def _cell(
     voices: dict[str, list[str]] = {expected: [expecting]} if expected else {}
     for name, words in zip(names, on_targets, strict=True):
         voices.setdefault(words, []).append(name)
-    answers = [Answer(_listed(who, words == expected), words) for words, who in voices.items()]
+    answers = [
+        Answer(
+            _listed(who, words == expected),
+            words,
+            [column for column, own in enumerate(on_targets) if own == words],
+            expecting * (words == expected),
+        )
+        for words, who in voices.items()
+    ]
     pairs = list(zip(found, on_targets, strict=True))
-    decided = [words for r, words in pairs if r and (r.failed or _holds_with_values(r))]
     seen = {words for result, words in pairs if result and result.only_observes}
-    if any(words != expected for words in decided) or len(seen) > 1:
-        agreement = Agreement.DIFFERS
-    else:
-        agreement = Agreement.AGREED if len(decided) == len(found) else Agreement.UNDECIDED
-    return Cell(reading, agreement, answers, on_targets)
+
+    def agreement_of(result: Result | None, words: str) -> Agreement:
+        if result and (result.failed or _holds_with_values(result)):
+            return Agreement.AGREED if words == expected else Agreement.DIFFERS
+        is_apart = result and result.only_observes and len(seen) > 1
+        return Agreement.DIFFERS if is_apart else Agreement.UNDECIDED
+
+    by_run = [agreement_of(*pair) for pair in pairs]
+    worst = (each for each in (Agreement.DIFFERS, Agreement.UNDECIDED) if each in by_run)
+    return Cell(reading, next(worst, Agreement.AGREED), answers, on_targets, by_run)
 
 
 def _holds_with_values(result: Result) -> bool:

@@ -87,7 +87,7 @@ def survival_table(results: Results) -> SurvivalTable:
     """A column for each target and backend. It is empty if the results hold no compiled case."""
     columns: dict[Setup, dict[str, Survival]] = {}
     for title, run in zip(results.titles, results.runs, strict=True):
-        by_key = {result.key: result for result in run.results}
+        by_key = {result.key: result for result in run.results if not result.role.subject}
         for each in sorted(run.results, key=lambda result: result.role.variant):
             if each.role.control:
                 cells = columns.setdefault(Setup(title, each.role.variant), {})

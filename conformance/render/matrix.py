@@ -35,22 +35,27 @@ class Tally:
     counts: Counter[str]
 
     @property
+    def tried(self) -> int:
+        """A case that only another run has says nothing of this one."""
+        return self.counts.total() - self.counts[NOT_RUN]
+
+    @property
     def holding(self) -> str:
-        return f"{self.counts[Verdict.HOLDS]}/{self.counts.total()}"
+        return f"{self.counts[Verdict.HOLDS]}/{self.tried}" if self.tried else NOT_RUN
 
     @property
     def others(self) -> list[tuple[str, int]]:
-        return [(name, self.counts[name]) for name in STANDINGS[1:] if self.counts[name]]
+        return [(name, self.counts[name]) for name in STANDINGS[1:-1] if self.counts[name]]
 
     @property
     def worst(self) -> str:
-        return self.others[0][0] if self.others else Verdict.HOLDS
+        return self.others[0][0] if self.others else Verdict.HOLDS if self.tried else NOT_RUN
 
     def __str__(self) -> str:
         return ", ".join([self.holding, *(f"{count} {name}" for name, count in self.others)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class CaseRow:
     name: str
     results: Sequence[Result | None]
@@ -58,6 +63,10 @@ class CaseRow:
     @property
     def any_result(self) -> Result:
         return next(filter(None, self.results))
+
+    @property
+    def columns_with_script(self) -> list[int]:
+        return [n for n, result in enumerate(self.results) if result and result.reproducer]
 
     @property
     def failed(self) -> bool:

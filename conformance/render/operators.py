@@ -11,19 +11,23 @@ from conformance.render.terminal import one_line
 from conformance.render.verdicts import STYLES, print_line
 from conformance.results import Result, Verdict
 
-# A cell shows the first of these that any of its cases has.
+PARTLY = "partly supported"
+# A cell shows the first of these that its cases have.
 SIGNS = {
     str(Verdict.REFUTED): "X",
     str(Verdict.ERROR): "E",
     KNOWN: "K",
+    PARTLY: "~",
     str(Verdict.HOLDS): "+",
     str(Verdict.UNSUPPORTED): "u",
     str(Verdict.SKIPPED): "?",
 }
 KEY = (
     "X: a case is refuted. E: one ends in an error. K: one fails as a known fault says. "
-    "+: some hold and none fails. u: unsupported. ?: undecided. Blank: the law has no case here."
+    "+: some hold, and none fails or is unsupported. ~: some hold, and others are unsupported. "
+    "u: unsupported. ?: undecided. Blank: the law has no case here."
 )
+_DECIDED = (*FAILURES, PARTLY, Verdict.HOLDS)
 _MOST_GRIDS = 3
 _FEW_ROWS = 20
 
@@ -35,17 +39,12 @@ class OperatorRow:
     """A standing for each law, or nothing."""
     failures: Sequence[Result]
 
-    def failure_of(self, law: ClaimRow) -> Result | None:
-        own = (each for each in self.failures if each.claim == law.id)
-        return min(own, key=lambda each: each.known, default=None)
-
 
 @dataclass(frozen=True)
 class Grid:
     title: str
     laws: Sequence[ClaimRow]
     rows: Sequence[OperatorRow]
-    columns: Sequence[int]
 
     @property
     def failing(self) -> list[OperatorRow]:
@@ -53,7 +52,7 @@ class Grid:
 
     @property
     def summary(self) -> str:
-        decided = sum(any(c in (*FAILURES, Verdict.HOLDS) for c in row.cells) for row in self.rows)
+        decided = sum(any(c in _DECIDED for c in row.cells) for row in self.rows)
         return (
             f"On {self.title}, {decided:,} of {counted(len(self.rows), 'operator')} could be "
             f"checked, and {len(self.failing):,} failed a case."
@@ -62,6 +61,13 @@ class Grid:
 
 def laws_in(matrix: Matrix) -> list[ClaimRow]:
     return [claim for claim in matrix.claims if claim.is_law]
+
+
+def cell_standing(standings: set[str]) -> str:
+    """A release in which a faulty call begins to raise must not seem to have mended it."""
+    if {Verdict.HOLDS, Verdict.UNSUPPORTED} <= standings:
+        standings = {*standings, PARTLY}
+    return next((each for each in SIGNS if each in standings), "")
 
 
 def grids(matrix: Matrix) -> list[Grid]:
@@ -89,12 +95,12 @@ def _grid(title: str, laws: Sequence[ClaimRow], columns: Sequence[int]) -> Grid:
     rows = [
         OperatorRow(
             name,
-            [next((each for each in SIGNS if each in cell), "") for cell in standings[name]],
+            list(map(cell_standing, standings[name])),
             list(failures[name].values()),
         )
         for name in sorted(standings, key=str.lower)
     ]
-    return Grid(title, laws, rows, columns)
+    return Grid(title, laws, rows)
 
 
 def print_grids(console: Console, matrix: Matrix, verbose: bool) -> None:

@@ -24,8 +24,15 @@ class Step:
     cause: str
     results: list[Result]
     example: Result
-    """The case of the shortest claim."""
+    """The case of the shortest claim, among those with a script of their own."""
     reproduce: str
+
+    @property
+    def by_claim(self) -> dict[str, list[str]]:
+        cases: dict[str, list[str]] = {}
+        for result in self.results:
+            cases.setdefault(result.claim, []).append(result.case)
+        return cases
 
     @property
     def size(self) -> str:
@@ -42,7 +49,7 @@ def work_plan(results: Results, run: Run, portable: bool = True) -> list[Step]:
 
     steps = []
     for cause, own in by_cause(filter(is_work, run.results)).items():
-        example = min(own, key=lambda result: len(results.claim(result.claim).source))
+        example = min(own, key=lambda r: (not r.reproducer, len(results.claim(r.claim).source)))
         options = repro_options(run, example.claim, portable)
         steps.append(Step(cause, own, example, example.reproduce + options))
     return steps

@@ -21,7 +21,7 @@ _NEXT = (
 def print_score(console: Console, title: str, tally: Tally, items: Iterable[Item]) -> None:
     standings = [item.standing for item in items]
     excuses = Counter(each for each in standings if isinstance(each, Excuse))
-    holding, total = tally.counts[Verdict.HOLDS], tally.counts.total()
+    holding, total = tally.counts[Verdict.HOLDS], tally.tried
     score = f"{title}: {holding:,} of {counted(total, 'case')} {'holds' if total == 1 else 'hold'}"
     excused = f", and {excuses.total():,} {'is' if excuses.total() == 1 else 'are'} excused:"
     console.print(one_line(score + excused * bool(excuses)), style="bold")

@@ -132,6 +132,8 @@ class Result:
     """The simplest generated call that was found to break the same law."""
     resembles: str = ""
     """The title of a known fault that a new failure looks like. That excuses nothing."""
+    reproducer: str = ""
+    """A script of this very case and target, for the few that a report gives as examples."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,12 +1,13 @@
 """Tell a reproducer which target it is for, and which generated inputs to try."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from conformance.catalog import Catalog
 from conformance.catalog.claims import GENERATED, Claim
 from conformance.catalog.reproducer import describe, reproducer
 from conformance.catalog.script_target import Loading, loading
-from conformance.results import Basis, ClaimInfo, Results, telling_runs
+from conformance.results import Basis, ClaimInfo, Result, Results, telling_runs
 from conformance.runner.suite import SEED
 from conformance.runner.targets import Target, parse_target
 
@@ -33,7 +34,7 @@ def described(
     """
     loadings = [loading_of(target, portable=True) for target in targets]
     shrunk = [
-        {each.claim: {GENERATED: each.inputs} for each in run.results if each.inputs}
+        {each.claim: generated_inputs(each) for each in run.results if each.inputs}
         for run in results.runs
     ]
     claims = {}
@@ -42,6 +43,10 @@ def described(
         script = reproducer(claim, basis, loadings[index], shrunk[index].get(id))
         claims[id] = describe(claim, basis, scripts.get(id, script))
     return claims
+
+
+def generated_inputs(result: Result) -> dict[str, Mapping[str, Any]] | None:
+    return {GENERATED: result.inputs} if result.inputs else None
 
 
 def loading_of(target: Target, portable: bool) -> Loading:

@@ -3,6 +3,7 @@
 The script needs the shapes of the outputs and the expected number, which only a run can give.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from conformance.catalog import Catalog, Claim
@@ -43,6 +44,18 @@ def law_script(worker: Worker, claim: Claim, result: Result, portable: bool = Fa
     if not isinstance(reply, Reply):
         raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")
     return retargeted(reply.value, loading_of(worker.target, portable))
+
+
+def case_reproducers(
+    worker: Worker, catalog: Catalog, results: Iterable[Result]
+) -> dict[tuple[str, str], str]:
+    """By their keys. The cases of one point go together, since they share its slopes."""
+    scripts = {}
+    for result in sorted({r.key: r for r in results}.values(), key=lambda each: each.case):
+        if (claim := catalog.claims[result.claim]).has_helpers:
+            with suppress(UsageError):
+                scripts[result.key] = law_reproducer(worker, claim, result, portable=True)
+    return scripts
 
 
 def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str]:

@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from conformance import files
 from conformance.catalog.grids import shipped_grids
 from conformance.documents.statements import Statement, StatementKind, is_page
 from conformance.results import ClaimInfo
+from conformance.schema import Record
 from conformance.search.words import indexed_terms, terms
+from conformance.shipped import BUILT_IN
 
 LIMITS = {
     # Of the query, weighing each word by its rarity, a result must have this much:
@@ -36,12 +39,24 @@ def claim_fields(id: str, claim: ClaimInfo, cases: Iterable[str]) -> Fields:
     return [
         # A short id names the basic fact, and a long one a special case of it.
         (4 * _WORDS_OF_AN_ID / max(len(re.split("[.-]", id)), 2), id),
+        (9, asked().get(id, "")),
         (3, _said_by_tables().get(id, "")),
         (3, ", ".join(_AWAITED_MESSAGE.findall(code)).replace("?.", " ")),
         (3, claim.statement),
         (3, ", ".join(_own_name(name) for name in claim.docs if not is_page(name))),
         (1, ", ".join([*cases, *claim.docs, *_CALLED.findall(code)])),
     ]
+
+
+class _Searches(Record, frozen=True):
+    format: int
+    asked: dict[str, str]
+
+
+@cache
+def asked() -> dict[str, str]:
+    """By claim, the words in which people ask what it answers."""
+    return files.read_toml(BUILT_IN / "searches.toml", _Searches).asked
 
 
 @cache
@@ -62,6 +77,10 @@ def sentence_fields(statement: Statement) -> Fields:
     name = "" if statement.on_page else _own_name(statement.document)
     place = (statement.document, statement.scope, statement.section)
     return [(4, name), (3, statement.text), (1, ", ".join(place))]
+
+
+def fault_fields(cause: str, summary: str) -> Fields:
+    return [(4, cause), (2, summary)]
 
 
 def _own_name(document: str) -> str:

@@ -5,6 +5,7 @@ import pytest
 from conformance.catalog import load_catalog
 from conformance.cli import main
 from conformance.cli.search import claims_index
+from conformance.search import asked
 
 # What a user of PyTorch might type, and a claim that must be among the first five.
 ANSWERS = {
@@ -47,6 +48,10 @@ ANSWERS = {
     "numpy requires grad": "detach.before-numpy",
     "embedding padding_idx": "embedding.padding",
     "requires_grad_": "leaf.start-tracking",
+    "gradient accumulation": "backward.accumulates",
+    "backward twice": "backward.frees-graph",
+    "element 0 of tensors does not require grad": "backward.needs-requires-grad",
+    "leaf Variable used in an in-place operation": "in-place.leaf",
 }
 FAULT = """
 format = 1
@@ -63,6 +68,10 @@ observed = { "" = ["2 = 2"] }
 def first_five():
     claims, index = claims_index(load_catalog())
     return lambda query: [claims[place].id for place in index.ranked(query)[:5]]
+
+
+def test_each_question_on_record_leads_to_its_claim(first_five):
+    assert [id for id, words in asked().items() if id not in first_five(words)] == []
 
 
 @pytest.mark.parametrize(("query", "claim"), ANSWERS.items())

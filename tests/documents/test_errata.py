@@ -52,7 +52,7 @@ def test_the_count_of_wrong_gradients_says_how_many_are_minor(project):
     entry += 'observed = {{ "" = ["1 = 1"] }}\n'
     entries = map(entry.format, "abc", (1, 3, 2))
     project.write("specs/faults/demo.toml", "format = 1\n" + "".join(entries))
-    assert "by cause: 3 wrong gradients (2 of them minor)" in project.run().out
+    assert ": 3 wrong gradients (2 of them minor)" in " ".join(project.run().out.split())
 
 
 def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subgradient(project):
@@ -65,7 +65,7 @@ def test_the_command_lists_a_cause_once_and_a_wrong_gradient_before_a_valid_subg
         "specs/faults/demo.toml", "format = 1\n" + "".join(entry.format(*k) for k in kinds)
     )
     outcome = project.run()
-    assert "by cause: 1 wrong gradient, 1 non-minimal subgradient" in outcome.out
+    assert ": 1 wrong gradient, 1 non-minimal subgradient" in " ".join(outcome.out.split())
     assert project.conformance("report", "results.json", "--errata").refused("--target torch")
     outcome.data["runs"][0]["target"]["pytorch"] = True
     project.write("results.json", json.dumps(outcome.data))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -109,6 +110,8 @@ def test_every_format_has_the_table_from_the_results_file_alone(demo, format):
     assert format in ("text", "rst") or "<b>sum</b>" not in report
     if format == "junit":
         report = ElementTree.fromstring(report.encode()).find("*/system-out").text
+    if format == "html":
+        report = re.sub("<[^>]*>", "", report)
     for words in ("plus five", "three", "! expected: seven", "! target.py: six"):
         assert words in report
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -16,10 +18,23 @@ from conformance.catalog import cases_of, load_catalog
 from conformance.catalog.faults import Effect
 from conformance.catalog.upstream import Upstream
 from conformance.cli.search import claims_index
-from conformance.documents.status import Blame, Status
+from conformance.documents.statements import StatementKind
+from conformance.documents.status import Blame, Judged, Status
 from conformance.documents.status.errata import Erratum
+from conformance.documents.status.report import DocsReport
 from conformance.render.report.html import Errata, html_report
-from conformance.results import ClaimInfo, Result, Results, Role, Run, TargetInfo, Verdict
+from conformance.results import (
+    HARVEST,
+    ClaimInfo,
+    Observation,
+    Result,
+    Results,
+    Role,
+    Run,
+    TargetInfo,
+    Verdict,
+)
+from conformance.results.storage import load_results
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +64,7 @@ const ratios = [...document.querySelectorAll("body *")].filter(hasText).map((ele
 });
 return [Math.min(...ratios), light(behind(document.body))];
 """
-VIEWS = ("results", "errata", "timeline", "documents")
+VIEWS = ("overview", "results", "timeline", "errata", "corrections", "documents")
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +89,7 @@ class Tab:
     def __init__(self, browser, path):
         self.browser, self.path = browser, path
 
-    def load(self, page, fragment="", width=1280, scheme="light", scripts=True):
+    def load(self, page, fragment="#results", width=1280, scheme="light", scripts=True):
         files.write_text(self.path, page)
         self.browser.get("about:blank")
         screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
@@ -123,6 +138,7 @@ def errata(releases):
             *details,
             True,
             Upstream(issue=1),
+            cause="hypot has a slope at the origin",
             effect=Effect.WRONG_GRADIENT,
         ),
         Erratum(Blame.DOCS, Status.IMPRECISE, "Too broad.", *details, hashes=("0123456789",)),
@@ -172,15 +188,18 @@ def test_everyday_words_rank_claims_and_sentences_as_the_terminal_does(tab, docu
     )
 
 
-def test_a_cell_of_a_behaviour_table_leads_to_its_claim(tab, releases):
+def test_a_behaviour_table_follows_the_ticks_and_a_cell_leads_to_its_case(tab, releases):
     old, new = (
         replace(run, results=tuple(replace(r, case=f"x/{r.case}") for r in run.results if r.case))
         for run in releases.runs
     )
     tab.load(html_report(replace(releases, runs=(old, new))), "#table:kink.clamp")
     assert tab.shown("#tables td") == ["0.0", "! docs, torch 1.10.2: 0.0 ! torch 1.6.0: 1.5"]
+    tab.find("#targets label").click()
+    assert tab.shown("#tables td") == ["0.0", "0.0"]
+    tab.find("#targets label").click()
     tab.find("#tables .differs a").click()
-    assert tab.shown(".claim[open] > summary code") == ["kink.clamp"]
+    assert tab.shown(".case[open] > summary code") == ["x/at-bound"]
 
 
 def test_the_matrix_opens_down_to_values_by_keyboard(tab, page):
@@ -214,7 +233,7 @@ def test_search_finds_claims_by_id_case_or_document(tab, page, query, claims):
 def test_only_differences_goes_by_values_as_well_as_verdicts(tab, page):
     tab.load(page)
     tab.find("[value=differs]").click()
-    modes = ["mode.crash", "mode.new", "mode.raise", "mode.old", "mode.later"]
+    modes = ["mode.crash", "mode.new", "mode.raise", "mode.old"]  # Only one target ran mode.later.
     assert tab.shown(CLAIMS) == ["kink.clamp", "kink.norm", *modes]
     tab.find('[id="kink.clamp"] > summary').click()
     assert tab.shown(".case > summary code") == ["at-bound"]
@@ -225,8 +244,15 @@ def test_only_differences_goes_by_values_as_well_as_verdicts(tab, page):
 def test_a_claims_link_opens_it_with_its_errata_and_upstream_page(tab, page):
     tab.load(page, "#kink.hypot")
     tab.until(lambda: tab.browser.switch_to.active_element.text.startswith("kink.hypot"))
-    assert tab.shown(".erratum")[0] == "A fault of PyTorch. Not zero. Erratum"
-    assert tab.shown(".about") == ["Link to this claim From torch.no_grad, guide/mine"]
+    assert tab.shown(".erratum") == [
+        "Where it holds, this claim shows a sentence of notes/autograd (Kinks) to be imprecise. "
+        "Too broad. Erratum",
+        "A bug of PyTorch. Not zero. Erratum",
+    ]
+    assert tab.shown(".about") == [
+        "Link to this claim From torch.no_grad, guide/mine",
+        "conformance show kink.hypot --repro --target torch@new",
+    ]
     assert tab.shown('.about [href^="https://docs.pytorch.org/"]') == ["torch.no_grad"]
 
 
@@ -236,7 +262,7 @@ def test_a_link_from_the_errata_reaches_a_claim_that_a_search_had_hidden(tab, pa
     tab.open_whole("errata")
     Select(tab.find("#errata select")).select_by_visible_text("Docs: misleading statements")
     assert tab.shown("#errata article > p") == ["Too broad."]
-    tab.find("#errata article:not([hidden]) h3 a").click()
+    tab.find("#errata article:not([hidden]) .names a").click()
     tab.until(tab.find('[id="kink.hypot"] .values').is_displayed)
     assert not tab.find("#errata").is_displayed()
 
@@ -349,16 +375,16 @@ def test_back_returns_to_the_same_place_with_the_same_filters_every_time(tab, lo
 
 def test_a_claims_tables_are_built_when_it_opens_and_come_back_as_they_were_left(tab, page):
     tab.load(page, "#kink.clamp")
-    assert len(tab.browser.find_elements(By.CSS_SELECTOR, "#results .about")) == 1
+    assert len(tab.browser.find_elements(By.CSS_SELECTOR, "#results .source")) == 1
     tab.find(".case:not([open]) > summary").click()
     tab.find('[id="kink.abs"] > summary').send_keys(Keys.ENTER)
-    tab.find('[id="kink.abs"] .code > summary').send_keys(Keys.ENTER)
+    tab.find('[id="kink.abs"] .code:last-child > summary').send_keys(Keys.ENTER)
     before = tab.shown("[open] > summary")
     tab.find('nav [href="#errata"]').send_keys(Keys.ENTER)
     tab.browser.refresh()
     tab.browser.back()
     tab.until(lambda: tab.shown("[open] > summary") == before)
-    assert len(before) == 6
+    assert len(before) == 7
 
 
 def test_a_cell_of_the_grid_leads_to_its_case_and_so_does_its_address(tab, releases):
@@ -366,7 +392,7 @@ def test_a_cell_of_the_grid_leads_to_its_case_and_so_does_its_address(tab, relea
     failing = replace(failing, role=Role("operators", subject="sin", variant="a b"))
     page = html_report(replace(releases, runs=(replace(releases.runs[0], results=(failing,)),)))
     tab.load(page, "#operators")
-    tab.find(".laws a").click()
+    tab.find(".laws td a").click()
     assert "x.grad 0.0 1.5 ✕" in tab.shown(".case.linked tr")
     tab.load(page, "#" + tab.browser.current_url.partition("#")[2])
     assert "x.grad 0.0 1.5 ✕" in tab.shown(".case.linked tr")
@@ -429,3 +455,205 @@ def test_scores_of_five_digits_stay_within_their_columns(tab, releases, width):
     margins = "return [...document.querySelectorAll('.total b')].map(e => "
     margins += "e.parentElement.getBoundingClientRect().right - e.getBoundingClientRect().right)"
     assert min(tab.browser.execute_script(margins)) >= 2
+
+
+def judged(claim, case, observed, **details):
+    seen = Observation("gradient", observed, 0.0, observed == 0.0, details.pop("tensors", ()))
+    return Result(
+        claim, case, Verdict.HOLDS if seen.matches else Verdict.REFUTED, (seen,), **details
+    )
+
+
+def under_law(claim, case, observed, role=Role("operators"), **details):  # noqa: B008
+    role = replace(role, subject=case.partition("/")[0])
+    if observed is None:
+        return Result(claim, case, Verdict.UNSUPPORTED, role=role, **details)
+    return judged(claim, case, observed, role=role, **details)
+
+
+@pytest.fixture(scope="module")
+def mixed_page():
+    """Two releases, another framework, a harvest and the docs: a page for every kind of reader."""
+    compiled, law = Role("compiled", setting="torch.compile"), "operator.third-order"
+    core = [judged("hook.order", name, 0.0) for name in ("first", "second", "third")]
+    many = [under_law(law, f"op{n:02}/plain", 0.0) for n in range(60)]
+    alike = [*core, *many, under_law(law, "norm/eval", 0.0)]
+    old = [
+        *alike,
+        judged("cast.half", "", 0.0, tensors=("float16[]",)),
+        under_law(law, "norm/train", 5.0, known=True, cause="a lost term", reproducer="x = 'norm'"),
+        under_law(law, "sin/plain", 0.0),
+    ]
+    new = [
+        *alike,
+        judged("cast.half", "", 0.0, tensors=("float32[]",)),
+        under_law(law, "norm/train", None, reason="no third order"),
+        under_law(law, "sin/plain", 2.0, reproducer="x = 'sin'"),
+        under_law("compiled.traced-operator", "sin/plain/aot_eager", 3.0, compiled),
+    ]
+    other = [
+        replace(each, verdict=Verdict.UNSUPPORTED, observations=(), cause="hooks are missing")
+        for each in core[1:]
+    ]
+    other = [core[0], other[0], replace(other[1], reproducer="import other")]
+    mine = [
+        under_law("harvest.gradient", "my.Cube/float32*", 4.0, Role(HARVEST), reproducer="test")
+    ]
+    targets = [
+        ("torch@old", "2.0"),
+        ("torch@new", "2.1"),
+        ("module:other@env", "0.1"),
+        (HARVEST, "2.1"),
+    ]
+    runs = (
+        Run(TargetInfo(name, version, pytorch="other" not in name), tuple(results))
+        for (name, version), results in zip(targets, (old, new, other, mine), strict=True)
+    )
+    runs = [*runs]
+    runs[2] = replace(runs[2], target=replace(runs[2].target, downgrade="gives float32 instead"))
+    claims = {
+        "hook.order": ClaimInfo("Hooks run in order.", source="the steps", reproducer="torch")
+    }
+    wrong = {"status": Status.WRONG, "blame": Blame.DOCS, "known": True, "claims": ("hook.order",)}
+    statements = (
+        Judged("torch.no_grad", StatementKind.EXAMPLE, ">>> a\n1", **wrong, replacement=">>> a\n2"),
+        Judged(
+            "torch.no_grad",
+            StatementKind.SENTENCE,
+            "Hooks need \\alpha > 0 (default=`1`).",
+            formulas=("\\alpha > 0",),
+            **wrong,
+            silent=True,
+            case="third",
+            observed=("[third] gradient: 0.0",),
+            correction="Any will do.",
+            replacement="Hooks need \\alpha \\neq 0 (default=1).",
+        ),
+    )
+    bug = Erratum(
+        Blame.IMPLEMENTATION,
+        Status.WRONG,
+        "Batch statistics are constants.",
+        (),
+        (),
+        (law,),
+        ("a command",),
+        cause="a lost term",
+    )
+    slip = replace(bug, blame=Blame.DOCS, cause="", documents=("torch.no_grad",), claims=())
+    slip = replace(slip, summary="Any will do.", hashes=(statements[1].hash,))
+    errata = Errata(TargetInfo("torch", "2.1"), [bug, slip])
+    return html_report(Results(tuple(runs), claims), errata, [DocsReport(statements=statements)])
+
+
+def test_the_page_opens_on_each_targets_own_score_and_a_way_in_for_each_reader(tab, mixed_page):
+    tab.load(mixed_page, "")
+    assert tab.shown(".standings p")[2] == "1 of 3 cases hold ○ 2 unsupported"
+    assert "float32 instead" in tab.shown(".standings .lead")[0]
+    assert len(tab.shown(".ways h3")) == 5
+    reached = set()
+    for link in tab.browser.find_elements(By.CSS_SELECTOR, ".ways a"):
+        link.send_keys(Keys.ENTER)
+        reached |= set(tab.shown("nav [aria-current]"))
+        assert tab.shown("#unknown, [data-empty]") == []
+        tab.browser.back()
+        tab.until(lambda link=link: tab.browser.switch_to.active_element == link)
+    assert reached == set(tab.shown("nav a")) - {"Overview"}
+    tab.press("/", "batch statistics")
+    assert tab.shown('[data-best=".fault"] li') == ["a lost term Batch statistics are constants."]
+
+
+def test_an_operators_line_tells_releases_apart_and_each_cell_has_its_own_script(tab, mixed_page):
+    tab.load(mixed_page, "#operators?only=differs")
+    assert tab.shown(".laws tbody tr") == [
+        "norm torch 2.0 ◆",
+        "norm torch 2.1 ◐",
+        "sin torch 2.0 ✓",
+        "sin torch 2.1 ✕",
+    ]
+    tab.find("#operators [value=differs]").click()
+    assert tab.shown("#operators h3") == [
+        "Your Functions and operators",
+        "Operators",
+        "Operators under torch.compile",
+    ]
+    found = []
+    for cell in tab.browser.find_elements(By.CSS_SELECTOR, ".laws td a"):
+        cell.send_keys(Keys.ENTER)
+        found.append(tab.shown(".linked :is(pre, .about code, .erratum b)"))
+        tab.browser.back()
+        tab.until(lambda cell=cell: tab.browser.switch_to.active_element == cell)
+    show = "conformance show operator.third-order --case {} --repro --target torch@{}".format
+    norm = ["A bug of PyTorch.", "x = 'norm'", show("norm/train", "old")]
+    assert found[:4] == [["test"], norm, norm, ["x = 'sin'", show("sin/plain", "new")]]
+
+
+def test_only_differences_shows_what_differs_in_every_row_that_it_keeps(tab, mixed_page):
+    tab.load(mixed_page, "#results?only=differs&targets=0+1")
+    assert tab.shown(CLAIMS) == ["cast.half", "operator.third-order"]
+    tab.open_whole("results")
+    assert tab.shown(".case > summary code") == ["norm/train", "sin/plain"]
+    assert tab.shown('[id="cast.half"] td:last-child') == ["0.0 as float16[]", "0.0 as float32[]"]
+
+
+def test_a_name_in_the_timeline_leads_to_the_case_that_changed(tab, mixed_page):
+    tab.load(mixed_page, "#timeline")
+    tab.open_whole("timeline")
+    tab.browser.find_element(By.LINK_TEXT, "norm").click()
+    assert "ended: no third order" in tab.shown(".linked td")
+
+
+def test_the_plan_gives_the_score_and_each_causes_cases_and_script(tab, mixed_page):
+    tab.load(mixed_page, "#plan")
+    assert "1 of 3 cases hold" in tab.shown("#plan .card > summary")[0]
+    tab.open_whole("plan")
+    assert tab.shown("#plan :is(.line, pre, li)") == [
+        "conformance show hook.order --repro --target module:other@env",
+        "import other",
+        "hook.order second; third",
+    ]
+
+
+def test_the_corrections_are_ranked_and_their_evidence_opens_on_its_case(tab, mixed_page):
+    tab.load(mixed_page, "#corrections")
+    sentence = ["Hooks need α > 0 (default=1).", "Hooks need α≠ 0 (default=1)."]  # noqa: RUF001
+    assert tab.shown("#corrections dd > p") == sentence
+    assert tab.find("#corrections article ~ article .replacement pre").text == ">>> a\n2"
+    assert tab.shown('#corrections [href^="https://docs.pytorch.org/"]') == ["Upstream page"] * 2
+    tab.browser.find_element(By.LINK_TEXT, "The steps that gave this").click()
+    assert tab.shown(".case[open] :is(summary code, .context, .steps)") == [
+        "third",
+        "hook.order: Hooks run in order.",
+        "the steps",
+    ]
+    tab.open_whole("errata")
+    assert tab.shown("#errata dd > p") == sentence
+
+
+def test_on_a_phone_no_heading_covers_a_row_and_a_failure_names_its_law(tab, mixed_page):
+    covering = """scrollTo(0, 700);
+    return [...document.querySelectorAll("main *")].filter((each) => {
+      const { position, top } = getComputedStyle(each);
+      return each.checkVisibility() && position === "sticky" && top !== "auto";
+    }).length"""
+    tab.load(mixed_page, width=360)
+    for view in ("results", "plan", "operators"):
+        tab.open_whole(view)
+        assert tab.browser.execute_script(covering) == 0
+        assert tab.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    assert tab.shown(".laws td a")[1:3] == ["◆ third-order", "◐ third-order"]
+
+
+def test_each_refuted_operator_of_a_real_run_has_its_own_input_and_script(tab, tmp_path):
+    path, names = tmp_path / "results.json", ("acosh", "asinh")
+    command = [sys.executable, "-m", "conformance", "run", "--target", "torch", "--json", path]
+    chosen = (f"-koperator.gradient [{name}/huge]" for name in names)
+    subprocess.run([*command, "--suite", "operators", *chosen], check=True, capture_output=True)
+    page = html_report(load_results(path))
+    for name in names:
+        tab.load(page, f"#operators?q={name}")
+        tab.find(".laws tbody:not([hidden]) td a").click()
+        (script,) = tab.shown(".claim pre")
+        assert "x = torch.tensor([" in script
+        assert f"return torch.{name}(x)" in script
+        assert tab.shown(".linked mark")[0].startswith("[0.0, ")

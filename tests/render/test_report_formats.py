@@ -14,7 +14,7 @@ from conformance.documents.status import Judged, Status
 from conformance.render.report.csv import csv_report
 from conformance.render.report.html import html_report
 from conformance.render.report.junit import junit_report
-from conformance.render.report.markdown import markdown_report, timeline_markdown
+from conformance.render.report.markdown import markdown_report
 from conformance.render.report.rst import rst_report
 from conformance.render.report.text import text_report
 from conformance.render.report.upstream import upstream_url
@@ -33,7 +33,7 @@ def test_scores_keep_every_standing_apart(releases):
     assert "| holds | refuted | error | known | unsupported | skipped | not run |" in text
     assert "| torch 1.6.0 | 3.11.0 | cpu | 3 | 3 | 1 | 1 | 1 | 1 | 1 |" in text
     assert "| kink | 2/5, 2 refuted, 1 known | 3/5, 1 refuted, 1 known |" in text
-    old_modes = "1/6, 1 refuted, 1 error, 1 unsupported, 1 skipped, 1 not run"
+    old_modes = "1/5, 1 refuted, 1 error, 1 unsupported, 1 skipped"
     assert all(old_modes in each(releases) for each in (text_report, rst_report, html_report))
 
 
@@ -45,7 +45,7 @@ def test_a_failing_claim_comes_with_its_statement_and_values(releases):
 
 
 def test_many_targets_get_one_line_for_each_failing_claim(releases):
-    text = markdown_report(versions(releases, 0, 0, 0, 1, 0), with_timeline=False)
+    text = markdown_report(versions(releases, 0, 0, 0, 1, 0)).partition("## What changed")[0]
     assert [line for line in text.splitlines() if "kink.clamp" in line] == [
         "| `kink.clamp` | torch 2.0 to 2.2, torch 2.4 |  |  |"
     ]
@@ -59,7 +59,7 @@ def test_text_cuts_a_wide_grid_between_targets(releases):
     assert max(len(line) for line in lines if line.startswith("all topics")) <= 100
 
 
-@pytest.mark.parametrize("render", [markdown_report, timeline_markdown, rst_report, text_report])
+@pytest.mark.parametrize("render", [markdown_report, rst_report, text_report])
 @pytest.mark.parametrize("runs", [(0, 1), (1, 0), (0, 1, 0, 1)])
 def test_reports_that_get_committed_quote_no_target(releases, render, runs):
     text = render(versions(releases, *runs))
@@ -68,7 +68,7 @@ def test_reports_that_get_committed_quote_no_target(releases, render, runs):
 
 
 def test_the_timeline_gives_the_values_before_and_after(releases):
-    text = timeline_markdown(releases)
+    text = markdown_report(releases).partition("## What changed")[2]
     assert (
         "Since torch 1.6.0: 4 claims changed, 1 case newly supported, 1 removed. "
         "Not compared: 1 case"
@@ -87,15 +87,13 @@ def test_the_timeline_does_not_say_that_a_line_passed_where_it_may_never_have_ru
         raised = Observation(label, {"raises": "TypeError"}, {"raises": None}, False)
         return replace(run, results=(Result("a.b", "", Verdict.REFUTED, (raised,)),))
 
-    text = timeline_markdown(Results(tuple(map(stopped_at, releases.runs, ("early", "late")))))
+    text = markdown_report(Results(tuple(map(stopped_at, releases.runs, ("early", "late")))))
     assert "`late`: was `not reached`, now `raises TypeError`" in text
 
 
-def test_the_timeline_is_left_out_on_request_or_for_one_version(releases):
+def test_the_timeline_is_left_out_for_one_version(releases):
     assert "What changed" in markdown_report(releases)
-    assert "What changed" not in markdown_report(releases, with_timeline=False)
     assert "What changed" not in markdown_report(versions(releases, 0))
-    assert "no target in two versions" in timeline_markdown(versions(releases, 0))
 
 
 def test_csv_has_a_row_for_each_case_and_target(releases):
@@ -157,7 +155,7 @@ def test_every_link_within_the_page_has_its_one_target(releases, documentation):
     page = html_report(releases, None, [documentation, documentation])
     ids = re.findall(r' id="([^"]*)"', page)
     assert len(ids) == len(set(ids))
-    assert set(releases.claims) <= set(re.findall(r'href="#([^"]*)"', page)) <= set(ids)
+    assert set(releases.claims) <= set(re.findall(r'href="#([^"?]*)', page)) <= set(ids)
 
 
 @pytest.mark.parametrize("render", [markdown_report, rst_report, csv_report, html_report])

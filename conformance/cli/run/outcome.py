@@ -14,6 +14,7 @@ from conformance.baseline import Baseline, Expectations
 from conformance.catalog import Catalog, load_catalog
 from conformance.cli import options
 from conformance.cli.run.baseline_file import open_baseline, update_baseline
+from conformance.cli.run.saving import save
 from conformance.cli.running import run_selected
 from conformance.documents.library import Library
 from conformance.documents.status import Status
@@ -39,9 +40,6 @@ from conformance.render.matrix import Matrix, arrange
 from conformance.render.plan import print_plan
 from conformance.results import Result, Results, Run, Verdict, is_selected
 from conformance.results.causes import by_cause
-from conformance.results.storage import save_results
-from conformance.runner.reproducing import described
-from conformance.runner.scripts import law_reproducers
 from conformance.runner.worker import Worker
 from conformance.shipped import Suite
 
@@ -58,9 +56,7 @@ def gather(workers: list[Worker], arguments: argparse.Namespace) -> Gathered:
     stored = open_baseline(arguments, [each.target.family for each in workers], catalog)
     results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
-        scripts = law_reproducers(workers[-1], catalog, results.runs[-1])
-        claims = described(results, catalog, [each.target for each in workers], scripts)
-        save_results(arguments.json, replace(results, claims=claims))
+        save(arguments.json, results, catalog, workers)
     return Gathered(catalog, stored, results, docs_lines)
 
 

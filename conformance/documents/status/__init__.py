@@ -38,6 +38,7 @@ class Evidence:
     is_broken: bool = False  # the claim is missing or in error
     is_outdated: bool = False  # the claim that showed the statement to be false is refuted
     lacks_feature: bool = False  # the claim is unsupported, as it would be after a typo too
+    case: str = ""  # the one that decides, where the others might not
 
     @property
     def cause(self) -> str:
@@ -63,6 +64,7 @@ class Judged(Statement):
     harm: int = 0
     reason: str = ""
     claims: tuple[str, ...] = ()  # the one that decides comes first
+    case: str = ""  # of that claim, which decides
     observed: tuple[str, ...] = ()
     correction: str = ""
     cause: str = ""  # of the bug, where the implementation is to blame

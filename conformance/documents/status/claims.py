@@ -52,10 +52,11 @@ class ClaimResults:
             return self._undecided(worst)
         if len(results) < len(cases):
             return Evidence(Status.UNCHECKED, f"{citation.name} was not run", claim)
+        case = citation.case or ""
         if relation is Relation.SUPPORTS:
-            return Evidence(Status.CONFIRMED, claim=claim)
+            return Evidence(Status.CONFIRMED, claim=claim, case=case)
         reason = f"it {relation} {citation.name}, which holds"
-        return Evidence(_WHEN_IT_HOLDS[relation], reason, claim, observed_in(results))
+        return Evidence(_WHEN_IT_HOLDS[relation], reason, claim, observed_in(results), case=case)
 
     def of_cell(self, rule: CellRule) -> Evidence:
         result = self._results.get((rule.claim, rule.case))
@@ -67,11 +68,11 @@ class ClaimResults:
         if others or observation.is_stray:
             return Evidence(Status.UNCHECKED, f"{result.name} gave no single value", rule.claim)
         if any(agrees(observation.observed, value) for value in rule.true_if_observed):
-            return Evidence(Status.CONFIRMED, claim=rule.claim)
+            return Evidence(Status.CONFIRMED, claim=rule.claim, case=rule.case)
         if any(agrees(observation.documented, value) for value in rule.true_if_observed):
             return self._refutation([result])
         reason = f"its wording is not what {result.name} observes"
-        return Evidence(Status.WRONG, reason, rule.claim, observed_in([result]))
+        return Evidence(Status.WRONG, reason, rule.claim, observed_in([result]), case=rule.case)
 
     def _undecided(self, result: Result) -> Evidence:
         cause = f": {result.reason}" if result.reason else ""
@@ -83,6 +84,7 @@ class ClaimResults:
             is_broken=result.verdict is Verdict.ERROR and not result.known,
             is_outdated=result.verdict is Verdict.REFUTED and not result.known,
             lacks_feature=result.verdict is Verdict.UNSUPPORTED and not result.left_out,
+            case=result.case,
         )
 
     def _excuse(self, result: Result) -> Excuse | None:
@@ -107,6 +109,7 @@ class ClaimResults:
             observed_in(surprising or refuted),
             blames_target=is_bug,
             fault=fault,
+            case=first.case,
         )
 
 

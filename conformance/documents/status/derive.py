@@ -38,6 +38,7 @@ def judge(
         blame=decisive.blame,
         reason=decisive.reason,
         claims=tuple(dict.fromkeys(claims)),
+        case=decisive.case,
         observed=decisive.observed,
         reproduce=reproduce_command(decisive.claim, is_example) if decisive.blame else "",
         cause=decisive.cause,

@@ -29,6 +29,7 @@ class Erratum:
     effect: Effect | None = None  # of a bug
     harm: int = 1
     last_seen: str = ""  # the release, where the newest run no longer shows it
+    example: tuple[str, str] | None = None  # the claim and case whose values come first
 
     @property
     def is_silent_wrong_gradient(self) -> bool:
@@ -76,6 +77,7 @@ def _of_pytorch(catalog: Catalog, run: Run) -> Iterator[Erratum]:
             cause=worst.cause,
             effect=worst.effect,
             harm=worst.harm,
+            example=results[0].key,
         )
 
 
@@ -119,4 +121,5 @@ def _of_statement(
         review.silent,
         hashes=(hash,),
         harm=review.harm,
+        example=(shown[0].claim, shown[0].case) if shown else None,
     )

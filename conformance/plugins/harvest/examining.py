@@ -95,7 +95,9 @@ def _results(call: Kept, case: str, found: CheckResult, test: str) -> Iterator[R
             # A test's inputs may be random, so a baseline can rely on the kind of failure alone.
             label, _, seen = each.symptom.partition(": ")
             wrong = Observation(label, seen, "what the law says", False, message=each.reason)
-            result = replace(result, observations=(wrong,), reason="", output=f"{found}\n\n{test}")
+            result = replace(
+                result, observations=(wrong,), reason="", output=str(found), reproducer=test
+            )
         elif each.verdict is Verdict.SKIPPED:
             result = replace(result, observations=(Observation(law, "undecided", UNSTATED, True),))
         yield result

@@ -14,7 +14,7 @@ from conformance.render.documents.statements import (
     grouped,
     print_statement,
     print_text,
-    twins,
+    worth_fixing,
 )
 from conformance.render.layout import aligned
 from conformance.render.matrix import counted
@@ -30,7 +30,7 @@ def print_worst(console: Console, report: DocsReport, ran_examples: bool) -> Non
     statements = report.statements
     print_text(console, f"on {report.target.title}, {tally(statements)}", "bold")
     faulted = [each for each in statements if each.blame]
-    groups = twins(each for each in faulted if each.blame is Blame.DOCS or not each.known)
+    groups = worth_fixing(statements)
     for first, *others in groups[:_MOST_WORTH_FIXING]:
         console.print()
         print_statement(console, first, others, brief=True)

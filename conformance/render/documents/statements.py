@@ -29,6 +29,11 @@ def twins(statements: Iterable[Judged]) -> list[list[Judged]]:
     return list(grouped(ranked, lambda each: each.correction or each.hash).values())
 
 
+def worth_fixing(statements: Iterable[Judged]) -> list[list[Judged]]:
+    """A sentence that is true but for a known bug needs no other words."""
+    return twins(s for s in statements if s.blame is Blame.DOCS or (s.blame and not s.known))
+
+
 def print_text(console: Console, text: str, style: str = "", indent: int = 0) -> None:
     # Left to the terminal to wrap, so that a sentence, a path or a command can be found and copied.
     console.print(Text(" " * indent + one_line(text), style), soft_wrap=True)

@@ -38,6 +38,7 @@ class ReleaseNotes:
     removed: Sequence[Result]
     not_compared: int
     operators: Mapping[Change, Sequence[str]]
+    examples: Mapping[tuple[str, Change], Result]  # for each operator, a case that changed so
 
     @property
     def summary(self) -> str:
@@ -65,6 +66,7 @@ def _notes(release: Release, results: Results) -> ReleaseNotes:
         _changed_claim(id, results.claim(id), list(cases))
         for id, cases in groupby(release.changed, key=lambda each: each.claim)
     ]
+    operators = changed_operators(release.in_operators)
     return ReleaseNotes(
         release.run.target.title,
         release.previous.target.title,
@@ -72,7 +74,13 @@ def _notes(release: Release, results: Results) -> ReleaseNotes:
         release.added,
         release.removed,
         release.not_compared,
-        names_by_change(changed_operators(release.in_operators)),
+        names_by_change(operators),
+        {
+            (operator.name, change): first.b
+            for operator in operators
+            for change, (first, *_) in operator.changes.items()
+            if first.b
+        },
     )
 
 

@@ -3,46 +3,50 @@
 import base64
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from conformance.documents.status import Judged, Status
+from conformance.documents.status import Status
 from conformance.documents.status.errata import Erratum
-from conformance.documents.status.report import DocsReport, count_statuses, tally
+from conformance.documents.status.report import DocsReport, tally
 from conformance.render import compiled
-from conformance.render.behaviours import behaviour_tables
+from conformance.render.behaviours import BehaviourTable, behaviour_tables
 from conformance.render.errata import SIDES, kind_of
-from conformance.render.matrix import (
-    MEANINGS,
-    SCORES,
-    CaseRow,
-    ClaimRow,
-    Matrix,
-    arrange,
-    counted,
-    standing_of,
-)
-from conformance.render.operators import SIGNS, Grid, grids, laws_in
-from conformance.render.plan import ADVICE, MOST_IN_REPORTS, work_plans
+from conformance.render.matrix import MEANINGS, SCORES, Matrix, arrange, counted, standing_of
+from conformance.render.operators import PARTLY, SIGNS
+from conformance.render.plan import ADVICE, work_plans
+from conformance.render.report.boards import boards
 from conformance.render.report.history import release_notes
-from conformance.render.report.outcomes import outcomes, signature
-from conformance.render.report.quoting import readable, short_location
+from conformance.render.report.listing import Listed, listings
+from conformance.render.report.outcomes import outcomes
+from conformance.render.report.quoting import readable, readable_replacement, short_location
+from conformance.render.report.shelves import Shelf, shelves
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
-from conformance.results import Results, TargetInfo
-from conformance.search import LIMITS, MOST_SHOWN, Index, claim_fields, sentence_fields, words
+from conformance.render.verdicts import downgrades
+from conformance.results import HARVEST, Result, Results, TargetInfo, case_name
+from conformance.results.reproducing import repro_options
+from conformance.search import (
+    LIMITS,
+    MOST_SHOWN,
+    Index,
+    claim_fields,
+    fault_fields,
+    sentence_fields,
+    words,
+)
 
 _SIGNS = {
     "holds": "✓",
     "refuted": "✕",
     "error": "!",
     "known": "◆",
+    PARTLY: "◐",
     "unsupported": "○",
     "skipped": "»",
     "not run": "·",
@@ -53,7 +57,6 @@ _SIGNS = {
     Status.UNTESTABLE: "·",
     Status.UNREVIEWED: "?",
 }
-_MOST_CASES = 50  # Of one law.
 _LOADER = PackageLoader("conformance.render.report", "page")
 
 
@@ -62,90 +65,101 @@ class Errata:
     target: TargetInfo
     entries: Sequence[Erratum]
 
+    @cached_property
     def by_claim(self) -> dict[str, list[Erratum]]:
+        """The mistakes of the docs that each claim shows."""
         grouped: dict[str, list[Erratum]] = {}
         for erratum in self.entries:
-            for claim in erratum.claims:
+            for claim in erratum.claims if erratum.hashes else ():
                 grouped.setdefault(claim, []).append(erratum)
         return grouped
 
-
-@dataclass(frozen=True)
-class _Document:
-    name: str
-    statements: Sequence[Judged]
-    counts: Counter[Status]
-
     @cached_property
-    def anchors(self) -> list[str]:
-        """Each statement's hash, with a number where the same words occur again."""
-        seen: Counter[str] = Counter()
-        anchors = []
-        for statement in self.statements:
-            seen[statement.hash] += 1
-            anchors.append(statement.hash + f"-{seen[statement.hash]}" * (seen[statement.hash] > 1))
-        return anchors
+    def by_cause(self) -> dict[str, Erratum]:
+        return {each.cause: each for each in self.entries if each.cause}
 
 
 def html_report(
     results: Results, errata: Errata | None = None, documentation: Sequence[DocsReport] = ()
 ) -> str:
     environment = _environment()
-    names = ("style.css", "search.js", "script.js")
+    names = ("style.css", "search.js", "targets.js", "script.js")
     style, *scripts = (_LOADER.get_source(environment, name)[0] for name in names)
     script = "\n".join(scripts)
-    shelves = [(report, _documents(report)) for report in documentation]
-    matrix = arrange(results)
-    operator_grids = grids(matrix)
-    expanded = _expanded(matrix, operator_grids)
-
-    def listed_cases(claim: ClaimRow) -> list[CaseRow]:
-        return [c for c in claim.cases if not claim.is_law or (claim.id, c.name) in expanded]
-
+    plans, releases, checks = work_plans(results), release_notes(results), shelves(documentation)
+    matrix, tables = arrange(results), behaviour_tables(results)
+    grids, entries = boards(matrix), errata.entries if errata else ()
+    examples = [
+        *(each for board in grids for each in board.examples),
+        *(each for release in releases for each in release.examples.values()),
+        *(step.example for steps in plans.values() for step in steps),
+    ]
+    linked = {each.key for each in examples} | {each.example for each in entries if each.example}
+    listed = listings(matrix, linked)
     return environment.get_template("page.html").render(
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         matrix=matrix,
-        behaviours=behaviour_tables(results),
-        grids=operator_grids,
-        listed_cases=listed_cases,
-        claim_ids={claim.id for claim in matrix.claims},
+        behaviours=tables,
+        tables_of=_by_claim(tables),
+        boards=grids,
+        listed=listed,
+        place=partial(_place, _case_names(listed)),
+        command=partial(_command, results),
         targets=[run.target for run in results.runs],
-        releases=release_notes(results),
-        plans={title: steps[:MOST_IN_REPORTS] for title, steps in work_plans(results).items()},
+        downgrades=list(downgrades(results)),
+        releases=releases,
+        plans=plans,
         advice=ADVICE,
         compiled=compiled.survival_table(results),
         errata=errata,
-        errata_by_claim=errata.by_claim() if errata else {},
-        documentation=shelves,
+        errata_by_claim=errata.by_claim if errata else {},
+        errata_by_cause=errata.by_cause if errata else {},
+        shelves=checks,
         search=json.dumps(words.for_the_page() | {"limits": LIMITS, "most": MOST_SHOWN}),
-        indexes=_indexes(matrix, [each for _, documents in shelves for each in documents]),
+        indexes=_indexes(matrix, checks, entries),
     )
 
 
-def _indexes(matrix: Matrix, documents: Sequence[_Document]) -> dict[str, Index]:
+def _by_claim(tables: Sequence[BehaviourTable]) -> dict[str, list[BehaviourTable]]:
+    grouped: dict[str, list[BehaviourTable]] = {}
+    for table in tables:
+        for claim in table.claims:
+            grouped.setdefault(claim, []).append(table)
+    return grouped
+
+
+def _case_names(listed: Mapping[str, Sequence[Listed]]) -> dict[str, set[str]]:
+    return {id: {each.case.name for each in own} for id, own in listed.items()}
+
+
+def _place(cases: Mapping[str, set[str]], claim: str, case: str = "") -> str:
+    """The anchor of a case, or else of its claim, or nothing if the page has neither."""
+    if case and case in cases.get(claim, ()):
+        return _anchor(case_name(claim, case), "case")
+    return _anchor(claim) if claim in cases else ""
+
+
+def _command(results: Results, column: int, result: Result) -> str:
+    """A harvested call is in no spec, so nothing can show it again."""
+    if result.role.suite == HARVEST:
+        return ""
+    return result.reproduce + repro_options(results.runs[column], result.claim, portable=True)
+
+
+def _indexes(
+    matrix: Matrix, checks: Sequence[Shelf], errata: Sequence[Erratum]
+) -> dict[str, Index]:
     """By the selector that finds their items in the page, in the same order."""
     claims = (
         claim_fields(each.id, each.info, () if each.is_law else (c.name for c in each.cases))
         for each in matrix.claims
     )
+    documents = (document for shelf in checks for document in shelf.documents)
     sentences = (sentence_fields(each) for document in documents for each in document.statements)
-    return {".claim": Index(claims), ".sentence": Index(sentences)}
-
-
-def _expanded(matrix: Matrix, shown: Sequence[Grid]) -> set[tuple[str, str]]:
-    """The cases of the operators' laws to spell out: one for each cell, and some other failures."""
-
-    def is_known(case: CaseRow) -> bool:
-        return not any(result and result.unexpected for result in case.results)
-
-    linked = (row.failure_of(law) for grid in shown for row in grid.failing for law in grid.laws)
-    return {failure.key for failure in linked if failure} | {
-        (law.id, case.name)
-        for law in laws_in(matrix)
-        for case in sorted((each for each in law.cases if each.failed), key=is_known)[:_MOST_CASES]
-    }
+    faults = (fault_fields(each.cause, each.summary) for each in errata if each.cause)
+    return {".claim": Index(claims), ".sentence": Index(sentences), ".fault": Index(faults)}
 
 
 @cache
@@ -159,11 +173,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"signature": signature, "kind": kind_of, "standing": standing_of}
+    environment.filters |= {"kind": kind_of, "standing": standing_of}
     functions = (
         counted,
         outcomes,
         readable,
+        readable_replacement,
         short_location,
         tally,
         upstream_url,
@@ -198,14 +213,3 @@ def _erratum_anchor(erratum: Erratum) -> str:
     """By what it says, so that a link still works in the next report."""
     words = (erratum.cause or erratum.summary).encode(errors="replace")
     return f"erratum:{hashlib.sha256(words).hexdigest()[:8]}"
-
-
-def _documents(report: DocsReport) -> list[_Document]:
-    """Those with wrong statements first, and pages before docstrings."""
-    grouped: dict[str, list[Judged]] = {}
-    for statement in report.statements:
-        grouped.setdefault(statement.document, []).append(statement)
-    documents = [_Document(name, own, count_statuses(own)) for name, own in grouped.items()]
-    return sorted(
-        documents, key=lambda d: (not d.counts[Status.WRONG], not d.statements[0].on_page)
-    )

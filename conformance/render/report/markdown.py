@@ -13,7 +13,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.render.report.sections import report_outline, timeline_outline
+from conformance.render.report.sections import report_outline
 from conformance.render.terminal import one_line, printable
 from conformance.results import Results
 
@@ -25,12 +25,8 @@ _MARKUP = re.compile(
 _LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[+-]))")
 
 
-def markdown_report(results: Results, with_timeline: bool = True) -> str:
-    return markdown_document(report_outline(results, with_timeline))
-
-
-def timeline_markdown(results: Results) -> str:
-    return markdown_document(timeline_outline(results))
+def markdown_report(results: Results) -> str:
+    return markdown_document(report_outline(results))
 
 
 def markdown_document(blocks: Iterable[Block]) -> str:

@@ -24,16 +24,11 @@ _MOST_CAUSES = 4
 
 
 def operators_outline(matrix: Matrix) -> Iterator[Block]:
-    laws = laws_in(matrix)
-    if not laws:
+    if not laws_in(matrix):
         return
     yield Heading(2, "Operators")
     yield Paragraph(("The cases of each law that hold. The grids number the laws alike.",))
-    rows = [
-        [f"{number}. {law.name}", *(tally.holding for tally in law.tallies)]
-        for number, law in enumerate(laws, 1)
-    ]
-    yield Table(["Law", *matrix.titles], rows, numeric=True, divisible=True)
+    yield laws_table(matrix)
     for grid in grids(matrix):
         yield Heading(3, f"Operators on {grid.title}")
         yield Paragraph((f"{grid.summary} {KEY}",))
@@ -42,6 +37,14 @@ def operators_outline(matrix: Matrix) -> Iterator[Block]:
             command = Code("conformance show operator.LAW --case CASE --repro")
             yield Paragraph(("What does not hold, by example. ", command, " prints a reproducer."))
             yield Bullets([_failures(row) for row in grid.failing])
+
+
+def laws_table(matrix: Matrix) -> Table:
+    rows = [
+        [f"{number}. {law.name}", *(tally.holding for tally in law.tallies)]
+        for number, law in enumerate(laws_in(matrix), 1)
+    ]
+    return Table(["Law", *matrix.titles], rows, numeric=True, divisible=True)
 
 
 def grid_table(grid: Grid) -> Table:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from functools import cache
 from pathlib import PurePosixPath
 
 from conformance.documents.markup.blocks import render_role
 from conformance.documents.statements import Statement
+from conformance.documents.status import Judged
 
 # What is left of a cross-reference or a literal whose markup is broken in the source.
 _LEFTOVER = re.compile(r":(?:py:)?(attr|class|func|meth|ref):(?:`([^`]+)`|(\w+))|``([^`]+)``")
@@ -16,7 +18,26 @@ _LANDMARKS = ("site-packages", "torch", "docs")
 def readable(text: str, formulas: Sequence[str] = ()) -> str:
     if latex := sorted(filter(None, formulas), key=len, reverse=True):
         text = re.sub("|".join(map(re.escape, latex)), lambda found: _as_text(found[0]), text)
-    return _LEFTOVER.sub(lambda m: m[4] or render_role(m[1], m[2] or m[3]).text, text)
+    text = _LEFTOVER.sub(lambda m: m[4] or render_role(m[1], m[2] or m[3]).text, text)
+    return text.replace("`", "")
+
+
+def readable_replacement(statement: Judged) -> str:
+    """It may have edited a formula, which is then found by the ends of the old one."""
+    text = statement.replacement or ""
+    edited = (_edited(formula, statement.text, text) for formula in statement.formulas)
+    return readable(text, [*statement.formulas, *edited])
+
+
+def _edited(formula: str, old: str, new: str) -> str:
+    start = old.find(formula)
+    end = start + len(formula)
+    touching = [
+        (k + max(start - i, 0), m - max(j - end, 0)) if tag == "equal" else (k, m)
+        for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        if i < end and j > start
+    ]
+    return new[touching[0][0] : touching[-1][1]] if touching and formula not in new else ""
 
 
 @cache

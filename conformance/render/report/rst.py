@@ -15,7 +15,7 @@ _NOTHING = "\\ "  # An escaped space is dropped, and keeps what follows from sta
 
 
 def rst_report(results: Results) -> str:
-    return rst_document(report_outline(results, with_timeline=True))
+    return rst_document(report_outline(results))
 
 
 def rst_document(blocks: Iterable[Block]) -> str:

@@ -48,10 +48,9 @@ from conformance.results.values import shortened, show_apart
 
 _MOST_TARGETS_IN_FULL = 3
 _MOST_VALUES = 3
-_TIMELINE = "What changed in which release"
 
 
-def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
+def report_outline(results: Results) -> Iterator[Block]:
     matrix = arrange(results)
     compact = len(results.runs) > _MOST_TARGETS_IN_FULL
     yield Heading(1, "Autograd conformance")
@@ -59,26 +58,18 @@ def report_outline(results: Results, with_timeline: bool) -> Iterator[Block]:
     yield from (Paragraph((line,)) for line in downgrades(results))
     yield from plan_outline(results)
     yield Heading(2, "Scores")
-    yield from _totals(matrix, results.runs)
-    yield from _by_basis(matrix)
-    yield from _topics(matrix, compact)
+    yield from totals_outline(matrix, results.runs)
+    yield from basis_outline(matrix)
+    yield from topics_outline(matrix, compact)
     yield from behaviours_outline(behaviour_tables(results))
     yield from compiled_section(survival_table(results))
     yield from _failures(matrix, results.runs, compact)
     yield from operators_outline(matrix)
-    if with_timeline and (releases := release_notes(results)):
-        yield from _timeline(releases, level=2)
-
-
-def timeline_outline(results: Results) -> Iterator[Block]:
     if releases := release_notes(results):
-        yield from _timeline(releases, level=1)
-    else:
-        yield Heading(1, _TIMELINE)
-        yield Paragraph(("The results hold no target in two versions.",))
+        yield from _timeline(releases)
 
 
-def _totals(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
+def totals_outline(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
     names = [n for n in STANDINGS if n != STANDINGS[-1] or any(t.counts[n] for t in matrix.tallies)]
     details = [key for key in ("python", "device") if any(vars(run.target)[key] for run in runs)]
     rows = [
@@ -89,7 +80,7 @@ def _totals(matrix: Matrix, runs: Sequence[Run]) -> Iterator[Block]:
     yield Bullets([Item((f"{name}: {MEANINGS[name]}.",)) for name in names])
 
 
-def _by_basis(matrix: Matrix) -> Iterator[Block]:
+def basis_outline(matrix: Matrix) -> Iterator[Block]:
     if scores := matrix.by_basis:
         rows = [
             [title, *(str(own[n]) for own in scores.values())]
@@ -100,8 +91,8 @@ def _by_basis(matrix: Matrix) -> Iterator[Block]:
         yield Table(["Target", *map(str.title, scores)], rows)
 
 
-def _topics(matrix: Matrix, compact: bool) -> Iterator[Block]:
-    key = ", ".join(f"{name[0].upper()} {name}" for name in STANDINGS[1:])
+def topics_outline(matrix: Matrix, compact: bool) -> Iterator[Block]:
+    key = ", ".join(f"{name[0].upper()} {name}" for name in STANDINGS[1:-1])
     cell = _abbreviated if compact else str
     rows = [[topic.name, *map(cell, topic.tallies)] for topic in matrix.topics]
     yield Heading(2, "By topic")
@@ -192,8 +183,8 @@ def _first_few(lines: Sequence[Line]) -> Sequence[Line]:
     return [*lines[:_MOST_VALUES], (f"and {more} more",)] if more > 1 else lines
 
 
-def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
-    yield Heading(level, _TIMELINE)
+def _timeline(releases: Sequence[ReleaseNotes]) -> Iterator[Block]:
+    yield Heading(2, "What changed in which release")
     yield Paragraph(
         (
             "Each release is compared with the one before it in these results, so a change may "
@@ -201,7 +192,18 @@ def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
             "has; a case is newly supported or removed where one side lacks a feature.",
         )
     )
-    yield Table(
+    yield releases_table(releases)
+    for release in releases:
+        yield Heading(3, release.title)
+        yield Paragraph((release.summary,))
+        items = [*map(change_item, release.changed)]
+        items += [Item((Code(each.name), " is no longer supported.")) for each in release.removed]
+        if items := [*changes_outline(release.operators), *items]:
+            yield Bullets(items)
+
+
+def releases_table(releases: Sequence[ReleaseNotes]) -> Table:
+    return Table(
         ["Release", "Since", "Claims changed", "Cases newly supported", "Cases removed"],
         [
             [each.title, each.previous]
@@ -210,16 +212,9 @@ def _timeline(releases: Sequence[ReleaseNotes], level: int) -> Iterator[Block]:
         ],
         numeric=True,
     )
-    for release in releases:
-        yield Heading(level + 1, release.title)
-        yield Paragraph((release.summary,))
-        items = [*map(_change, release.changed)]
-        items += [Item((Code(each.name), " is no longer supported.")) for each in release.removed]
-        if items := [*changes_outline(release.operators), *items]:
-            yield Bullets(items)
 
 
-def _change(claim: ChangedClaim) -> Item:
+def change_item(claim: ChangedClaim) -> Item:
     heading = (Code(claim.id), f" ({', '.join(claim.moves)}): {claim.info.statement}")
     return Item(heading, _first_few([_changed_value(v, claim.info.expected) for v in claim.values]))
 

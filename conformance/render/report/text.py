@@ -16,7 +16,7 @@ _UNDERLINES = "=-."
 
 
 def text_report(results: Results) -> str:
-    return text_document(report_outline(results, with_timeline=True))
+    return text_document(report_outline(results))
 
 
 def text_document(blocks: Iterable[Block]) -> str:

@@ -4,31 +4,52 @@
 "use strict";
 
 const MOST_OPENED = 150;
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const views = all("main > section");
-const targetBoxes = all("#targets input");
-const columnStyle = document.head.appendChild(document.createElement("style"));
 const updates = new Map();
 const shownView = () => views.find((view) => !view.hidden);
-const chosenColumns = () => targetBoxes.flatMap((box, column) => (box.checked ? [column] : []));
 
 // Building every claim's scores and tables in advance would take seconds on a dozen targets.
 function unfold(part) {
-  if (!part?.matches(".topic, .claim")) return;
-  const isClaim = part.matches(".claim");
-  for (const each of all(isClaim ? "noscript" : "summary > noscript", part)) each.outerHTML = each.textContent;
-  if (isClaim) filterCases(part, part.closest("section"));
+  if (part?.matches(".case")) return showSteps(part);
+  if (!part?.matches(".topic, .claim, .cause")) return;
+  const folded = all(part.matches(".topic") ? "summary > noscript" : "noscript", part);
+  for (const each of folded) each.outerHTML = each.textContent;
+  if (!folded.length || !part.matches(".claim")) return;
+  nameTargets(part);
+  filterCases(part, part.closest("section"));
+  all(".case[open]", part).forEach(showSteps);
 }
 
-// The link of an operator's case is "case:LAW [CASE]", and lies inside its law.
+// A claim's source is in the page once, and is copied to beside the values of an open case.
+function showSteps(part) {
+  const source = part.closest(".claim").querySelector(".source pre");
+  if (!source || part.querySelector(".steps")) return;
+  part.querySelector(".values").after(Object.assign(source.cloneNode(true), { className: "steps" }));
+}
+
+// The link of a case is "case:CLAIM [CASE]", and lies inside its claim.
 function elementAt(id) {
-  unfold(document.getElementById(id.match(/^case:(.+?)%20/)?.[1] ?? id));
+  const claim = id.match(/^case:(.+?)%20/)?.[1] ?? id;
+  unfold(document.getElementById(claim) ?? document.getElementById(`claim:${claim}`));
   return document.getElementById(id);
 }
 
+// The focus is known by the nearest id around it, as much of the page is built anew after a reload.
+const focusable = (root) => all("a[href], summary, input, select, button, [tabindex]", root);
+
+function focusPlace() {
+  const around = document.activeElement.parentElement?.closest("[id]");
+  return around && [around.id, focusable(around).indexOf(document.activeElement)];
+}
+
+function refocus([id, index]) {
+  const around = elementAt(id);
+  if (around) focusable(around)[index]?.focus({ preventScroll: true });
+}
+
 // Which parts are open, with the inner parts of each claim apart, as those come and go.
-const outerParts = (view) => all("details:not(.claim details)", view);
-const innerParts = (part) => (part.matches(".claim") ? all("details", part) : []);
+const outerParts = (view) => all("details:not(.claim details, .cause details)", view);
+const innerParts = (part) => (part.matches(".claim, .cause") ? all("details", part) : []);
 
 function openParts(view) {
   const entry = (part, index) => (part.open ? [[index, innerParts(part).map((each) => each.open)]] : []);
@@ -41,12 +62,14 @@ function reopenParts(view, entries) {
     if (part.toggleAttribute("open", open.has(index))) {
       unfold(part);
       innerParts(part).forEach((each, inner) => each.toggleAttribute("open", open.get(index)[inner]));
+      all(".case[open]", part).forEach(showSteps);
     }
   });
 }
 
 function showView(shown) {
   for (const view of views) view.hidden = view !== shown;
+  document.getElementById("targets")?.toggleAttribute("hidden", !("byTarget" in shown.dataset));
   for (const tab of all("nav a")) tab.ariaCurrent = tab.hash === `#${shown.id}` ? "page" : null;
 }
 
@@ -74,25 +97,13 @@ function refresh(view) {
   view.dataset.shows = key;
 }
 
-function showColumns(chosen) {
-  if (!targetBoxes.length) return;
-  const others = targetBoxes.flatMap((box, column) => (box.checked ? [] : [column]));
-  const hidden = others.map((column) => `.row > :nth-child(${column + 2})`);
-  hidden.push(`[data-on]${chosen.map((column) => `:not([data-on~="${column}"])`).join("")}`);
-  const rule = others.length ? `${hidden.join(",")} { display: none !important; }` : "";
-  if (rule === columnStyle.textContent) return;
-  columnStyle.textContent = rule;
-  document.querySelector(".matrix").style.setProperty("--targets", chosen.length);
-  document.documentElement.classList.toggle("many", chosen.length > 3);
-}
-
 function remember(id = location.hash.slice(1).split("?")[0] || shownView().id) {
   const view = shownView();
   const query = new URLSearchParams(Object.entries(filtersOf(view)).filter(([, value]) => value));
-  history.replaceState({ parts: openParts(view), y: scrollY }, "", `#${id}${query.size ? "?" : ""}${query}`);
+  history.replaceState({ parts: openParts(view), y: scrollY, focus: focusPlace() }, "", `#${id}${query.size ? "?" : ""}${query}`);
 }
 
-// A link inside the page keeps the filters that are set; an address brings its own.
+// A link inside the page keeps the filters that are set; an address, or a link with a query, brings its own.
 function follow(keepsFilters) {
   const [id, query] = location.hash.slice(1).split("?");
   const target = elementAt(id);
@@ -102,18 +113,30 @@ function follow(keepsFilters) {
   warning.hidden = !id || Boolean(target);
   warning.textContent = `This report has nothing at #${id}. The link may be for another report.`;
   showView(view);
-  setFilters(view, keepsFilters ? filtersOf(view) : Object.fromEntries(new URLSearchParams(query)));
+  setFilters(view, keepsFilters && !query ? filtersOf(view) : Object.fromEntries(new URLSearchParams(query)));
   if (place) {
     reopenParts(view, place.parts);
+    if (place.focus) refocus(place.focus);
     return scrollTo(0, place.y);
   }
   if (target && target !== view) reveal(target, view);
   else scrollTo(0, 0);
+  if (keepsFilters && target === view) document.querySelector("nav [aria-current]").focus({ preventScroll: true });
   if (id) remember();
+}
+
+// The claim's own row may be far above the case that a link leads to.
+function singleOut(target) {
+  const claim = target.closest(".claim");
+  for (const other of all(".case[open]", claim)) other.open = false;
+  if (target.querySelector(".context")) return;
+  const textContent = all(":scope > summary .name > *", claim).map((part) => part.textContent).join(": ");
+  target.querySelector("summary").after(Object.assign(document.createElement("p"), { className: "about context", textContent }));
 }
 
 function reveal(target, view) {
   if (target.closest("[hidden]")) setFilters(view, { targets: filtersOf(view).targets });
+  if (target.matches(".case")) singleOut(target);
   for (let open = target.closest("details"); open; open = open.parentElement.closest("details")) {
     open.open = true;
     unfold(open);
@@ -124,15 +147,14 @@ function reveal(target, view) {
   target.querySelector("summary, a")?.focus({ preventScroll: true });
 }
 
-// "0,1!,0" says that the second run fails a case, and differs there from the other two.
+// "0,1!,0,-" says that the second run fails a case and differs there, and that the last did not try it.
 function flagsOf(element, columns) {
   if (!element.dataset.runs) return element.dataset.item.split(" ");
   const cases = element.dataset.runs.split(" ").map((runs) => runs.split(","));
-  const chosen = cases.map((runs) => (targetBoxes.length ? columns.map((n) => runs[n]) : runs));
-  return [
-    chosen.some((runs) => new Set(runs).size > 1) && "differs",
-    chosen.some((runs) => runs.some((run) => run.endsWith("!"))) && "fails",
-  ];
+  const chosen = cases.map((runs) => (targetBoxes.length ? columns.map((n) => runs[n]) : runs).filter((run) => run !== "-"));
+  const differing = chosen.filter((runs) => new Set(runs.map((run) => parseInt(run))).size > 1);
+  const fails = (runs) => runs.some((run) => run.endsWith("!"));
+  return [differing.length && "differs", chosen.some(fails) && "fails", differing.some(fails) && "both"];
 }
 
 function indexOf(view) {
@@ -150,12 +172,18 @@ function indexOf(view) {
 function flagTest(view) {
   const flags = all(".controls :checked", view).map((each) => each.value).filter(Boolean);
   const columns = chosenColumns();
+  if (flags.length > 1) flags.push("both"); // In one and the same case.
   return (element) => flags.every((flag) => flagsOf(element, columns).includes(flag));
 }
 
 function filterCases(root, view) {
   const hasFlags = flagTest(view);
-  for (const each of all(".case", root)) each.hidden = !hasFlags(each);
+  const cases = all(".case", root);
+  for (const each of cases) each.hidden = !hasFlags(each);
+  // The case that a claim opens on may be one that is now left out.
+  for (const claim of new Set(cases.filter((each) => each.hidden && each.open).map((each) => each.parentElement))) {
+    if (!claim.querySelector(".case[open]:not([hidden])")) claim.querySelector(".case:not([hidden])")?.toggleAttribute("open", true);
+  }
 }
 
 function listBest(list, query, view) {
@@ -171,6 +199,7 @@ function applyFilters(view, groups, unfiltered) {
   const words = query.toLowerCase().match(/\S+/g) ?? [];
   const hasFlags = flagTest(view);
   const best = new Set(all("[data-best]", view).flatMap((list) => listBest(list, query, view)));
+  for (const { dataset } of all("[data-ranked]", view)) ranked(dataset.ranked, query).forEach((each) => best.add(each));
   filterCases(view, view);
   const items = groups.flatMap((group) => group.items);
   // The very words narrow the rows down. Where no row has them, those that rank are shown.
@@ -230,11 +259,11 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const search = document.querySelector("section:not([hidden]) [type=search]");
-  if (event.key === "/" && search && event.target !== search && !event.ctrlKey && !event.metaKey) {
-    event.preventDefault();
-    search.focus();
-  }
+  if (event.key !== "/" || event.target.matches("[type=search]") || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  const search = (view) => view.querySelector("[type=search]");
+  if (!search(shownView())) all("nav a")[views.findIndex(search)].click();
+  search(shownView()).focus();
 });
 
 let pending;
@@ -242,7 +271,7 @@ const rememberSoon = () => {
   clearTimeout(pending);
   pending = setTimeout(() => remember(), 200);
 };
-addEventListener("scroll", rememberSoon);
+for (const kind of ["scroll", "focusin"]) addEventListener(kind, rememberSoon);
 addEventListener("toggle", rememberSoon, true);
 addEventListener("popstate", () => {
   clearTimeout(pending);

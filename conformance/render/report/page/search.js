@@ -1,4 +1,4 @@
-// Ranks claims and sentences for a query, as conformance/search does for the terminal.
+// Ranks claims, sentences and faults for a query, as conformance/search does for the terminal.
 "use strict";
 
 const searchRules = JSON.parse(document.querySelector("[data-search]").dataset.search);
@@ -59,10 +59,10 @@ function showBest(list, found, warningOf) {
   const add = (parent, tag, textContent, more) => parent.appendChild(Object.assign(document.createElement(tag), { textContent }, more));
   const entries = found.slice(0, searchRules.most).map((element) => {
     const entry = document.createElement("li");
-    const isClaim = element.matches(".claim");
-    const name = isClaim ? element.querySelector("code").textContent : element.closest("[data-group]").dataset.group;
-    add(add(entry, "a", "", { href: `#${element.id}` }), "code", name);
-    entry.append(" ", element.querySelector(isClaim ? ".statement" : "[data-searched]").textContent, " ");
+    const [nameAt, textAt] = element.matches(".claim") ? ["code", ".statement"] : element.matches(".fault") ? [".title", ".summary"] : [null, "[data-searched]"];
+    const name = nameAt ? element.querySelector(nameAt).textContent : element.closest("[data-group]").dataset.group;
+    add(add(entry, "a", "", { href: `#${element.id}` }), element.matches(".fault") ? "span" : "code", name);
+    entry.append(" ", element.querySelector(textAt).textContent, " ");
     if (warningOf(element)) add(entry, "span", warningOf(element), { className: "badge refuted" });
     return entry;
   });
