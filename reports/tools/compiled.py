@@ -19,8 +19,9 @@ from conformance.render.compiled import (
     survival_table,
 )
 from conformance.render.matrix import counted
-from conformance.render.report.compiled import behaviour_table, survival_counts
+from conformance.render.report.compiled import survival_counts
 from conformance.render.report.markdown import markdown_document
+from conformance.render.report.operators import listed
 from conformance.render.report.outline import (
     Block,
     Bullets,
@@ -32,7 +33,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.results import Result, Results, Verdict
+from conformance.results import Result, Results, Verdict, reproduce_command
 from conformance.results.combining import combine
 from conformance.results.storage import load_results
 from conformance.shipped import Suite
@@ -127,15 +128,10 @@ def compiled_report(results: Results, catalog: Catalog) -> str:
     results = replace(results, runs=tuple(map(of_any_machine, results.runs)))
     table = survival_table(results)
     causes = causes_of(results, table, catalog)
-    parts = [markdown_document(_overview(table, causes))]
+    blocks = [*_overview(table, causes)]
     for number, cause in enumerate(causes, 1):
-        script = results.claims[cause.worst.claim].reproducer
-        parts += [
-            markdown_document(_cause(number, cause, table.columns)),
-            f"<details><summary>Reproducer</summary>\n\n```python\n{script}```\n\n</details>\n",
-        ]
-    parts.append(markdown_document(_operators(results, catalog)))
-    return "\n".join([*parts, markdown_document(_remainder(table, causes))])
+        blocks += _cause(number, cause)
+    return markdown_document([*blocks, *_operators(results, catalog), *_remainder(table, causes)])
 
 
 def _operators(results: Results, catalog: Catalog) -> Iterator[Block]:
@@ -178,7 +174,8 @@ def _overview(table: SurvivalTable, causes: Sequence[Cause]) -> Iterator[Block]:
             Code("make compiled"),
             " writes this page, and ",
             Code("docs/compiled.rst"),
-            " has the method.",
+            " has the method. The HTML report of the same results has each behaviour on each "
+            "release and backend.",
         )
     )
     yield from survival_counts(table)
@@ -212,15 +209,16 @@ def _releases(cause: Cause, columns: Sequence[Setup]) -> str:
     return ", ".join(dict.fromkeys(showing))
 
 
-def _cause(number: int, cause: Cause, columns: Sequence[Setup]) -> Iterator[Block]:
+def _cause(number: int, cause: Cause) -> Iterator[Block]:
     yield Heading(3, f"Cause {number}: {cause.text}")
     yield Paragraph((cause.worst.summary,))
     notes = [cause.mention.detail]
     if upstream := cause.worst.upstream:
         link = (Link(upstream.url), " ") if upstream.issue else ()
         notes.append(("Upstream: ", *link, upstream.outcome))
+    notes.append(("Claims: ", *listed([each.claim for each in cause.behaviours])))
+    notes.append(("Reproduce: ", Code(reproduce_command(cause.worst.claim))))
     yield Bullets([Item(note) for note in notes])
-    yield behaviour_table(cause.behaviours, columns)
 
 
 def _remainder(table: SurvivalTable, causes: Sequence[Cause]) -> Iterator[Block]:
@@ -228,7 +226,7 @@ def _remainder(table: SurvivalTable, causes: Sequence[Cause]) -> Iterator[Block]
     rest = [each for each in table.behaviours if each.claim not in explained]
     for heading, behaviours in groupby(rest, key=_section_of):
         yield Heading(2, heading)
-        yield behaviour_table(list(behaviours), table.columns)
+        yield Paragraph(listed([each.claim for each in behaviours]))
 
 
 def _section_of(behaviour: Behaviour) -> str:

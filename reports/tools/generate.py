@@ -12,11 +12,11 @@ from conformance import files
 from conformance.catalog import Catalog, load_catalog
 from conformance.documents.reviews.storage import load_reviews
 from conformance.documents.status.errata import list_errata
-from conformance.render.errata import errata_outline
 from conformance.render.report.changes import changes_csv, changes_in
-from conformance.render.report.markdown import markdown_document, markdown_report, timeline_markdown
+from conformance.render.report.markdown import markdown_document
 from conformance.results import Results, Run
 from conformance.results.storage import load_results
+from reports.tools import digests
 
 REPORTS = Path(__file__).resolve().parents[1]
 README = REPORTS.parent / "README.md"
@@ -28,8 +28,8 @@ def generated_reports(catalog: Catalog, results: Results) -> dict[str, str]:
     torch = results.runs[-1]
     errata = list_errata(catalog, load_reviews(catalog.folders), torch)
     return {
-        "conformance.md": markdown_report(results),
-        "errata.md": markdown_document(errata_outline(errata, torch.target)),
+        "conformance.md": markdown_document(digests.core(results)),
+        "errata.md": markdown_document(digests.errata(errata, torch.target)),
     }
 
 
@@ -40,9 +40,10 @@ def of_any_machine(run: Run) -> Run:
 
 
 def matrix_reports(results: Results) -> dict[str, str]:
+    version = digests.suite_version()
     return {
-        "matrix.md": markdown_report(results, with_timeline=False),
-        "timeline.md": timeline_markdown(results),
+        "matrix.md": markdown_document(digests.matrix(results, version)),
+        "timeline.md": markdown_document(digests.timeline(results, version)),
         "changes.csv": changes_csv(changes_in(results)),
     }
 

@@ -12,6 +12,6 @@ def test_the_committed_report_has_every_claim_and_every_cause():
     regions = {id for id, claim in catalog.claims.items() if "eager" in claim.cases}
     causes = {fault.cause for fault in catalog.faults if fault.claim in regions}
     stale = "reports/compiled.md is stale: run `make compiled`"
-    assert set(re.findall(r"^\| `(compiled\.[\w-]+)`", report, re.M)) == regions, stale
+    assert set(re.findall(r"`(compiled\.[\w-]+)`", report)) == regions, stale
     assert set(re.findall(r"^### Cause \d+: (.*)", report, re.M)) == causes, stale
     assert MENTIONS.keys() <= causes

@@ -166,6 +166,7 @@ def test_a_survivor_fails_the_sweep(tmp_path):
     assert "demo.no-backward: backward.accumulates" in done.stdout
     assert "1 of 2 mutants caught, 1 survived" in done.stdout
     assert "## Survivors\n\n- `demo.harmless`\n" in report.read_text()
+    assert "| demo | 2 | 1 | 1 | 0 |" in report.read_text()
 
 
 def test_every_pattern_of_unreachable_mutants_names_a_mutant():

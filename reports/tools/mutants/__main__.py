@@ -12,6 +12,7 @@ from conformance.catalog.claims import GENERATED
 from conformance.errors import UsageError
 from conformance.files import write_text
 from conformance.shipped import Suite, suite_of
+from reports.tools.digests import suite_version
 from reports.tools.mutants import scores
 from reports.tools.mutants.patches import FOLDER, Mutant, check_patches, load_mutants
 from reports.tools.mutants.reach import Reach
@@ -88,7 +89,7 @@ def main() -> int:
         sweep = _sweep(arguments)
         print("", *scores.closing_lines(sweep), sep="\n")
         if arguments.report:
-            write_text(arguments.report, scores.markdown(sweep))
+            write_text(arguments.report, scores.markdown(sweep, suite_version()))
     except UsageError as error:
         print(f"mutants: {error}", file=sys.stderr)
         return 2
