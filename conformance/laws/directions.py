@@ -211,6 +211,8 @@ class _Trial:
 
     def wrong_element(self, negligible: float) -> Estimate | None:
         """The truth about one element that is wrong by two measurements."""
+        if not len(self._gradient):
+            return None
         broken = mapped(is_not_finite, self._gradient)
         if total(broken):
             self._gradient = _without(self._gradient, broken)

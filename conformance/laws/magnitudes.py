@@ -49,8 +49,6 @@ _law = partial(law, at=(ORDINARY,), builds_on_gradient=True)
 
 @_law("float64-range", "7c52e0b9d1a4", where=_has_tails, origin=SLOPES)
 def float64_range(call: Call, oracle: Oracle) -> list[Finding]:
-    if not call.is_double:
-        raise NotImplementedError("the target has no float64")
     outcomes = _at_each(_IN_FLOAT64, "float64", call)
     return together("gradient of small and large inputs", outcomes, call, oracle)
 
@@ -68,6 +66,8 @@ def float32_range(call: Call, oracle: Oracle) -> list[Finding]:
 
 def _at_each(moves: Sequence[_Move], real: str, call: Call) -> Iterator[Outcome]:
     """A call may refuse such numbers in any words."""
+    if not call.is_double:
+        raise NotImplementedError("the tails are measured in float64, which the target lacks")
     for move in (m for m in moves if m.offset >= 0 or "positive" not in call.subject.traits):
         try:
             own = attempt(partial(_oracle, call, move, real))

@@ -5,7 +5,7 @@ import math
 import pytest
 
 import reference_impl as engine
-from conformance.laws import LAWS, Examination, Expression, Input, Spread, Subject, Variant
+from conformance.laws import DRAWN, LAWS, Examination, Expression, Input, Spread, Subject, Variant
 from conformance.laws.findings import RIGHT
 
 SHAPE = (250, 401)
@@ -84,3 +84,12 @@ def test_the_script_of_a_large_case_prints_the_wrong_element(law):
     assert [float(line[1]) for line in printed[1:]] == pytest.approx(
         [miss.observed, miss.right], rel=1e-4
     )
+
+
+@pytest.mark.parametrize("real", ["float64", "float32"])
+def test_a_generated_call_without_elements_has_a_right_gradient(real):
+    subject = Subject(
+        "empty", Expression("x.sum()"), (Input("x", (2, 0), (), "float64", True),), DRAWN
+    )
+    findings = list(Examination(engine, subject, Variant(real)).findings(LAWS["gradient"]))
+    assert findings and all(each.observed == each.right == "the derivative" for each in findings)

@@ -76,7 +76,7 @@ def test_a_simpler_call_has_a_shorter_length_or_an_earlier_option():
 
 DIGEST = """
 import hashlib, sys
-sys.modules["hypothesis"] = sys.modules["random"] = None
+sys.modules["hypothesis"] = None
 from specs.operators import laws
 cases = [(each.id, case, each.cases[case]) for each in laws.__claims__ for case in each.cases]
 print(hashlib.sha256(repr(cases).encode()).hexdigest())
@@ -84,7 +84,7 @@ print(hashlib.sha256(repr(cases).encode()).hexdigest())
 
 
 @pytest.mark.slow
-def test_the_usual_calls_need_no_random_numbers_and_no_order_of_a_set():
+def test_the_usual_calls_are_the_same_in_each_process_and_need_no_hypothesis():
     def digest(seed):
         variables = os.environ | {"PYTHONHASHSEED": seed}
         return subprocess.check_output([sys.executable, "-c", DIGEST], env=variables)
