@@ -216,3 +216,14 @@ def test_the_tangent_of_fmax_beside_a_nan_is_that_of_the_number_before_2_14(torc
     assert torch.fmax(x + 1, y + 10) - torch.fmax(x, y) == 1
     tangent = torch.func.jvp(torch.fmax, (x, y), (x.new_ones(1), x.new_full([1], 10)))[1]
     assert tangent.item() == (1 if torch.__version__ < "2.14" else 10)
+
+
+def test_the_fused_weight_norm_has_a_wrong_second_derivative(torch):
+    """The first weight is a / |(a, b)|, whose second derivative by a is -3 a b^2 / |(a, b)|^5."""
+    v, g = tensor(torch, [[3.0, 4.0]]), tensor(torch, [[1.0]])
+
+    def curvature(function):
+        return torch.autograd.functional.hessian(lambda v: function(v)[0, 0], v)[0, 0, 0, 0].item()
+
+    assert curvature(lambda v: v / v.norm()) == pytest.approx(-144 / 3125)
+    assert is_wrong(curvature(lambda v: torch._weight_norm(v, g, 0)), -144 / 3125)

@@ -27,6 +27,7 @@ ELSEWHERE = ("finite-elements", "forward-continuity")
 BY_CLOSED_FORM = (
     "native_dropout/default",
     "autograd.Function/cube",
+    "_weight_norm/ordinary",
     "nanmean/bias-beside-a-nan-row",
     "nn.functional.multi_head_attention_forward/beside-a-masked-query",
     *(case for case in POINTS if case.endswith(("/overwritten", "short-index"))),

@@ -6,7 +6,7 @@ from math import inf
 
 from conformance.laws import size_of
 
-from .drafts import POSITIVE, Draft, Raw, Shape, broadcast, dims_of
+from .drafts import POSITIVE, Draft, Raw, Shape, broadcast, dims_of, resized
 from .families import Build, calls
 
 CHANNELS = ((4, 3), (2, 3, 2, 2), (3, 3, 3), (1, 2, 4), (2, 2, 2, 1, 2))
@@ -109,6 +109,14 @@ def rms_norm(c: Draft) -> str:
     return f"f(x, {shape})"
 
 
+def weight_norm(c: Draft) -> str:
+    """The first and the last dimension have a fused kernel."""
+    v = c.floats("v", c.shape("v", (2, 3), (2, 3, 2, 2)))
+    dim = c.pick("dim", *sorted({0, 1, len(v) - 1}))
+    c.floats("g", resized((1,) * len(v), dim, v[dim]))
+    return f"f(v, g, {dim})"
+
+
 def local_response_norm(c: Draft) -> str:
     c.x(c.shape("x", *CHANNELS[1:]))
     return f"f(x, {c.pick('size', 2, 3, 5)}, {c.pick('alpha', 0.5, 2.0)})"
@@ -205,6 +213,7 @@ FAMILIES = [
     *calls("native_group_norm", native_group_norm, IMAGES.replace("17", "9")),
     *calls("F.layer_norm", layer_norm, FEATURES),
     *calls("native_layer_norm", native_layer_norm, FEATURES),
+    *calls("_weight_norm", weight_norm, "v=263x257 v=263x257,dim=1"),
     *calls("F.rms_norm", rms_norm, FEATURES, eps=(0.5,)),
     *calls(
         "F.local_response_norm",

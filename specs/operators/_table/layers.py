@@ -296,6 +296,8 @@ ROWS = [
             "weight-only": "f(x, (3,), w)",
         },
     ),
+    # It has no public function, and is what both forms of nn.utils' weight_norm call.
+    *row("_weight_norm", "f(v, g, 0)", at(v=(2, 3), g=(2, 1))),
     *row("native_layer_norm", "f(x, (3,), w, b, 1e-5)[0]", at(x=(2, 3), w=(3,), b=(3,))),
     *row(
         "F.rms_norm",
