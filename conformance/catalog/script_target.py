@@ -91,6 +91,11 @@ def retargeted(script: str, loading: Loading) -> str:
     return f"# {loading.note}\n" * bool(loading.note) + f"{code}\n{body}"
 
 
+def without_loader(script: str) -> str:
+    """What `retargeted` put after the lines that load a module or an adapter."""
+    return script.rpartition(_ENTER_CASE)[2].lstrip("\n")
+
+
 def standard_imports(code: str) -> list[str]:
     """Those that our own pieces of a script need."""
     return sorted({f"import {name}" for name in _STANDARD.findall(code)})

@@ -47,9 +47,14 @@ def work_plan(results: Results, run: Run, portable: bool = True) -> list[Step]:
         is_to_build = result.fails_strictly and not result.failed and not run.target.pytorch
         return bool(result.cause) and (result.unexpected or is_to_build)
 
+    def order(result: Result) -> tuple[bool, bool, int]:
+        """The first law is the most basic, and the length of a law's source says nothing."""
+        is_law = bool(result.role.subject)
+        return not result.reproducer, is_law, len(results.claim(result.claim).source) * (not is_law)
+
     steps = []
     for cause, own in by_cause(filter(is_work, run.results)).items():
-        example = min(own, key=lambda r: (not r.reproducer, len(results.claim(r.claim).source)))
+        example = min(own, key=order)
         options = repro_options(run, example.claim, portable)
         steps.append(Step(cause, own, example, example.reproduce + options))
     return steps

@@ -136,13 +136,13 @@ def test_a_report_has_every_operator_and_spells_out_only_the_cases_that_fail(toy
     assert text.index("Became wrong") < text.index("Began to raise") < text.index("Became right")
 
 
-def test_many_targets_share_one_grid_that_each_of_them_shows_in_html(toy):
+def test_targets_that_stand_alike_share_an_operators_line_in_html(toy):
     names = [f"{number}.json" for number in range(4)]
     for number, name in enumerate(names):
         toy.write("target.py", TARGET.format(version=f"{number}.0", slopes=OLD))
         toy.conformance("run", "--suite", "operators", "--target", "target.py", "--json", name)
     page = toy.conformance("report", *names, "--format", "html").out
-    assert 'data-on="0 1 2 3" data-group open><summary>On any of 4 targets' in page
+    assert '<tr data-on="0 1 2 3"><th scope="row" data-searched>abs</th>' in page
 
 
 def test_a_hash_follows_its_own_row_and_the_method_but_not_other_rows(toy):

@@ -1,5 +1,6 @@
 """The page, in headless Chromium."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -644,16 +645,29 @@ def test_on_a_phone_no_heading_covers_a_row_and_a_failure_names_its_law(tab, mix
     assert tab.shown(".laws td a")[1:3] == ["◆ third-order", "◐ third-order"]
 
 
+SLIPS = """import torch as real
+def sinh(x): return real.sinh(x) + 0.5 * (x - x.detach())
+def cosh(x): return real.cosh(x) + 0.5 * (x - x.detach())
+def __getattr__(name): return getattr(real, name)
+"""
+
+
 def test_each_refuted_operator_of_a_real_run_has_its_own_input_and_script(tab, tmp_path):
-    path, names = tmp_path / "results.json", ("acosh", "asinh")
-    command = [sys.executable, "-m", "conformance", "run", "--target", "torch", "--json", path]
-    chosen = (f"-koperator.gradient [{name}/huge]" for name in names)
-    subprocess.run([*command, "--suite", "operators", *chosen], check=True, capture_output=True)
-    page = html_report(load_results(path))
+    names = ("cosh", "sinh")
+    (tmp_path / "slips.py").write_text(SLIPS)
+    chosen = (f"-koperator.gradient [{name}/ordinary]" for name in names)
+    command = [sys.executable, "-m", "conformance", "run", "--target=slips.py", "--json=r.json"]
+    subprocess.run([*command, "--suite=operators", *chosen], cwd=tmp_path, capture_output=True)
+    page = html_report(load_results(tmp_path / "r.json"))
     for name in names:
         tab.load(page, f"#operators?q={name}")
         tab.find(".laws tbody:not([hidden]) td a").click()
-        (script,) = tab.shown(".claim pre")
-        assert "x = torch.tensor([" in script
-        assert f"return torch.{name}(x)" in script
-        assert tab.shown(".linked mark")[0].startswith("[0.0, ")
+        (steps,) = tab.shown(".claim pre")
+        assert steps.startswith("print('expected gradient: [")
+        assert "x = torch.tensor([" in steps
+        assert f"return torch.{name}(x)" in steps
+        assert tab.shown(".linked mark")
+    script = tab.find(".linked [data-copy] + pre").get_attribute("textContent")
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    observed = json.loads(tab.shown(".linked mark")[0].rstrip(" ✕"))
+    assert f"{observed[0]:.4f}" in done.stdout.partition("observed")[2]

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from conformance.catalog.script_target import without_loader
 from conformance.documents.status import Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, tally
@@ -182,6 +183,7 @@ def _environment() -> Environment:
         short_location,
         tally,
         upstream_url,
+        without_loader,
     )
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
