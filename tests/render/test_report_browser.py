@@ -17,7 +17,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from conformance import files
 from conformance.catalog import cases_of, load_catalog
 from conformance.catalog.faults import Effect
-from conformance.catalog.upstream import Upstream
+from conformance.catalog.upstream import Decision, Upstream
 from conformance.cli.search import claims_index
 from conformance.documents.statements import StatementKind
 from conformance.documents.status import Blame, Judged, Status
@@ -540,6 +540,8 @@ def mixed_page():
         (law,),
         ("a command",),
         cause="a lost term",
+        effect=Effect.WRONG_GRADIENT,
+        upstream=Upstream(decision=Decision.NOT_FOUND),
     )
     slip = replace(bug, blame=Blame.DOCS, cause="", documents=("torch.no_grad",), claims=())
     slip = replace(slip, summary="Any will do.", hashes=(statements[1].hash,))
@@ -638,7 +640,7 @@ def test_on_a_phone_no_heading_covers_a_row_and_a_failure_names_its_law(tab, mix
       return each.checkVisibility() && position === "sticky" && top !== "auto";
     }).length"""
     tab.load(mixed_page, width=360)
-    for view in ("results", "plan", "operators"):
+    for view in ("results", "plan", "errata", "operators"):
         tab.open_whole(view)
         assert tab.browser.execute_script(covering) == 0
         assert tab.browser.execute_script("return document.documentElement.scrollWidth") <= 360
