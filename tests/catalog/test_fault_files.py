@@ -45,7 +45,7 @@ def test_one_file_excuses_all_its_symptoms_on_any_release_and_counts_once(failin
     failing.write("specs/faults/zero.toml", CAUSE)
     outcome = failing.run()
     assert outcome.code == 0
-    assert "by cause: 1 wrong gradient\n  one is taken for zero (demo.a)" in outcome.out
+    assert ": 1 wrong gradient.\n  one is taken for zero (demo.a)" in outcome.out
 
 
 def test_another_wrong_value_is_not_excused(failing):
