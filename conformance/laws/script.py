@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from conformance.laws.calls import Call
 from conformance.laws.oracles import Oracle
-from conformance.laws.packed import Packed
+from conformance.laws.packed import Packed, mean_size
 from conformance.laws.precision import name_of
 from conformance.laws.spreads import Spread
 from conformance.laws.subjects import Expression, Function, Input, Subject
@@ -174,4 +174,6 @@ class Script:
     @property
     def step(self) -> float:
         """One that stays on the same side of 0."""
-        return (STEP if self.call.is_double else 1e-3) * min([1.0, *self.oracle.units()])
+        call = self.call
+        lengths = [10 * mean_size(call.x) or 1.0] if call.is_brief else self.oracle.units()
+        return (STEP if call.is_double else 1e-3) * min([1.0, *lengths])

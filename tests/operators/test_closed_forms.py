@@ -226,4 +226,4 @@ def test_the_fused_weight_norm_has_a_wrong_second_derivative(torch):
         return torch.autograd.functional.hessian(lambda v: function(v)[0, 0], v)[0, 0, 0, 0].item()
 
     assert curvature(lambda v: v / v.norm()) == pytest.approx(-144 / 3125)
-    assert is_wrong(curvature(lambda v: torch._weight_norm(v, g, 0)), -144 / 3125)
+    assert curvature(lambda v: torch._weight_norm(v, g, 0)) != pytest.approx(-144 / 3125, rel=0.02)

@@ -128,6 +128,8 @@ def is_confirmed(precise, law, observation):
         1e-6 * max(abs(each) for each in exact if math.isfinite(each)) if law != "continuity" else 0
     )
     close = pytest.approx(exact, rel=1e-5, abs=noise or 1e-12)
+    if observation.label == "forward over forward":  # A sum, which carries every entry's error.
+        close = pytest.approx(exact, rel=1e-5, abs=max(noise, observation.bound))
     return numbers(observation.documented) == close and numbers(observation.observed) != close
 
 

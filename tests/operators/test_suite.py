@@ -24,6 +24,7 @@ from specs.operators._table import LEFT_OUT, POINTS
 pytestmark = pytest.mark.slow
 
 OF_SLOPES = ("gradient", "complex", "second-order", "third-order", "forward-mode", "nested-forward")
+UNFOUNDED = "a right gradient to build on"  # The gradient law has the script for that.
 OTHER_PROCESSOR = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
 
 
@@ -93,7 +94,7 @@ def test_reproducers_print_what_the_run_observed(whole, catalog):
     chosen = {
         (r.claim, r.cause, kind_of(r) == DRAWN): r
         for r in reversed(whole.results)
-        if r.known or r.verdict is Verdict.HOLDS
+        if (r.known and r.mismatches[0].documented != UNFOUNDED) or r.verdict is Verdict.HOLDS
     }
     with started(["torch"]) as (worker,):
         scripts = [(r, law_reproducer(worker, catalog.claims[r.claim], r)) for r in chosen.values()]
