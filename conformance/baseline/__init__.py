@@ -46,7 +46,7 @@ class Expectations:
     """The names of the cases that were run. One without an entry is expected to hold."""
     entries: Mapping[str, Entry] = field(default_factory=dict)
     partial: frozenset[str] = frozenset()
-    """The suites that were only run with -k, so that a case which they lack need not be newer."""
+    """The suites that were only run in part, so that a case which they lack need not be newer."""
     shipped: Mapping[str, str] = field(default_factory=dict)
     """The hash of each shipped claim, as it was when it was run."""
     own: Mapping[str, str] = field(default_factory=dict)
@@ -181,7 +181,9 @@ def updated(baseline: Baseline, run: Run, catalog: Catalog, folder: Path) -> Bas
 
 
 def _partial(old: Expectations, run: Run) -> Set[str]:
-    return old.partial | (run.suites - old.suites) if run.filters else old.partial - run.suites
+    if run.is_selection:
+        return old.partial | (run.suites - old.suites)
+    return old.partial - run.suites
 
 
 def _place(claim: Claim, folder: Path) -> str:

@@ -13,6 +13,7 @@ from conformance.catalog.faults import KnownFaults
 from conformance.catalog.roles import roles_in
 from conformance.errors import UsageError
 from conformance.results import case_name, claim_of, is_selected
+from conformance.results.usage import Usage
 from conformance.shipped import BUILT_IN, Suite, is_inside, suite_of, suite_of_file
 
 __all__ = ["BUILT_IN", "Case", "Catalog", "Claim", "cases_of", "load_catalog"]
@@ -29,6 +30,8 @@ class Catalog:
     folders: tuple[Path, ...]
     """The shipped specs, then the user's."""
     suites: Collection[Suite] = (Suite.CORE,)
+    usage: Usage | None = None
+    """If there is one, `select` keeps to what it uses."""
 
     @cached_property
     def case_names(self) -> frozenset[str]:
@@ -63,7 +66,15 @@ class Catalog:
         for text in texts:
             if not any(is_selected(name, [text]) for name in names):
                 raise UsageError(f"no claim matches {text!r}{self.suggestion(text)}")
-        return [case for name, case in zip(names, cases, strict=True) if is_selected(name, texts)]
+        found = [case for name, case in zip(names, cases, strict=True) if is_selected(name, texts)]
+        return self._used(found, texts, self.usage) if self.usage else found
+
+    def _used(self, cases: list[Case], texts: Sequence[str], usage: Usage) -> list[Case]:
+        used = [(c, case) for c, case in cases if c.role(case).is_used(c.id, case, usage)]
+        for text in texts:
+            if not any(is_selected(case_name(claim.id, case), [text]) for claim, case in used):
+                raise UsageError(f"nothing that {usage.script} uses matches {text!r}")
+        return used
 
     def lacks(self, id: str, case: str | None = None) -> str | None:
         """Why there is no such claim or case, if there is none."""

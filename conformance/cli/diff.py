@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from conformance import files
@@ -13,16 +13,20 @@ from conformance.cli.running import run_selected
 from conformance.errors import UsageError
 from conformance.passing import decide
 from conformance.passing.comparisons import asked_of
+from conformance.passing.uses import asked_of_script
 from conformance.render import differences, github
 from conformance.render.closing import print_closing
-from conformance.render.verdicts import downgrades, print_line
+from conformance.render.usage import print_used_in_diff
+from conformance.render.verdicts import caveats, print_line
 from conformance.results import REFERENCE, ClaimInfo, Result, Results, Run, case_name, is_selected
 from conformance.results.differences import Comparison, Difference, compare
 from conformance.results.operator_changes import changes_of, regressions_first
 from conformance.results.storage import load_together
+from conformance.results.usage import Usage, joined
 from conformance.runner.origins import refuse_same_module
-from conformance.runner.worker import started
+from conformance.runner.worker import Worker, started
 from conformance.shipped import ALL_SUITES, Suite, suites_named
+from conformance.usage import catalog_used_by
 
 _USUAL_SUITES = (Suite.CORE, Suite.OPERATORS)
 
@@ -32,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="likewise")
     options.add_suite(parser, "core and operators, or those that a results file holds")
     options.add_filter(parser)
+    options.add_used_by(parser)
     options.add_specs(parser)
     parser.add_argument(
         "--tolerance",
@@ -49,20 +54,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    a, b = _sides(arguments)
+    (a, b), usage = _sides(arguments)
     compared = [
         (compare(*pair, arguments.tolerance), Results(pair).titles) for pair in _pairs(a, b)
     ]
-    decision = decide([asked_of(*each) for each in compared])
+    is_narrowed = bool(arguments.filters or arguments.suites or not arguments.used_by)
+    asked = [asked_of(*each) for each in compared]
+    decision = decide([*asked, *asked_of_script(usage, [*a.runs, *b.runs], is_narrowed)])
     if decision.refusal:
         raise UsageError(". ".join([decision.refusal, *(p.remedy for p in decision.problems[:1])]))
     if arguments.json:
-        _save(arguments.json, compared)
+        _save(arguments.json, compared, usage)
     claims = {**a.claims, **b.claims}
     with github.summarised("conformance diff") as console:
-        for comparison, titles in compared:
-            differences.print_comparison(console, comparison, titles, claims, arguments.verbose)
-        for line in dict.fromkeys([*downgrades(a), *downgrades(b)]):
+        for (comparison, titles), own in zip(compared, asked, strict=True):
+            differences.print_sides(console, titles)
+            if usage:
+                print_used_in_diff(console, usage, comparison, own.items, claims, arguments.verbose)
+            differences.print_comparison(console, comparison, claims, arguments.verbose)
+        for line in dict.fromkeys([*caveats(a), *caveats(b)]):
             print_line(console, line)
         print_closing(console, decision)
     found = [each for comparison, _ in compared for each in comparison.differences if each.counts]
@@ -76,22 +86,24 @@ def _annotation(difference: Difference, claims: Mapping[str, ClaimInfo]) -> gith
     return github.Annotation("error", title, "\n".join(": ".join(row) for row in rows))
 
 
-def _sides(arguments: argparse.Namespace) -> list[Results]:
+def _sides(arguments: argparse.Namespace) -> tuple[list[Results], Usage | None]:
+    """With what selected their cases: the script of --used-by, or else those of the files."""
     names = [arguments.a, arguments.b]
     paths = {name: Path(name) for name in names if _is_file(name)}
-    refuse_collisions(arguments, [arguments.json], paths.values())
+    refuse_collisions(arguments, [arguments.json], [*paths.values(), arguments.used_by])
     saved = dict(zip(paths, load_together(paths.values()), strict=True))
     stored = [run for results in saved.values() for run in results.runs]
     if targets := [name for name in names if name not in saved]:
         live = _run(targets, stored, arguments)
+        usage = live.runs[0].usage
     else:
         live = Results(())
         _refuse_idle_options(stored, arguments)
+        usage = _used_by([], arguments).usage if arguments.used_by else None
+    saved = {name: _selected(results, arguments, usage) for name, results in saved.items()}
     runs = iter(live.runs)
-    return [
-        _selected(saved[name], arguments) if name in saved else Results((next(runs),), live.claims)
-        for name in names
-    ]
+    sides = [saved.get(name) or Results((next(runs),), live.claims) for name in names]
+    return sides, usage or joined(run.usage for run in stored)
 
 
 def _run(targets: list[str], stored: list[Run], arguments: argparse.Namespace) -> Results:
@@ -99,12 +111,22 @@ def _run(targets: list[str], stored: list[Run], arguments: argparse.Namespace) -
     held = {suite for suite in Suite if any(suite in run.suites for run in stored)}
     suites = suites_named(arguments.suites or [*(held if stored else _USUAL_SUITES)])
     with started(targets, arguments.jobs) as workers:
-        catalog = load_catalog(arguments.specs, suites)
+        if arguments.used_by:
+            catalog, filters = _used_by(workers, arguments), arguments.filters
+        else:
+            usage = joined(run.usage for run in stored)
+            catalog = replace(load_catalog(arguments.specs, suites), usage=usage)
+            filters = arguments.filters or _inherited_filters(stored, catalog)
         if len(workers) == 2:
             refuse_same_module(*workers)
-        filters = arguments.filters or _inherited_filters(stored, catalog)
         seed = arguments.seed or next((run.seed for run in stored), 0)
         return run_selected(workers, catalog, filters, arguments.timeout, seed=seed, stored=stored)
+
+
+def _used_by(workers: list[Worker], arguments: argparse.Namespace) -> Catalog:
+    return catalog_used_by(
+        arguments.used_by, workers, arguments.specs, arguments.suites, arguments.timeout
+    )
 
 
 def _inherited_filters(stored: list[Run], catalog: Catalog) -> list[str]:
@@ -136,9 +158,10 @@ def _is_in_suites(result: Result, arguments: argparse.Namespace) -> bool:
     return result.role.is_own or result.role.suite in options.suites(arguments, *Suite)
 
 
-def _selected(results: Results, arguments: argparse.Namespace) -> Results:
+def _selected(results: Results, arguments: argparse.Namespace, usage: Usage | None) -> Results:
     def is_wanted(result: Result) -> bool:
-        return _is_in_suites(result, arguments) and is_selected(result.name, arguments.filters)
+        is_named = _is_in_suites(result, arguments) and is_selected(result.name, arguments.filters)
+        return is_named and result.role.is_used(*result.key, usage)
 
     runs = (replace(run, results=tuple(filter(is_wanted, run.results))) for run in results.runs)
     return replace(results, runs=tuple(runs))
@@ -167,7 +190,7 @@ def _without_reference(side: Results, other: Results) -> tuple[Run, ...]:
     return tuple(run for run in side.runs if run.target.family != REFERENCE)
 
 
-def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
+def _save(path: Path, compared: list[tuple[Comparison, list[str]]], usage: Usage | None) -> None:
     changes = [changes_of(comparison.differences) for comparison, _ in compared]
     lists = {
         key: [
@@ -179,4 +202,5 @@ def _save(path: Path, compared: list[tuple[Comparison, list[str]]]) -> None:
     }
     errors = [differences.difference_data(e, titles) for c, titles in compared for e in c.errors]
     lists["noise"] = [each for pair in compared for each in differences.noise_data(*pair)]
-    files.write_json(path, {"format": files.FORMAT, **lists, "errors": errors})
+    used = {"usage": asdict(usage)} if usage else {}
+    files.write_json(path, {"format": files.FORMAT, **lists, "errors": errors, **used})

@@ -71,6 +71,16 @@ def add_filter(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_used_by(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--used-by",
+        type=_script,
+        metavar="SCRIPT",
+        help="run this script, and keep to the operators that it differentiates and the features "
+        "that it uses",
+    )
+
+
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout",
@@ -119,6 +129,12 @@ def apply_settings(arguments: argparse.Namespace) -> None:
 def input_path(text: str) -> Path:
     if not text:  # An unset variable in a script would otherwise stand for the working folder.
         raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
+def _script(text: str) -> Path:
+    if not input_path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text}: no such file")
     return Path(text)
 
 

@@ -50,4 +50,5 @@ def run_selected(
         each.id: ClaimInfo(each.statement, each.docs, source=each.source, basis=basis[each.id])
         for each in claims
     }
-    return Results(tuple(replace(run, filters=tuple(filters)) for run in runs), infos, tuple(grids))
+    marked = (replace(run, filters=tuple(filters), usage=catalog.usage) for run in runs)
+    return Results(tuple(marked), infos, tuple(grids))

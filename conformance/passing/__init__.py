@@ -34,6 +34,7 @@ class Excuse(StrEnum):
     LACKED_FEATURE = "needing a feature that the target lacks"
     OTHER_MACHINE = "needing another device or a compiler"
     LEFT_OPEN = "with no expected value"
+    NO_CLAIM = "used and covered by no claim"
     MARKED = "marked unchecked or untestable"
     OTHER_SUITE = "with a shipped review that cites another suite"
     NOT_COMPARED = "from an example or a signature that decides nothing"

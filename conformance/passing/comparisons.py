@@ -22,7 +22,9 @@ _OWN_EDITED = Problem(
     "of your own edited, and so not compared", "Run both sides with one text of the claim.", False
 )
 _NOT_RUN = Problem(
-    "run on one side only", "Give both sides the same --specs, --suite and -k.", is_decided=False
+    "run on one side only",
+    "Give both sides the same --specs, --suite, --used-by and -k.",
+    is_decided=False,
 )
 
 
@@ -48,6 +50,7 @@ def _of_difference(each: Difference, runs: tuple[Run, Run], suites: list[set[str
     else:
         side = 0 if each.a is None else 1
         was_wanted = each.role.suite in suites[side] and is_selected(name, runs[side].filters or ())
+        was_wanted = was_wanted and each.role.is_used(each.claim, each.case, runs[side].usage)
         # Two files of the first release were made with the same shipped claims.
         can_be_newer = not each.role.is_own and any(run.filters is not None for run in runs)
         standing = Excuse.NEWER_CLAIM if was_wanted and can_be_newer else _NOT_RUN

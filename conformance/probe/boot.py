@@ -15,7 +15,8 @@ def boot() -> None:
         raise ImportError("the conformance package is incomplete")
     module = sys.modules["conformance"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    importlib.import_module("conformance.probe.serving").main(json.loads(sys.argv.pop()))
+    settings = json.loads(sys.argv.pop())
+    importlib.import_module("conformance.probe." + settings.get("entry", "serving")).main(settings)
 
 
 if __name__ == "__main__":

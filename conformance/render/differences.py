@@ -35,14 +35,16 @@ _MOST_ROWS = 20
 _MOST_OPERATORS = 60
 
 
+def print_sides(console: Console, titles: Sequence[str]) -> None:
+    console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
+
+
 def print_comparison(
     console: Console,
     comparison: Comparison,
-    titles: Sequence[str],
     claims: Mapping[str, ClaimInfo],
     verbose: bool,
 ) -> None:
-    console.print(one_line(f"A is {titles[0]}, B is {titles[1]}"), "", sep="\n")
     _print_operators(
         console, changed_operators(comparison.differences), claims, comparison.runs[1], verbose
     )
@@ -130,7 +132,7 @@ def _print_operators(
             for each in cases if verbose else [min(cases, key=interest)]:
                 name = one_line(case_name(each.claim, each.case))
                 console.print(f"{change}  {name}", soft_wrap=True)
-                rows = list(_operator_rows(each, claims.get(each.claim, ClaimInfo())))
+                rows = list(operator_rows(each, claims.get(each.claim, ClaimInfo())))
                 rows = rows if verbose else [*rows[:1], *_other_points(each, cases)]
                 command = _reproduce(each, newer)
                 print_rows(console, [*rows, ("reproduce", command)])
@@ -142,7 +144,7 @@ def _print_operators(
         console.print("" if verbose else "-v shows every case of every operator.\n")
 
 
-def _operator_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[str, str]]:
+def operator_rows(difference: Difference, claim: ClaimInfo) -> Iterator[tuple[str, str]]:
     """A wrong value comes first, also where the other side never got as far."""
     a, b = difference.a, difference.b
     if a and b and not a.observations:

@@ -63,7 +63,10 @@ def print_line(console: Console, text: str) -> None:
     console.print(one_line(text), soft_wrap=not console.is_terminal)
 
 
-def downgrades(results: Results) -> Iterator[str]:
+def caveats(results: Results) -> Iterator[str]:
+    """What a reader must know, so as not to take the results for more than they are."""
+    for script in dict.fromkeys(run.usage.script for run in results.runs if run.usage):
+        yield f"These results are a selection: only the cases for what {script} uses were run."
     for run, title in zip(results.runs, results.titles, strict=True):
         if run.target.downgrade:
             yield (

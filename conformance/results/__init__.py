@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from conformance.results.grids import Grid
+from conformance.results.usage import Usage, Use
 
 REFERENCE = "reference"
 HARVEST = "harvest"  # The target, the suite and the topic of what pytest harvests.
@@ -103,6 +104,15 @@ class Role:
     """Its claim can draw other calls of the subject, and simpler ones."""
     time: float = field(default=1, compare=False)
     """How many times the usual time limit it gets."""
+
+    def uses(self, claim: str, case: str, usage: Usage) -> list[Use]:
+        """Those for whose sake --used-by selects this case."""
+        of_case = usage.covered_by(case_name(claim, case)) if case else []
+        return usage.covered_by(claim, self.subject) + of_case
+
+    def is_used(self, claim: str, case: str, usage: Usage | None) -> bool:
+        """Whether --used-by keeps this case. It keeps all of the user's own."""
+        return usage is None or self.is_own or bool(self.uses(claim, case, usage))
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +235,12 @@ class Run:
     """The target as the user wrote it. This and the next hold paths, and are never saved."""
     spec_folders: Mapping[str, str] = field(default_factory=dict, compare=False)
     """For each of the user's own claims, the folder to give to `--specs`."""
+    usage: Usage | None = None
+    """What the script of --used-by uses, if that selected the cases."""
+
+    @property
+    def is_selection(self) -> bool:
+        return bool(self.filters or self.usage)
 
     @property
     def suites(self) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from conformance.results import OTHER_VERSION, ClaimInfo, Result, Results, Run, telling_runs
+from conformance.results.usage import joined
 
 
 def combine(parts: Iterable[Results]) -> Results:
@@ -68,4 +69,6 @@ def _are_pieces(a: Run, b: Run) -> bool:
 
 def _joined(a: Run, b: Run) -> Run:
     folders = {**a.spec_folders, **b.spec_folders}
-    return replace(b, results=a.results + b.results, spec_folders=folders)
+    return replace(
+        b, results=a.results + b.results, spec_folders=folders, usage=joined([a.usage, b.usage])
+    )

@@ -75,6 +75,7 @@ def as_stored(catalog: Catalog, filters: Sequence[str], stored: Iterable[Run]) -
             for claim, case in drawn
             if case in claim.arguments
             and claim.role(case).is_generated
+            and claim.role(case).is_used(claim.id, case, catalog.usage)
             and is_selected(case_name(claim.id, case), filters)
         ),
     ]

@@ -206,7 +206,7 @@ class Worker:
 
     def _ready(self) -> dict[str, Any]:
         if self._description is None:
-            message = self._process.receive(_load_timeout())
+            message = self._process.receive(load_timeout())
             if "ready" not in message.content:
                 why = _refusal(message) + (self._hint() if "timed_out" in message.content else "")
                 raise UsageError(f"target {self.target.name} does not load: {why}")
@@ -260,7 +260,7 @@ def started(targets: Iterable[str], jobs: int | None = None) -> Iterator[list[Wo
         yield [stack.enter_context(Worker(target, jobs)) for target in parsed]
 
 
-def _load_timeout() -> float:
+def load_timeout() -> float:
     text = os.environ.get("CONFORMANCE_LOAD_TIMEOUT") or str(_LOAD_TIMEOUT)
     try:
         return float(text)
@@ -286,7 +286,10 @@ def _answer(message: Message) -> Reply | Lost:
 def _cause(content: dict[str, Any]) -> str:
     if "ended" not in content:
         return str(next(content[key] for key in (*_LOSSES, "refused", "failed") if key in content))
-    code = content["ended"]
+    return ending_of(content["ended"])
+
+
+def ending_of(code: int) -> str:
     if code in _WINDOWS_CRASHES:
         return f"crashed with {_WINDOWS_CRASHES[code]}"
     if code >= 0:

@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_suite(parser)
     options.add_filter(parser)
+    options.add_used_by(parser)
     options.add_specs(parser)
     options.add_docs(parser)
     parser.add_argument(
@@ -42,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     options.apply_settings(arguments)
-    refuse_collisions(arguments, [arguments.json], [arguments.baseline])
+    refuse_collisions(arguments, [arguments.json], [arguments.baseline, arguments.used_by])
     if arguments.update_baseline and arguments.baseline and arguments.baseline.suffix == ".py":
         refuse_collisions(arguments, [arguments.baseline])
     if arguments.update_baseline and arguments.seed:

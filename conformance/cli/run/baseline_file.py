@@ -37,7 +37,7 @@ def update_baseline(path: Path, runs: Sequence[Run], catalog: Catalog) -> Baseli
         stored = _so_far(path, catalog, to_edit=True)
         for run in runs:
             stored = baseline.updated(stored, run, catalog, path.parent)
-        if not any(run.filters for run in runs):
+        if not any(run.is_selection for run in runs):
             stored = baseline.pruned(stored, catalog)
         save_baseline(path, stored)
     return stored

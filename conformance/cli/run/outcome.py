@@ -38,10 +38,12 @@ from conformance.render.closing import print_closing
 from conformance.render.known import print_known
 from conformance.render.matrix import Matrix, arrange
 from conformance.render.plan import print_plan
-from conformance.results import Result, Results, Run, Verdict, is_selected
+from conformance.render.usage import print_used_in_run
+from conformance.results import REFERENCE, Result, Results, Run, Verdict, is_selected
 from conformance.results.causes import by_cause
 from conformance.runner.worker import Worker
 from conformance.shipped import Suite
+from conformance.usage import catalog_used_by
 
 
 class Gathered(NamedTuple):
@@ -52,7 +54,11 @@ class Gathered(NamedTuple):
 
 
 def gather(workers: list[Worker], arguments: argparse.Namespace) -> Gathered:
-    catalog = load_catalog(arguments.specs, options.suites(arguments))
+    if script := arguments.used_by:
+        specs, suites = arguments.specs, arguments.suites
+        catalog = catalog_used_by(script, workers, specs, suites, arguments.timeout)
+    else:
+        catalog = load_catalog(arguments.specs, options.suites(arguments))
     stored = open_baseline(arguments, [each.target.family for each in workers], catalog)
     results, docs_lines = _run(workers, catalog, arguments)
     if arguments.json:
@@ -93,7 +99,7 @@ def conclude(gathered: Gathered, arguments: argparse.Namespace) -> int:
     with github.summarised("conformance run") as console:
         _print(console, results, matrix, columns, arguments)
         _print_standing(console, matrix, columns, catalog, arguments.verbose)
-        for line in verdicts.downgrades(results):
+        for line in verdicts.caveats(results):
             verdicts.print_line(console, line)
         for line in docs_lines:
             verdicts.print_paragraph(console, line)
@@ -166,7 +172,7 @@ def _gets_docs_line(worker: Worker, workers: list[Worker], arguments: argparse.N
     """PyTorch does, or any one target if pages were given."""
     if arguments.docs:
         return worker is next((w for w in workers if w.target.kind != "reference"), workers[0])
-    if arguments.baseline:
+    if arguments.baseline or arguments.used_by:
         return False
     # Under a filter, most statements would read as unchecked.
     return worker.info.pytorch and not arguments.filters and Suite.CORE in options.suites(arguments)
@@ -181,16 +187,18 @@ def _print(
 ) -> None:
     """Against a baseline only the changes matter, so they come first and the rest is a total."""
     verbose, has_baseline = arguments.verbose, any(each.expected for each in columns)
-    if not has_baseline:
+    if arguments.used_by:
+        _print_used(console, results, columns, verbose)
+    elif not has_baseline:
         print_plan(console, results, verbose)
     if verbose:
         tables.print_cases(console, matrix)
     if verbose or arguments.filters:
         tables.print_behaviours(console, behaviour_tables(results))
-    elif not has_baseline:
+    elif not (has_baseline or arguments.used_by):
         found = behaviour_tables(results)
         tables.print_behaviours(console, [t for t in found if t.grid.first_screen or t.is_own])
-    if verbose or not has_baseline:
+    if verbose or not (has_baseline or arguments.used_by):
         operators.print_grids(console, matrix, verbose)
         tables.print_topics(console, matrix, every_topic=verbose)
     explained, mentioned = [], []
@@ -208,6 +216,13 @@ def _print(
         if column.expected:
             print_changes(console, column.expected, column.run.results, column.title, verbose)
             print_vanished(console, [name for name, own in column.vanished.items() if not own])
+
+
+def _print_used(console: Console, results: Results, columns: list[_Column], verbose: bool) -> None:
+    """Nobody trains on the reference engine, so it is listed only if it stands alone."""
+    for column in [each for each in columns if each.run.target.family != REFERENCE] or columns:
+        items = (case.item for case in column.cases)
+        print_used_in_run(console, results, column.run, column.title, items, verbose)
 
 
 def _print_standing(

@@ -29,7 +29,7 @@ from conformance.render.report.quoting import readable, readable_replacement, sh
 from conformance.render.report.shelves import Shelf, shelves
 from conformance.render.report.upstream import upstream_url
 from conformance.render.terminal import printable
-from conformance.render.verdicts import downgrades
+from conformance.render.verdicts import caveats
 from conformance.results import HARVEST, Result, Results, TargetInfo, case_name
 from conformance.results.reproducing import repro_options
 from conformance.search import (
@@ -109,7 +109,7 @@ def html_report(
         place=partial(_place, _case_names(listed)),
         command=partial(_command, results),
         targets=[run.target for run in results.runs],
-        downgrades=list(downgrades(results)),
+        caveats=list(caveats(results)),
         releases=releases,
         plans=plans,
         advice=ADVICE,

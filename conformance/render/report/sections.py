@@ -42,7 +42,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
-from conformance.render.verdicts import downgrades
+from conformance.render.verdicts import caveats
 from conformance.results import Result, Results, Run
 from conformance.results.values import shortened, show_apart
 
@@ -55,7 +55,7 @@ def report_outline(results: Results) -> Iterator[Block]:
     compact = len(results.runs) > _MOST_TARGETS_IN_FULL
     yield Heading(1, "Autograd conformance")
     yield Paragraph((f"{matrix.size}. Every figure counts cases.",))
-    yield from (Paragraph((line,)) for line in downgrades(results))
+    yield from (Paragraph((line,)) for line in caveats(results))
     yield from plan_outline(results)
     yield Heading(2, "Scores")
     yield from totals_outline(matrix, results.runs)
