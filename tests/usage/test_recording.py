@@ -80,6 +80,7 @@ def scripted(x):
     return torch.cos(x)
 
 scripted(x)
+torch.optim.AdamW([x]).step()
 """
 
 
@@ -129,6 +130,8 @@ def test_transforms_and_compiled_code_show_their_operators(record):
     assert of_kind(calls, "operator") == marked("train.py", TRANSFORMS)
     features = {name for name, _ in of_kind(calls, "feature")}
     assert {"func.grad", "func.vmap", "func.jvp", "compile", "autocast"} <= features
+    assert "optim.Optimizer" in features
+    assert "no_grad" not in features
     assert ("a call of TorchScript", "train.py:19") in of_kind(calls, "feature")
     assert ("a pass with create_graph", "train.py:11") in of_kind(calls, "feature")
     assert ending.endswith("ran to its end.")

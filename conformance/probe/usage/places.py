@@ -8,6 +8,7 @@ from typing import Iterable
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
 PYTORCH = ("torch", "functorch")
+_PASSING_ON = {("torch", "__init__"), ("conformance", "watched")}
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -51,7 +52,7 @@ class Places:
 
 def is_pytorchs_own(caller: FrameType | None) -> bool:
     """An optimizer's use of no_grad is not the script's, but its call of its base class is."""
-    while caller and caller.f_code.co_name == "__init__" and _package(caller) in PYTORCH:
+    while caller and (_package(caller), caller.f_code.co_name) in _PASSING_ON:
         caller = caller.f_back
     return caller is None or _package(caller) in (*PYTORCH, "conformance")
 
