@@ -11,13 +11,14 @@ from functools import partial
 from conformance.checking import points
 from conformance.checking.explaining import explained
 from conformance.checking.harness import MOST_CALLS, Harness, OutOfCalls
-from conformance.checking.magnitudes import at_large_magnitudes, in_dtype
+from conformance.checking.large_inputs import at_large_magnitudes, in_dtype
 from conformance.checking.outcome import CheckResult, Judgement, brief
 from conformance.checking.preparing import Setting, UndecidedError, prepared
 from conformance.laws import LAWS, Call, Finding, Oracle, Subject, recipes
 from conformance.laws.calls import absence_in
 from conformance.laws.directions import measured
 from conformance.laws.findings import Question
+from conformance.laws.magnitudes import gradient_against
 from conformance.laws.precision import FORMATS
 from conformance.results import Verdict
 
@@ -158,8 +159,7 @@ class _Judge:
 
     def _of_dwarfed_inputs(self) -> Judgement:
         for oracle in map(self._measured, points.dwarfed(self._oracle.call)):
-            question = Question("gradient", recipes.gradient, oracle.call.inputs)
-            finding = question.against_oracle(oracle.call.gradient, oracle.gradient)
+            finding = gradient_against(oracle, "gradient")
             if finding.misses and points.is_linear(oracle, finding.misses[0]):
                 return explained(finding, oracle, self._harness)
         return _HOLDS

@@ -19,25 +19,49 @@ from conformance.laws.subjects import DRAWN, ORDINARY, Expression, Subject
 from conformance.laws.varied import Outcome, together
 
 
-class _Move(NamedTuple):
-    """Of all inputs from the ordinary point."""
+class Move(NamedTuple):
+    """From the ordinary point. A power of two keeps an input's signs, zeros and ties."""
 
     power_of_2: int
     offset: float = 0.0
+    only: int | None = None
+    """The one input that is scaled, or else all are moved."""
 
     def __str__(self) -> str:
         scaled = f"2^{self.power_of_2} x" if self.power_of_2 else "x"
         return f"{scaled} {'-+'[self.offset > 0]} {abs(self.offset):g}" if self.offset else scaled
 
-    def of(self, x: Any) -> Any:
-        return x * 2.0**self.power_of_2 + self.offset
+    def of(self, call: Call) -> Subject:
+        factor = 2.0**self.power_of_2
+        if self.only is None:
+            return call.subject_at(mapped(lambda x: x * factor + self.offset, call.x))
+        own = call.within(call.x, self.only)
+        return call.subject_at(mapped(lambda x, part: x - part + part * factor, call.x, own))
 
 
 # Where exp or a square overflows, where a guard against 0 acts, and where one sign saturates.
-_TAILS = (_Move(6), _Move(-14), _Move(-40), _Move(-2, 20), _Move(-2, -20))
-_IN_FLOAT64 = (*_TAILS, _Move(9), _Move(20), _Move(0, 1000), _Move(0, -1000))
-_IN_FLOAT32 = (*_TAILS, _Move(80), _Move(-80), _Move(0, 200), _Move(0, -200))
+_TAILS = (Move(6), Move(-14), Move(-40), Move(-2, 20), Move(-2, -20))
+_IN_FLOAT64 = (*_TAILS, Move(9), Move(20), Move(0, 1000), Move(0, -1000))
+_IN_FLOAT32 = (*_TAILS, Move(80), Move(-80), Move(0, 200), Move(0, -200))
 _IN_A_TAIL = 0.02  # float32 loses digits there in any formula, and others on each processor.
+_LARGE = (16.0, 256.0, 8192.0)  # exp overflows float16, float32 and float64 below these.
+
+
+def enlargements(call: Call, index: int) -> list[Move]:
+    """For a point that is not the table's, whose inputs may have any size to begin with."""
+    size = largest_of(call.within(call.x, index))
+    powers = (math.floor(math.log2(large / size)) for large in _LARGE if size)
+    return [Move(power, only=index) for power in powers if 1 <= power <= 40]
+
+
+def narrowed(call: Call, real: str, error: float = 0.0) -> Oracle:
+    """For the call in a narrower dtype, whose truth is its own gradient at the same numbers."""
+    return Plain(call.varied(call.variant._replace(real=real)), is_trusted=True, error=error)
+
+
+def gradient_against(truth: Oracle, label: str, **manner: Any) -> Finding:
+    question = Question(label, recipes.gradient, truth.call.inputs, **manner)
+    return question.against_oracle(truth.call.gradient, truth.gradient)
 
 
 def _has_tails(subject: Subject) -> bool:
@@ -64,7 +88,7 @@ def float32_range(call: Call, oracle: Oracle) -> list[Finding]:
     return together("gradient of small and large inputs in float32", outcomes, call, oracle)
 
 
-def _at_each(moves: Sequence[_Move], real: str, call: Call) -> Iterator[Outcome]:
+def _at_each(moves: Sequence[Move], real: str, call: Call) -> Iterator[Outcome]:
     """A call may refuse such numbers in any words."""
     if not call.is_double:
         raise NotImplementedError("the tails are measured in float64, which the target lacks")
@@ -73,21 +97,17 @@ def _at_each(moves: Sequence[_Move], real: str, call: Call) -> Iterator[Outcome]
             own = attempt(partial(_oracle, call, move, real))
             if isinstance(own, Exception):
                 raise NotImplementedError(f"the call is refused at {move}: {own}")
-            label, slots = f"gradient at {move}", own.call.inputs
-            question = Question(label, recipes.gradient, slots, is_brief=True, oracle=own)
-            yield question.against_oracle(own.call.gradient, own.gradient)
+            yield gradient_against(own, f"gradient at {move}", is_brief=True, oracle=own)
         except NotImplementedError as lack:
             yield lack
 
 
-def _oracle(call: Call, move: _Move, real: str) -> Oracle:
-    subject = call.subject_at(mapped(move.of, call.x))._replace(kind=DRAWN, method=None)
+def _oracle(call: Call, move: Move, real: str) -> Oracle:
+    subject = move.of(call)._replace(kind=DRAWN, method=None)
     moved = Call(call.torch, subject, call.variant)
     if move.offset and _is_tiny_and_precise(moved):
         moved = Call(call.torch, _magnified(subject, largest_of(moved.y)), call.variant)
-    if real == "float64":
-        return Directions(moved)
-    return Plain(moved.varied(call.variant._replace(real=real)), is_trusted=True, error=_IN_A_TAIL)
+    return Directions(moved) if real == "float64" else narrowed(moved, real, _IN_A_TAIL)
 
 
 def _is_tiny_and_precise(call: Call) -> bool:
