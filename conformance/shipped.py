@@ -16,10 +16,11 @@ class Suite(StrEnum):
     CORE = "core"
     OPERATORS = "operators"
     COMPILED = "compiled"
+    TOGETHER = "together"
 
 
 ALL_SUITES = "all"
-_BY_TOPIC = {"operator": Suite.OPERATORS, "compiled": Suite.COMPILED}
+_BY_TOPIC = {"operator": Suite.OPERATORS, "compiled": Suite.COMPILED, "together": Suite.TOGETHER}
 
 
 def suite_of(name: str) -> Suite:

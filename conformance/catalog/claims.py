@@ -18,6 +18,7 @@ from conformance.catalog.source import Label, Part, SpecFile
 from conformance.errors import UsageError
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.results import Role, topic_of
+from conformance.shipped import Suite
 
 GENERATED = "generated"
 INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
@@ -63,6 +64,11 @@ class Claim(_Facts):
     @property
     def is_law(self) -> bool:
         return bool(self.role(self.cases[0]).subject)
+
+    @property
+    def is_scripted_by_case(self) -> bool:
+        """Its cases are generated, so the target writes a reproducer for one of them."""
+        return self.is_law or self.roles.usual.suite == Suite.TOGETHER
 
     @property
     def topic(self) -> str:

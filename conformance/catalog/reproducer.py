@@ -61,6 +61,15 @@ def reproducer(
     return "\n\n\n".join(["\n".join(header), *loader, *helpers, *runner, *body, calls]) + "\n"
 
 
+def with_stand_ins(code: str) -> str:
+    """A flat script, from code that calls our API and takes `torch` for granted."""
+    used = _names(code, list(API)) | {"as_lists"}
+    texts = (text for name, text in HELPERS.items() if name in used)
+    helpers = "\n\n\n".join(text.format(word="expected", read="value.tolist()") for text in texts)
+    imports = "\n".join(["import torch", *standard_imports(helpers + code)])
+    return "\n\n\n".join([imports, helpers, code])
+
+
 def _foreign_import(claim: Claim, part: Part) -> list[str]:
     if isinstance(part.node, ast.Import):
         return [f"import {ast.unparse(each)}" for each in part.node.names if each.name != PACKAGE]

@@ -22,7 +22,7 @@ def find(
     worker: Worker, catalog: Catalog, claim: Claim, cases: Sequence[str], docs: Sequence[Path]
 ) -> Finding:
     result = _first_failure(worker, catalog, claim, cases)
-    if claim.is_law:
+    if claim.is_scripted_by_case:
         script = law_script(worker, claim, result)
     else:
         script = retargeted(short_script(claim, result), loading_of(worker.target, portable=False))

@@ -54,7 +54,9 @@ def execute(arguments: argparse.Namespace) -> int:
     listed = [claim for claim in catalog.claims.values() if name in ("", claim.topic)]
     if form and listed and name not in catalog.claims:
         raise UsageError(f"{form} needs the id of one claim, such as {listed[0].id}")
-    if arguments.case and not (arguments.issue or (form and catalog.claim(name).is_law)):
+    if arguments.case and not (
+        arguments.issue or (form and catalog.claim(name).is_scripted_by_case)
+    ):
         raise UsageError("--case goes with --repro and a law, or with --issue")
     if arguments.faults:
         causes = load_faults(catalog.folders).worst_of_each_cause
@@ -90,7 +92,7 @@ def _about(claim: Claim, catalog: Catalog, arguments: argparse.Namespace) -> str
     basis = bases(catalog)[claim.id]
     if not arguments.repro:
         return _description(claim, basis, catalog)
-    if claim.is_law:
+    if claim.is_scripted_by_case:
         return _measured_reproducer(claim, catalog, arguments.case, arguments.target)
     return reproducer_for(claim, basis, arguments.target)
 
@@ -102,7 +104,7 @@ def _issue(claim: Claim, catalog: Catalog, arguments: argparse.Namespace) -> str
     if arguments.case is not None:
         cases = _cases_named(claim, arguments.case)
     else:
-        cases = [telling_case(claim, catalog)] if claim.is_law else list(claim.cases)
+        cases = [telling_case(claim, catalog)] if claim.is_scripted_by_case else list(claim.cases)
     with started([arguments.target or "torch"]) as (worker,):
         return issue_markdown(find(worker, catalog, claim, cases, arguments.docs or []))
 
@@ -128,10 +130,11 @@ def _cases_named(claim: Claim, text: str) -> list[str]:
 
 
 def _cases(claim: Claim) -> str:
-    if not claim.is_law:
+    if not claim.is_scripted_by_case:
         return ", ".join(claim.cases)
     operators = {claim.role(case).subject for case in claim.cases}
-    return f"{len(claim.cases):,} of {len(operators)} operators, such as {claim.cases[0]}"
+    whose = f" of {len(operators)} operators" * claim.is_law
+    return f"{len(claim.cases):,}{whose}, such as {claim.cases[0]}"
 
 
 def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
@@ -144,7 +147,7 @@ def _description(claim: Claim, basis: Basis, catalog: Catalog) -> str:
         ("cases", _cases(claim)),
         ("source", claim.location),
         *(("known fault", text) for text in dict.fromkeys(fault.summary for fault in faults)),
-        ("reproduce", reproduce_command(claim.id, "CASE" * claim.is_law) + specs),
+        ("reproduce", reproduce_command(claim.id, "CASE" * claim.is_scripted_by_case) + specs),
     ]
     table = "".join(f"  {label:12}{text}\n" for label, text in rows if text)
     said = "\n  ".join(filter(None, [claim.statement, refutation(claim, catalog.faults)]))

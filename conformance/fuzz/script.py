@@ -17,6 +17,10 @@ import importlib, sys
 
 torch = importlib.import_module(sys.argv[1] if sys.argv[1:] else {default!r})
 """
+_CHECKPOINT = """\
+if not hasattr(getattr(torch, "utils", None), "checkpoint"):
+    importlib.import_module(torch.__name__ + ".utils.checkpoint")
+"""
 _GUARDED = """\
 try:
 {body}
@@ -40,6 +44,8 @@ def script(finding: Finding, targets: Sequence[Target]) -> str:
     lost = any(execution.lost for execution in trial.executions)
     head = [_comment(finding, targets), _imports(targets)]
     definitions = definitions_for(trial.program)
+    if any("torch.utils" in each for each in definitions):
+        head.append(_CHECKPOINT)
     if definitions or trial.disagreements[0].label != ENDING or lost:
         head += [PRELUDE, *definitions]
     if lost or any(RAISES in disagreement.values for disagreement in trial.disagreements):

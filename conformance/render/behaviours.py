@@ -130,7 +130,12 @@ def _implied(results: Results, present: Mapping[Key, Result], shown: set[str]) -
     """A claim whose cases are all named row/column needs no file to be a table."""
     cases: dict[str, list[str]] = {}
     for result in present.values():
-        if not (result.claim in shown or result.role.subject or result.role.setting):
+        if not (
+            result.claim in shown
+            or result.role.subject
+            or result.role.setting
+            or result.role.is_control
+        ):
             cases.setdefault(result.claim, []).append(result.case)
     for id, names in cases.items():
         named = [name.rpartition("/") for name in names]

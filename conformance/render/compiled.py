@@ -89,7 +89,7 @@ def survival_table(results: Results) -> SurvivalTable:
     for title, run in zip(results.titles, results.runs, strict=True):
         by_key = {result.key: result for result in run.results if not result.role.subject}
         for each in sorted(run.results, key=lambda result: result.role.variant):
-            if each.role.control:
+            if each.role.control and not each.role.beside:
                 cells = columns.setdefault(Setup(title, each.role.variant), {})
                 cells[each.claim] = survival(by_key.get((each.claim, each.role.control)), each)
     behaviours = [

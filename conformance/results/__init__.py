@@ -91,6 +91,8 @@ class Role:
     """Which of the subject's calls it is, or which kind of its setting."""
     setting: str = ""
     """What the case runs under, such as torch.compile."""
+    beside: str = ""
+    """The other feature that the case brings together with that setting."""
     control: str = ""
     """The case of the same claim that runs without that setting."""
     is_control: bool = False
@@ -159,7 +161,8 @@ class Result:
 
     @property
     def reproduce(self) -> str:
-        return reproduce_command(self.claim, self.smallest or self.case * bool(self.role.subject))
+        is_one_of_many = bool(self.role.subject or self.role.beside)
+        return reproduce_command(self.claim, self.smallest or self.case * is_one_of_many)
 
     @property
     def mismatches(self) -> tuple[Observation, ...]:

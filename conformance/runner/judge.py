@@ -116,8 +116,9 @@ def _observation(claim: Claim, raw: dict[str, Any], checks_wording: bool) -> Obs
 
 
 def _unexpected_exception(claim: Claim, failure: dict[str, Any]) -> Observation:
+    line = failure["line"]
     return Observation(
-        label=claim.file.statement_at(failure["line"]) if failure["line"] else "a thread",
+        label=claim.file.statement_at(line) if line else failure.get("label", "a thread"),
         observed={"raises": failure["type"]},
         documented=NO_EXCEPTION,
         matches=False,

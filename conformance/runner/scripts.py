@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from conformance.catalog import Catalog, Claim
+from conformance.catalog.reproducer import with_stand_ins
 from conformance.catalog.script_target import retargeted
 from conformance.errors import UsageError
 from conformance.results import Result, Run
@@ -43,7 +44,10 @@ def law_script(worker: Worker, claim: Claim, result: Result, portable: bool = Fa
     (reply,) = worker.map("cases:write_reproducer", [case_item(claim, result.case) | finding])
     if not isinstance(reply, Reply):
         raise UsageError(f"no reproducer for {result.name} on {worker.info.title}: {reply.cause}")
-    return retargeted(reply.value, loading_of(worker.target, portable))
+    loading = loading_of(worker.target, portable)
+    if claim.is_law:
+        return retargeted(reply.value, loading)
+    return "from __future__ import annotations\n" + retargeted(with_stand_ins(reply.value), loading)
 
 
 def case_reproducers(
@@ -67,7 +71,8 @@ def law_reproducers(worker: Worker, catalog: Catalog, run: Run) -> dict[str, str
 
     by_law: dict[str, list[Result]] = {}
     for result in run.results:
-        if result.role.subject and catalog.claims[result.claim].has_helpers:
+        claim = catalog.claims[result.claim]
+        if claim.is_scripted_by_case and claim.has_helpers:
             by_law.setdefault(result.claim, []).append(result)
     scripts = dict.fromkeys(by_law, "")
     for id, results in by_law.items():

@@ -222,3 +222,15 @@ def the_nan_check_follows_the_mode_during_backward(torch: Torch) -> None:
         y = x.sqrt()
     y.backward()
     expect(x.grad, nan)
+
+
+@claim("anomaly.batched-gradients", docs=("torch.autograd.detect_anomaly", "torch.autograd.grad"))
+def a_batch_of_gradients_passes_the_check(torch: Torch) -> None:
+    """Anomaly mode lets a batched backward pass with no NaN give its usual gradients."""
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    y, rows = x * x, torch.eye(2)
+    (outside,) = torch.autograd.grad(y, x, rows, retain_graph=True, is_grads_batched=True)
+    expect(outside, [[2.0, 0.0], [0.0, 4.0]])
+    with torch.autograd.detect_anomaly():
+        (inside,) = torch.autograd.grad(y, x, rows, is_grads_batched=True)
+    expect(inside, [[2.0, 0.0], [0.0, 4.0]])

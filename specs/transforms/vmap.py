@@ -302,3 +302,15 @@ def rearrange_follows_its_pattern(torch: Torch) -> None:
     expect(rearrange(rows, "a b -> () (b a)"), [[1, 4, 2, 5, 3, 6]])
     expect(rearrange(rows.reshape(1, 6), "() (a b) -> a b", b=2), [[1, 2], [3, 4], [5, 6]])
     expect(rearrange([rows[1], rows[0]], "a b -> (a b)"), [4, 5, 6, 1, 2, 3])
+
+
+@claim("vmap.module-backward-hook", docs=(VMAP, "torch.nn.Module.register_full_backward_hook"))
+def a_module_keeps_its_backward_hook(torch: Torch) -> None:
+    """A module's backward hook changes the gradient under vmap as it does in a loop."""
+    module = torch.nn.Tanh()
+    module.register_full_backward_hook(lambda module, inputs, outputs: (inputs[0] * 10,))
+    x = torch.zeros(2, requires_grad=True)
+    looped = torch.stack([module(sample) for sample in x])
+    expect(torch.autograd.grad(looped.sum(), x), [[10.0, 10.0]])
+    mapped = torch.func.vmap(module)(x)
+    expect(torch.autograd.grad(mapped.sum(), x), [[10.0, 10.0]])

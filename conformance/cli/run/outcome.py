@@ -38,6 +38,7 @@ from conformance.render.closing import print_closing
 from conformance.render.known import print_known
 from conformance.render.matrix import Matrix, arrange
 from conformance.render.plan import print_plan
+from conformance.render.together import print_feature_grids
 from conformance.render.usage import print_used_in_run
 from conformance.results import REFERENCE, Result, Results, Run, Verdict, is_selected
 from conformance.results.causes import by_cause
@@ -199,6 +200,7 @@ def _print(
         found = behaviour_tables(results)
         tables.print_behaviours(console, [t for t in found if t.grid.first_screen or t.is_own])
     if verbose or not (has_baseline or arguments.used_by):
+        print_feature_grids(console, results)
         operators.print_grids(console, matrix, verbose)
         tables.print_topics(console, matrix, every_topic=verbose)
     explained, mentioned = [], []

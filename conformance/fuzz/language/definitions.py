@@ -167,6 +167,57 @@ class Dirty(torch.autograd.Function):
     @staticmethod
     def jvp(ctx, tangent):
         return tangent.mul_(2)
+
+def checkpointed(x, y, reentrant):
+    def region(x, y):
+        calls.append(["region", torch.is_grad_enabled()])
+        return x * y * x
+    return torch.utils.checkpoint.checkpoint(region, x, y, use_reentrant=reentrant)
+
+def packed(x, y, factor):
+    hooks = torch.autograd.graph.saved_tensors_hooks
+    with hooks(lambda saved: saved.detach().clone(), lambda kept: kept * factor):
+        return x * y
+
+def batch_of_one(x, y):
+    return torch.func.vmap(lambda x, y: x * y)(x.unsqueeze(0), y.unsqueeze(0))[0].clone()
+
+def batched_function(x):
+    class Batched(torch.autograd.Function):
+        generate_vmap_rule = True
+        @staticmethod
+        def forward(x):
+            return x * x
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            ctx.save_for_backward(*inputs)
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * ctx.saved_tensors[0] * 3
+    return torch.func.vmap(Batched.apply)(torch.stack([x, x * 2])).sum(0)
+
+def beside_no_grad(x, y):
+    from concurrent.futures import ThreadPoolExecutor
+    with ThreadPoolExecutor(1) as other:
+        other.submit(torch.set_grad_enabled, False).result()
+        result = x * y
+        calls.append(["other thread", other.submit(torch.is_grad_enabled).result()])
+    return result
+
+def backward_in_thread(root):
+    from concurrent.futures import ThreadPoolExecutor
+    with ThreadPoolExecutor(1) as other:
+        other.submit(root.backward).result()
+
+def overlapping_passes(first, second):
+    from concurrent.futures import ThreadPoolExecutor
+    with ThreadPoolExecutor(1) as other:
+        first.register_hook(lambda _: other.submit(second.backward, retain_graph=True).result())
+        first.backward(retain_graph=True)
+
+def backward_in_anomaly_mode(root):
+    with torch.autograd.detect_anomaly(check_nan=False):
+        root.backward(retain_graph=True)
 """
 
 _BY_NAME = {re.split(r"[ (]", block)[1]: block.strip() + "\n" for block in _SOURCE.split("\n\n")}

@@ -50,6 +50,7 @@ class Trait(Flag):
     CLEARS_GRAD = auto()
     CUSTOM = auto()  # applies a custom Function
     DIVIDES_BY_LITERAL = auto()  # which may be zero
+    BACKWARD_ONLY = auto()  # nothing says what it does with a dual tensor
 
 
 class Precision(IntEnum):
@@ -103,7 +104,8 @@ class Form:
         """At a pole, each formula for a tangent has NaNs of its own. Whether a .grad keeps its
         tangent depends on how it was stored."""
         reads_grad = self.action is Action.GRAD_FIELD and self.results > 0
-        return PLAIN in self.needs or Trait.DIVIDES_BY_LITERAL in self.traits or reads_grad
+        is_marked = bool(self.traits & (Trait.DIVIDES_BY_LITERAL | Trait.BACKWARD_ONLY))
+        return PLAIN in self.needs or is_marked or reads_grad
 
     def shares_operation_with(self, other: "Form") -> bool:
         return bool(self.operation) and self.operation == other.operation
@@ -301,6 +303,23 @@ FORMS = (
          definition="HalfMarked", traits=_T.CUSTOM),
     Form("{r} = Identity.apply({x})", _A.VIEW, weight=0.5, definition="Identity", traits=_T.CUSTOM),
     Form("Dirty.apply({x})", _A.WRITE, gives=EXACT, definition="Dirty", traits=_T.CUSTOM),
+    # Features that should change nothing, and threads that overlap in a fixed order
+    Form("{r} = checkpointed({x}, {y}, {k})", _A.COMPUTE, shapes.broadcast, (False, True),
+         gives=EXACT, weight=2, curved=True, definition="checkpointed", traits=_T.BACKWARD_ONLY),
+    Form("{r} = packed({x}, {y}, {k})", _A.COMPUTE, shapes.broadcast, (1.0, 2.0), gives=EXACT,
+         curved=True, definition="packed", traits=_T.BACKWARD_ONLY),
+    Form("{r} = batch_of_one({x}, {y})", _A.COMPUTE, shapes.broadcast, gives=EXACT, weight=0.7,
+         curved=True, definition="batch_of_one", traits=_T.BACKWARD_ONLY),
+    Form("{r} = batched_function({x})", _A.COMPUTE, gives=EXACT, weight=0.4, curved=True,
+         definition="batched_function", traits=_T.CUSTOM | _T.BACKWARD_ONLY),
+    Form("{r} = beside_no_grad({x}, {y})", _A.COMPUTE, shapes.broadcast, gives=EXACT, weight=0.4,
+         curved=True, definition="beside_no_grad"),
+    Form("backward_in_thread({x}.sum())", _A.BACKWARD, weight=0.5,
+         definition="backward_in_thread", traits=_T.SUMS),
+    Form("overlapping_passes({x}.sum(), {y}.sum())", _A.BACKWARD, shapes.scalar, weight=0.7,
+         definition="overlapping_passes", traits=_T.SUMS | _T.RETAINS_GRAPH),
+    Form("backward_in_anomaly_mode({x}.sum())", _A.BACKWARD, weight=0.5,
+         definition="backward_in_anomaly_mode", traits=_T.SUMS | _T.RETAINS_GRAPH),
     # Forward mode
     DUAL,
 )

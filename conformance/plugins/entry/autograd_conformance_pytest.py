@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--conformance-suite",
         action="append",
-        choices=["core", "operators", "compiled", "all"],
+        choices=["core", "operators", "compiled", "together", "all"],
         help="the shipped claims to collect; repeat it for more (default: core)",
     )
     group.addoption(

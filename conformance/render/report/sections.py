@@ -42,6 +42,7 @@ from conformance.render.report.outline import (
     Paragraph,
     Table,
 )
+from conformance.render.together import together_section
 from conformance.render.verdicts import caveats
 from conformance.results import Result, Results, Run
 from conformance.results.values import shortened, show_apart
@@ -63,6 +64,7 @@ def report_outline(results: Results) -> Iterator[Block]:
     yield from topics_outline(matrix, compact)
     yield from behaviours_outline(behaviour_tables(results))
     yield from compiled_section(survival_table(results))
+    yield from together_section(results)
     yield from _failures(matrix, results.runs, compact)
     yield from operators_outline(matrix)
     if releases := release_notes(results):

@@ -5,7 +5,9 @@ from typing import Any
 
 from ... import trees
 from ...autograd.function import Function
+from ...batches import all_examples, loops_of
 from ...graph import Gradients, Hook
+from ...lacks import refuse
 from ...tensors import Tensor
 
 
@@ -30,6 +32,8 @@ class BackwardHookFunction(Function):
 def _watch(values: tuple[Any, ...], hook: Callable[[Gradients], Gradients]) -> tuple[Any, ...]:
     """Arrange for `hook` to see, and replace, the gradients of all these values at once."""
     places = [at for at, value in enumerate(values) if isinstance(value, Tensor)]
+    if loops_of(values) and any(each.requires_grad for each in all_examples(values)):
+        refuse("a module's backward hooks on a batch")
     if not any(values[at].requires_grad for at in places):
         return values
     watched = dict(
