@@ -17,6 +17,7 @@ class SavedTensor:
         edge = tensor.gradient_edge()
         self._owner = weakref.ref(owner)
         self._was_leaf = tensor.history is None
+        self._required_grad = tensor.requires_grad
         self._is_output = is_output and not self._was_leaf
         # An output leads back to the node that saves it: a strong link would be a cycle.
         self._node = weakref.ref(edge.node) if edge else lambda: None
@@ -80,4 +81,6 @@ class SavedTensor:
             tensor.wants_grad, tensor.accumulator = True, weakref.ref(node)
         elif node is not None:
             tensor.history = GradientEdge(node, self._output_nr)
+        else:  # A view made under no_grad requires grad, although no edge leads from it.
+            tensor.wants_grad = self._required_grad
         return tensor

@@ -58,6 +58,8 @@ def make_view(name: str, source: Tensor, arrange: Arrange, rule: Rule | None = N
     """Without a rule, the gradient is spread over the elements that the view shows."""
 
     def backward(grad: Tensor) -> Tensor:
+        # The zeros that it is spread over are a normal tensor, so autograd sees the operation.
+        grad = grad.clone() if grad.is_inference() else grad
         return spread(grad, arrange(positions(form)), form)
 
     form = source.form

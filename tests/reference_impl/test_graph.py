@@ -234,3 +234,21 @@ def test_a_leaf_given_data_of_another_shape_gets_a_gradient_of_that_shape(x):
     x.data = torch.ones(3)
     (x * 3).sum().backward()
     assert (x.grad.tolist(), old_graph.shape) == ([3.0, 3.0, 3.0], (2,))
+
+
+def test_a_slice_keeps_the_graph_of_a_gradient_that_is_an_inference_tensor():
+    x = torch.ones(2, requires_grad=True)
+    with torch.inference_mode():
+        gradient = torch.ones(1, requires_grad=True)
+    x[1:].backward(gradient, create_graph=True)
+    assert (x.grad.tolist(), x.grad.requires_grad) == ([0.0, 1.0], True)
+
+
+def test_a_view_made_under_no_grad_still_requires_grad_once_hooks_unpack_it():
+    x = torch.ones(1, requires_grad=True)
+    with torch.no_grad():
+        view = x.view_as(x)
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda packed: packed):
+        y = x * view
+    (slope,) = torch.autograd.grad(y, x, create_graph=True)
+    assert slope.requires_grad

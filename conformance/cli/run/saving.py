@@ -29,13 +29,14 @@ def save(path: Path, results: Results, catalog: Catalog, workers: Sequence[Worke
 def _with_reproducers(run: Run, results: Results, catalog: Catalog, worker: Worker) -> Run:
     """For each refuted cell of the operators' grid, and for the first steps of the work plan."""
     examples = [step.example for step in work_plan(results, run)[:MOST_IN_REPORTS]]
-    of_laws = [each for each in (*examples, *_one_for_each_cell(run)) if each.role.subject]
+    wanted = (*examples, *_one_for_each_cell(run))
+    of_laws = [each for each in wanted if catalog.claims[each.claim].is_scripted_by_case]
     heavy = [each for each in of_laws if each.role.is_heavy]
     light = [each for each in of_laws if not each.role.is_heavy]
     scripts = case_reproducers(worker, catalog, light + heavy[:_MOST_HEAVY])
     loading = loading_of(worker.target, portable=True)
     for each in examples:
-        if not each.role.subject:
+        if not catalog.claims[each.claim].is_scripted_by_case:
             claim, basis = catalog.claims[each.claim], results.claim(each.claim).basis
             scripts[each.key] = reproducer(claim, basis, loading, generated_inputs(each))
     found = (replace(r, reproducer=scripts[r.key]) if r.key in scripts else r for r in run.results)
