@@ -210,3 +210,52 @@ def nan_in_backward(torch: Torch) -> None:
     expect(x.grad, [float("nan")])
     with torch.autograd.detect_anomaly(), raises(RuntimeError, like="nan"):
         y.backward()
+
+
+@claim("dual")
+def dual(torch: Torch) -> None:
+    forward_ad = torch.autograd.forward_ad
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    with forward_ad.dual_level():
+        h = forward_ad.make_dual(x, torch.tensor([3.0, 5.0]))
+        y = h * h
+        expect(forward_ad.unpack_dual(y).tangent, [6.0, 20.0])
+        y.sum().backward()
+    expect(x.grad, [2.0, 4.0])
+
+
+@claim("writing-function")
+def writing_function(torch: Torch) -> None:
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            ctx.mark_dirty(x)
+            return x.mul_(2)
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return grad * 5
+
+    def region(x: Any) -> Any:
+        h = x.clone()
+        Double.apply(h[1:])
+        return h * h
+
+    x = torch.tensor([1.0, 2.0], requires_grad=True)
+    y = region(x)
+    y.sum().backward()
+    expect(x.grad, [2.0, 40.0])
+
+
+@claim("left-alone")
+def left_alone(torch: Torch) -> None:
+    def region(x: Any, unused: Any, cut: Any) -> Any:
+        return x * x + cut.detach()
+
+    x = torch.tensor([[1.0, 2.0], [3.0, 4.0]], dtype=torch.float64, requires_grad=True)
+    unused, cut = torch.ones(1, requires_grad=True), torch.ones(1, requires_grad=True)
+    gradient = torch.ones(2, 2, dtype=torch.float64)
+    y = region(x, unused, cut)
+    y.backward(gradient)
+    expect([x.grad, unused.grad, cut.grad], [[[2.0, 4.0], [6.0, 8.0]], None, None])
+    expect(gradient, [[1.0, 1.0], [1.0, 1.0]])

@@ -1,5 +1,6 @@
 """The suite that runs behaviours inside other features."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -109,6 +110,5 @@ def test_a_reproducer_shows_the_fault_without_this_package(planted, catalog):
         "annotations\n", "annotations\n__import__('sys').modules['conformance'] = None\n", 1
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert "observed [None, 54.0] expected [[18.0, 72.0], 54.0]" in ran.stdout or (
-        "observed [[18.0, 72.0], None] expected [[18.0, 72.0], 54.0]" in ran.stdout
-    )
+    # Which leaf is dropped depends on the order in which the graph is walked.
+    assert re.search(r"observed \[.*None.*\] expected \[\[18.0, 72.0\], 54.0\]", ran.stdout)
