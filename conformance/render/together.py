@@ -35,7 +35,7 @@ def _tally(run: Run) -> dict[tuple[str, str], Counter[Survival]]:
     controls = {each.key: each for each in run.results if each.role.is_control}
     tally: dict[tuple[str, str], Counter[Survival]] = defaultdict(Counter)
     for each in run.results:
-        if each.role.beside:
+        if each.role.beside and each.role.control:
             outcome = survival(controls.get((each.claim, each.role.control)), each)
             tally[each.role.beside, each.role.setting][outcome] += 1
     return tally

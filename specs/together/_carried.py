@@ -62,8 +62,10 @@ def random_state(torch: Torch) -> None:
     torch.rand(3)
     before = torch.get_rng_state()
     y.sum().backward()
+    following = torch.rand(3)
+    torch.set_rng_state(before)
     expect(torch.allclose(x.grad, y), True)
-    expect(torch.equal(torch.get_rng_state(), before), True)
+    expect(torch.equal(torch.rand(3), following), True)
 
 
 @claim("grad-mode")

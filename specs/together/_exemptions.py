@@ -71,6 +71,7 @@ REENTRANT_FORWARD = Exemption(
         *("backward.nothing-to-free", "checkpoint.changed-path", "in-place.earlier-use"),
         *("hook-order.post-accumulate-mid-pass", "leaf.no-longer-a-leaf"),
         *("saved-hooks.copy-survives-change", "function.ctx-checked-on-access"),
+        "checkpoint.untracked-arguments",
     ),
 )
 OTHER_NODES = Exemption(
@@ -94,7 +95,8 @@ REFUSES_NAN = Exemption(
 THREAD_LOCAL = Exemption(
     "Hooks, modes and autocast belong to the thread that entered them.",
     NOTE,
-    SAVED_HOOKS + r"|autocast|Torch\w+Mode|GraphExecGroup|enforce_grad_layout_policy|meta",
+    SAVED_HOOKS
+    + r"|autocast|Torch\w+Mode|GraphExecGroup|enforce_grad_layout_policy|meta|\w+_early_stop",
 )
 PASS_HAS_EFFECTS = Exemption(
     "Each pass runs hooks and Functions again, and adds to a retained gradient.",
@@ -151,4 +153,9 @@ NESTED_PASS = Exemption(
 )
 GLOBAL_STATE = Exemption(
     "A region that reads global state may do otherwise when it is recomputed.", CHECKPOINT, "meta"
+)
+SEES_EVERY_NODE = Exemption(
+    "A creation hook sees each node that its thread makes, those of the feature too.",
+    "torch.autograd.graph.node_creation_hook",
+    "node_creation_hook",
 )

@@ -10,7 +10,7 @@ def role(case: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     # A worker's first case reads and rewrites core's files.
     shared = {"shares": behaviour.name, "is_heavy": True, "time": 6}
     if not features:
-        return {"is_control": True, **shared}
+        return {"is_control": True, "beside": behaviour.subject, **shared}
     return {
         "setting": features[0],
         "beside": features[1] if features[1:] else behaviour.subject,

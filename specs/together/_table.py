@@ -49,6 +49,7 @@ FEATURES = {
             may.MORE_OPERATIONS,
             may.REENTRANT_FORWARD,
             may.GLOBAL_STATE,
+            may.SEES_EVERY_NODE,
             may.OWN_THREAD,
         ),
     ),
@@ -56,10 +57,14 @@ FEATURES = {
     "tensor-hooks": Entry(kinds.TensorHooks, "register_hook"),
     "node-hooks": Entry(kinds.NodeHooks, "register_prehook", (may.HOLDS_GRADIENTS,)),
     "retain-graph": Entry(
-        kinds.RetainGraph, "retain_graph", (may.KEEPS_THE_GRAPH, may.NESTED_PASS)
+        kinds.RetainGraph,
+        "retain_graph",
+        (may.KEEPS_THE_GRAPH, may.NESTED_PASS, may.SEES_EVERY_NODE),
     ),
     "create-graph": Entry(
-        kinds.CreateGraph, "create_graph", (may.KEEPS_THE_GRAPH, may.RECORDS_THE_PASS)
+        kinds.CreateGraph,
+        "create_graph",
+        (may.KEEPS_THE_GRAPH, may.RECORDS_THE_PASS, may.SEES_EVERY_NODE),
     ),
     "inputs": Entry(kinds.NamedInputs, "inputs", (may.HAS_REENTRANT, may.ONLY_LEAVES)),
     "function": Entry(
@@ -67,8 +72,10 @@ FEATURES = {
     ),
     "function-mode": Entry(kinds.FunctionMode, "TorchFunctionMode"),
     "dispatch-mode": Entry(kinds.DispatchMode, "TorchDispatchMode"),
-    "forward-thread": Entry(kinds.ForwardThread, "Thread", (may.THREAD_LOCAL,)),
-    "backward-thread": Entry(kinds.BackwardThread, "", (may.THREAD_LOCAL_PASS,)),
+    "forward-thread": Entry(kinds.ForwardThread, "Thread", (may.THREAD_LOCAL, may.SEES_EVERY_NODE)),
+    "backward-thread": Entry(
+        kinds.BackwardThread, "", (may.THREAD_LOCAL_PASS, may.SEES_EVERY_NODE)
+    ),
     "vmap": Entry(
         kinds.BatchOfOne,
         "vmap",
@@ -80,7 +87,9 @@ FEATURES = {
             may.OWN_THREAD,
         ),
     ),
-    "second-call": Entry(kinds.SecondCall, "", (may.RUNS_AGAIN, may.MORE_OPERATIONS)),
+    "second-call": Entry(
+        kinds.SecondCall, "", (may.RUNS_AGAIN, may.MORE_OPERATIONS, may.SEES_EVERY_NODE)
+    ),
     "second-pass": Entry(kinds.SecondPass, "", (may.PASS_HAS_EFFECTS,)),
     "twice": Entry(kinds.Twice, ""),
 }

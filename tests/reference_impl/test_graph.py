@@ -240,8 +240,8 @@ def test_a_slice_keeps_the_graph_of_a_gradient_that_is_an_inference_tensor():
     x = torch.ones(2, requires_grad=True)
     with torch.inference_mode():
         gradient = torch.ones(1, requires_grad=True)
-    x[1:].backward(gradient, create_graph=True)
-    assert (x.grad.tolist(), x.grad.requires_grad) == ([0.0, 1.0], True)
+    (slope,) = torch.autograd.grad(x[1:], x, gradient, create_graph=True)
+    assert (slope.tolist(), slope.requires_grad) == ([0.0, 1.0], True)
 
 
 def test_a_view_made_under_no_grad_still_requires_grad_once_hooks_unpack_it():

@@ -336,3 +336,21 @@ def inference_mode_turns_multithreaded_backward_off(torch: Torch) -> None:
     with torch.inference_mode():
         expect(torch.autograd.is_multithreading_enabled(), False)
     expect(torch.autograd.is_multithreading_enabled(), True)
+
+
+@claim("inference-mode.tangent-under-a-mode", docs=("torch.inference_mode", "notes/extending"))
+def a_dispatch_mode_lets_an_inference_tensor_be_unpacked(torch: Torch) -> None:
+    """An inference tensor has no tangent, also under a dispatch mode that hands each call on."""
+
+    class HandsOn(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, call: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return call(*args, **(kwargs or {}))
+
+    forward_ad = torch.autograd.forward_ad
+    with torch.inference_mode():
+        x = torch.ones(2)
+    with forward_ad.dual_level():
+        expect(forward_ad.unpack_dual(x).tangent, None)
+        with HandsOn():
+            unpacked = forward_ad.unpack_dual(x)
+        expect(unpacked.tangent, None)
