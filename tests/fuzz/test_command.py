@@ -124,8 +124,8 @@ def test_a_target_that_can_run_no_program_is_refused(fuzzing):
     "fault",
     [
         "tensor = lambda *values, **options: 1 / 0",
-        "tensor = lambda *values, made=tensor, **options: os._exit(7) "
-        "if '<program>' in sys._getframe(1).f_code.co_filename else made(*values, **options)",
+        "tensor = lambda *values, **options: os._exit(7) "
+        "if '<program>' in sys._getframe(1).f_code.co_filename else 1 / 0",
         "Tensor.__getattribute__ = lambda x, name: object.__getattribute__(x, 'no_grad_field' "
         "if name == 'grad' and '<program>' in sys._getframe(1).f_code.co_filename else name)",
     ],
