@@ -54,7 +54,11 @@ def _sweep(arguments: argparse.Namespace) -> scores.Sweep:
     catalog = load_catalog(suites=(Suite.CORE, Suite.OPERATORS))
     cases = catalog.select(arguments.claims)
     core = [case for case in cases if suite_of(case[0].id) is Suite.CORE]
-    laws = [case for case in cases if case[0].id in _LAWS]
+    laws = [
+        (claim, case)
+        for claim, case in cases
+        if claim.id in _LAWS and not claim.role(case).is_generated
+    ]
     with engine_snapshot() as engine, ThreadPoolExecutor(max(arguments.jobs, 1)) as pool:
         check_patches(mutants, engine)
 
