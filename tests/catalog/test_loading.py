@@ -41,7 +41,10 @@ def test_a_spec_saved_on_windows_gives_the_same_results(project, encoding):
     path = project.claims(a="expect('é', 'e')")
     clean = project.run().results
     path.write_bytes(codecs.encode(path.read_text().replace("\n", " \r\n"), encoding))
-    assert project.run().results == clean
+    saved = project.run().results
+    # A reproducer quotes the source, and so keeps the spaces at the ends of its lines.
+    saved["a"]["reproducer"] = saved["a"]["reproducer"].replace(" \n", "\n")
+    assert saved == clean
 
 
 def test_a_reproducer_stands_alone_and_prints_both_values(project):

@@ -149,7 +149,7 @@ def test_a_baseline_excuses_its_own_failures_and_no_change(project):
 
 
 def test_a_suite_is_collected_only_on_request():
-    files = [BUILT_IN / "tensors" / "misnomer.py", next((BUILT_IN / "compiled").glob("[a-z]*.py"))]
+    files = [BUILT_IN / "tensors" / "misnomer.py", BUILT_IN / "compiled" / "hooks.py"]
     listed = run_pytest("--collect-only", "--conformance-suite=compiled", *files).stdout
     assert ("::compiled." in listed, "::misnomer." in listed) == (True, False)
 
