@@ -11,10 +11,12 @@ from .tensors import Tensor
 
 
 class SavedTensor:
-    def __init__(self, tensor: Tensor, owner: Node, is_output: bool = False) -> None:
+    def __init__(
+        self, tensor: Tensor, owner: Node, is_output: bool = False, keeps_history: bool = True
+    ) -> None:
         if tensor.is_inference():
             raise RuntimeError("an inference tensor cannot be saved for backward; clone it first")
-        edge = tensor.gradient_edge()
+        edge = tensor.gradient_edge() if keeps_history else None
         self._owner = weakref.ref(owner)
         self._was_leaf = tensor.history is None
         self._required_grad = tensor.requires_grad

@@ -14,7 +14,7 @@ from ..autograd.graph import saved_tensors_hooks
 from ..engine import current_pass
 from ..graph import Form, Node
 from ..lacks import refuse
-from ..modes import modes, override
+from ..modes import is_recording, modes, override
 from ..operations.random import get_rng_state, set_rng_state
 from ..saved import SavedTensor
 from ..tensors import Tensor
@@ -139,7 +139,11 @@ def _rerunner(
     function: Callable[..., Any], args: Iterable[Any], kwargs: Any, rng_state: Any, context: Context
 ) -> Callable[[], None]:
     # Saved like any input, so that an enclosing checkpoint or pair of hooks takes charge of them.
-    kept = [SavedTensor(arg, Node()) if isinstance(arg, Tensor) else arg for arg in args]
+    # Inference mode records nothing, so it must not ask a stale view for its history.
+    kept = [
+        SavedTensor(arg, Node(), keeps_history=is_recording()) if isinstance(arg, Tensor) else arg
+        for arg in args
+    ]
 
     def rerun() -> None:
         args = [each.unpack() if isinstance(each, SavedTensor) else each for each in kept]

@@ -150,6 +150,16 @@ def test_a_known_fault_is_recognised_in_a_program_unlike_the_recorded_one(
     assert (explanation.claims, explanation.finding) == ({claim}, None)
 
 
+def test_an_ignored_detach_is_recognised_on_an_inference_tensor_that_is_no_leaf(explained):
+    def ignores_it(source):
+        return re.sub(r"(\w+)\.detach_\(\)", r"(\1.is_inference() or \1.detach_())", source)
+
+    modes = ("with torch.inference_mode():", "    with torch.enable_grad():")
+    program = program_of(*modes, "        b = Square.apply(a)", "b.detach_()")
+    explanation = explained(program, ignores_it)
+    assert (explanation.claims, explanation.finding) == ({"inference-mode.tracked-detach"}, None)
+
+
 def test_a_known_fault_does_not_hide_the_other_targets_in_the_same_statement(in_process):
     def drops_the_gradient(source):
         return re.sub(r"(\w+)\.detach_\(\)", r"\1.detach_(); \1.grad = None", source)

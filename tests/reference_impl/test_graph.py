@@ -8,6 +8,7 @@ import weakref
 import pytest
 
 import reference_impl as torch
+from reference_impl.utils.checkpoint import checkpoint
 
 
 @pytest.fixture
@@ -252,3 +253,12 @@ def test_a_view_made_under_no_grad_still_requires_grad_once_hooks_unpack_it():
         y = x * view
     (slope,) = torch.autograd.grad(y, x, create_graph=True)
     assert slope.requires_grad
+
+
+def test_a_checkpoint_in_inference_mode_takes_a_stale_view_as_the_plain_call_does(x):
+    with torch.inference_mode():
+        view = x.view_as(x)
+        x.mul_(2.0)
+        with torch.enable_grad():
+            y = checkpoint(torch.mul, x, view, use_reentrant=False)
+    assert (y.tolist(), y.requires_grad) == ([16.0, 100.0], False)
