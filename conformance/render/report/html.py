@@ -15,7 +15,7 @@ from conformance.catalog.script_target import without_loader
 from conformance.documents.status import Status
 from conformance.documents.status.errata import Erratum
 from conformance.documents.status.report import DocsReport, tally
-from conformance.render import compiled
+from conformance.render import compiled, together
 from conformance.render.behaviours import BehaviourTable, behaviour_tables
 from conformance.render.errata import SIDES, kind_of
 from conformance.render.matrix import MEANINGS, SCORES, Matrix, arrange, counted, standing_of
@@ -114,6 +114,7 @@ def html_report(
         plans=plans,
         advice=ADVICE,
         compiled=compiled.survival_table(results),
+        feature_grids=together.feature_grids(results),
         errata=errata,
         errata_by_claim=errata.by_claim if errata else {},
         errata_by_cause=errata.by_cause if errata else {},
@@ -196,6 +197,7 @@ def _environment() -> Environment:
         "scores_mean": SCORES,
         "meanings": MEANINGS,
         "survival_meanings": compiled.MEANINGS,
+        "feature_grid_key": together.KEY,
         "statuses": list(Status),
     }
     return environment
