@@ -94,8 +94,18 @@ def applies(features: tuple[str, ...], behaviour: Behaviour) -> bool:
     return True
 
 
+@lru_cache(maxsize=None)
+def idle_features() -> dict[str, list[str]]:
+    """By behaviour. Its code does not show whether it saves a tensor, say, so this is on record."""
+    lines = (SPECS / "together" / "idle.txt").read_text(encoding="utf-8").splitlines()
+    entries = (line.rpartition(" / ") for line in lines if not line.startswith("#"))
+    return {behaviour: names.split() for behaviour, _, names in entries}
+
+
 def has_work(name: str, behaviour: Behaviour) -> bool:
     kind, rewritten = FEATURES[name].kind, behaviour.source.rewritten
+    if name in idle_features().get(behaviour.name, ()):
+        return False
     if kind is NamedInputs and "backward" not in behaviour.source.words.split():
         return False
     if kind.backward is not Feature.backward:

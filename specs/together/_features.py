@@ -145,6 +145,11 @@ class Anomaly(Feature):
     def surrounding(self) -> Any:
         return self.torch.autograd.detect_anomaly()
 
+    def differentiate(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """The mode also acts on a pass that `backward` is not given."""
+        self.took_part |= self.torch.is_anomaly_enabled()
+        return super().differentiate(call, *arguments, **options)
+
     def backward(self, work: Pass) -> Any:
         self.took_part |= self.torch.is_anomaly_enabled()
         return super().backward(work)

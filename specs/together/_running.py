@@ -17,8 +17,7 @@ from ._features import Feature
 from ._table import FEATURES
 
 
-def run_inside(torch: Torch, behaviour: Behaviour, names: Sequence[str], must: bool) -> None:
-    """`must` says that the behaviour gives every feature something to do."""
+def run_inside(torch: Torch, behaviour: Behaviour, names: Sequence[str]) -> None:
     source, features = behaviour.source, [Feature(torch)]
     for name in reversed(names):
         features.insert(0, FEATURES[name].kind(torch, features[0]))
@@ -31,10 +30,7 @@ def run_inside(torch: Torch, behaviour: Behaviour, names: Sequence[str], must: b
     with borrowed(str(source.file.path)):
         features[0].run(lambda: check(torch, **copy.deepcopy(dict(behaviour.arguments))))
     for name, feature in zip(names, features):
-        if must:
-            expect(feature.took_part, True, label=f"{name} took part")
-        elif not feature.took_part:
-            raise NotImplementedError(f"{name} had nothing to act on in this behaviour")
+        expect(feature.took_part, True, label=f"{name} took part")
 
 
 def script(behaviour: Behaviour, names: Sequence[str]) -> str:

@@ -24,17 +24,17 @@ def reproducer(torch: Torch, shown: Any, behaviour: Behaviour, features: tuple[s
 def transparent(torch: Torch, behaviour: Behaviour, features: tuple[str, ...]) -> None:
     """Inside a feature that only changes how gradients are computed, autograd behaves as it does
     outside."""
-    run_inside(torch, behaviour, features, must=False)
+    run_inside(torch, behaviour, features)
 
 
 @claim("together.pair", docs=NOTE, cases=PAIRS)
 def pair(torch: Torch, behaviour: Behaviour, features: tuple[str, ...]) -> None:
     """Two features that each leave a result as it is also do so when they are used together."""
-    run_inside(torch, behaviour, features, must=True)
+    run_inside(torch, behaviour, features)
 
 
 @claim("together.carried", docs=(NOTE, "torch.utils.checkpoint.checkpoint"), cases=CARRIED)
 def carried(torch: Torch, behaviour: Behaviour, features: tuple[str, ...]) -> None:
     """The state in which the forward pass ran decides its gradient, whatever the state is during
     the backward pass or a recomputation."""
-    run_inside(torch, behaviour, features, must=True)
+    run_inside(torch, behaviour, features)

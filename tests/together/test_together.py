@@ -9,12 +9,18 @@ from pathlib import Path
 import pytest
 
 from conformance.catalog import load_catalog
+from conformance.documents.reviews.storage import load_reviews
+from conformance.render.report.html import html_report
 from conformance.render.together import feature_grids
 from conformance.results import Observation, Result, Results, Role, Run, TargetInfo, Verdict
 from conformance.runner.scripts import law_script
 from conformance.runner.suite import run_cases
 from conformance.runner.worker import started
 from conformance.shipped import Suite
+from specs.together._behaviours import SPECS
+from specs.together._cases import idle_features
+from specs.together._exemptions import NO_SENTENCE
+from specs.together._table import FEATURES
 
 PLANTED = {
     "anomaly-drops-random-state": ("carried", "random-state", "checkpoint", "anomaly"),
@@ -58,6 +64,23 @@ def test_an_exemption_leaves_out_only_its_own_feature(catalog):
     assert "freed/retain-graph" not in catalog.claims["together.pair"].arguments
 
 
+def test_what_is_on_record_as_idle_exists_and_makes_no_case(catalog):
+    cases = catalog.claims["together.transparent"].arguments
+    assert "saved-hooks" in idle_features()["forward-ad.reverse-over-in-place"]
+    for behaviour, features in idle_features().items():
+        assert f"{behaviour}/alone" in cases
+        assert all(each in FEATURES and f"{behaviour}/{each}" not in cases for each in features)
+
+
+def test_each_exemption_cites_reviewed_statements_that_no_claim_contradicts():
+    reviews = load_reviews([SPECS])
+    for exemption in (each for entry in FEATURES.values() for each in entry.exemptions):
+        assert exemption.stated_by or exemption.stated_by is NO_SENTENCE
+        for document, hashes in exemption.stated_by.items():
+            assert hashes
+            assert not any(reviews[document][each].contradicts for each in hashes), exemption.cause
+
+
 def test_the_grid_sums_both_orders_and_hides_no_difference():
     def result(case, verdict, setting="", beside=""):
         role = Role(setting=setting, beside=beside, control="a/alone", is_control=not setting)
@@ -72,8 +95,11 @@ def test_the_grid_sums_both_orders_and_hides_no_difference():
         result("b/p", Verdict.HOLDS, "p", "hooks"),
         result("a/q", Verdict.UNSUPPORTED, "q", "hooks"),
     )
-    (grid,) = feature_grids(Results((Run(TargetInfo("lib"), cases),)))
+    results = Results((Run(TargetInfo("lib"), cases),))
+    (grid,) = feature_grids(results)
     assert grid.rows == [["1 p", "", "2"], ["2 q", "2", ""], ["hooks", "!1", "?"]]
+    view = html_report(results).partition('<section id="together"')[2].partition("</section>")[0]
+    assert 'hooks</th><td class="differs">!1</td><td class="undecided">?</td>' in view
 
 
 @pytest.mark.slow
@@ -93,12 +119,12 @@ def test_a_behaviour_of_core_fails_under_its_own_line(planted):
 
 @pytest.mark.slow
 def test_a_feature_that_touched_nothing_is_no_pass(planted):
-    for claim, case, verdict in (
-        ("transparent", "hooks.on-output/checkpoint", "unsupported"),
-        ("pair", "accumulating/checkpoint", "refuted"),
+    for claim, case in (
+        ("transparent", "hooks.on-output/checkpoint"),
+        ("pair", "accumulating/checkpoint"),
     ):
         assert planted("", claim, case)[0].verdict == "holds"
-        assert planted("checkpoint-does-nothing", claim, case)[0].verdict == verdict
+        assert planted("checkpoint-does-nothing", claim, case)[0].verdict == "refuted"
 
 
 @pytest.mark.slow
