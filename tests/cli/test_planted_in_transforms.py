@@ -103,7 +103,8 @@ def verdicts(target, folder):
 def test_each_planted_fault_refutes_the_claim_that_covers_it(tmp_path):
     sound = verdicts("torch", tmp_path)
     assert {name: sound[name] for name in FAULTS} == dict.fromkeys(FAULTS, "holds")
-    in_order = (FAULTS.get(name, "torch, 'neg', forcing()") for name in sound)
+    # Before any case, the worker enters conformance_case once to look at the device.
+    in_order = (FAULTS.get(name, "torch, 'neg', forcing()") for name in ["the device", *sound])
     faults = ", ".join(f"{index}: ({fault})" for index, fault in enumerate(in_order))
     (tmp_path / "adapter.py").write_text(ADAPTER.substitute(faults=faults))
     faulty = verdicts("adapter.py", tmp_path)

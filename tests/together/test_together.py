@@ -138,3 +138,10 @@ def test_a_reproducer_shows_the_fault_without_this_package(planted, catalog):
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     # Which leaf is dropped depends on the order in which the graph is walked.
     assert re.search(r"observed \[.*None.*\] expected \[\[18.0, 72.0\], 54.0\]", ran.stdout)
+
+
+@pytest.mark.slow
+def test_pytorch_differs_only_as_its_known_faults_say():
+    command = [sys.executable, "-m", "conformance", "run", "--suite", "together"]
+    done = subprocess.run([*command, "--target", "torch"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr
