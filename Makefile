@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	@$(BIN)/conformance run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile -m slow

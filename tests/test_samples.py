@@ -148,6 +148,7 @@ def test_stored_values_of_a_model_are_held_against_a_run_of_today(tmp_path, monk
     assert main(["diff", "results.json", "doubled.py", *options]) == 1
 
 
+@pytest.mark.slow
 def test_a_stored_baseline_of_several_suites_gates_and_keeps_its_notes(tmp_path, monkeypatch):
     copied("suites", tmp_path, monkeypatch)
     run = ["run", "--target", "reference", "--suite", "all", "--specs", "claims"]

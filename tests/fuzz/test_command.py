@@ -51,6 +51,7 @@ def test_one_cause_is_one_finding_whose_script_prints_the_differing_value(fuzzin
     assert fuzzing.run("reference", faulty).data == outcome.data
 
 
+@pytest.mark.slow
 def test_the_script_of_an_exception_prints_the_line(fuzzing):
     faulty = fuzzing.target("Tensor.sin = lambda x: 1 / 0")
     (finding,) = fuzzing.run("reference", faulty).data["findings"]

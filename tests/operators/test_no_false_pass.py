@@ -117,6 +117,7 @@ def test_two_right_values_differ_if_their_bounds_do_not_explain_the_gap(tmp_path
     assert "began to raise" not in changes.values()
 
 
+@pytest.mark.slow
 def test_results_of_the_first_release_compare_alike_with_a_run_of_today(tmp_path):
     (stored,) = load_results(RELEASED).runs
     chosen = {f"-k[{each.case}]" for each in stored.results}

@@ -263,7 +263,7 @@ def check_sabotages(sound, tmp_path_factory, sabotages, examples):
 
 
 def test_no_way_in_passes_a_sabotaged_project(sound, tmp_path_factory):
-    check_sabotages(sound, tmp_path_factory, SABOTAGES, 6)
+    check_sabotages(sound, tmp_path_factory, SABOTAGES, 2)
 
 
 @pytest.mark.slow

@@ -170,6 +170,7 @@ def test_the_faults_of_a_folder_apply_in_its_subfolders(project):
     assert "1 xfailed" in run_pytest("specs", "--conformance-target=target.py").stdout
 
 
+@pytest.mark.slow
 def test_two_targets_of_one_name_both_run_under_xdist(project):
     project.claims(a="expect(torch.value, 1)")
     targets = [project.write(f"{n}/adapter.py", f"value = {n}") for n in (1, 2)]

@@ -201,6 +201,7 @@ def test_a_target_whose_import_starts_a_thread_is_not_forked(project):
     assert project.run().verdicts == {"a": "holds"}
 
 
+@pytest.mark.slow
 def test_one_job_means_one_worker_even_for_slow_cases(project):
     project.write("target.py", "import os, time")
     note = "open(f'{torch.os.getpid()}.at', 'w').close()\nexpect(1, 1)"

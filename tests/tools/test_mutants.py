@@ -156,6 +156,7 @@ def test_scores_keep_survivors_equivalents_and_broad_mutants_apart():
     ]
 
 
+@pytest.mark.slow
 def test_a_survivor_fails_the_sweep(tmp_path):
     patches = {
         "no-backward": (PACKAGE, f"{PACKAGE}\nTensor.backward = lambda *_, **__: None"),
