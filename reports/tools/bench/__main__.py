@@ -16,7 +16,7 @@ GROUPS = {
     "check": checking.works,
 }
 RATIOS = (
-    ("conformance run", "import torch, sympy, dynamo", 1.5),
+    ("conformance run", "import torch, sympy, dynamo", 1.6),
     ("torch worker", "bare loop", 1.2),
     ("pytest specs", "bare loop", 2.0),
     ("conformance --help", "import torch", 0.2),

@@ -21,7 +21,10 @@ def works(scratch: Path) -> dict[str, Work]:
         folder = scratch / f"times-{size}"
         folder.mkdir()
         reference = ("--target", "reference")
-        found[f"claims x{size}"] = command("run", *reference, *_claims(folder, size))
+        # Only a baseline excuses a user's own claim that needs what the target lacks.
+        run = ("run", *reference, *_claims(folder, size), "--baseline", scratch / f"{size}.toml")
+        python("-m", "conformance", *run, "--update-baseline")
+        found[f"claims x{size}"] = command(*run)
         found[f"pages x{size}"] = command("docs", *reference, "--docs", _page(folder, size))
         report = ("--format", "html", "--out", folder / "report.html")
         found[f"results x{size}"] = command("report", _results(folder, size, saved), *report)
