@@ -27,6 +27,7 @@ RATIOS = (
     ("diff of ten million gradients", "diff of a thousand", None),
     ("conformance docs --examples", "xdoctest", None),
     ("the operators suite", "import torch, sympy, dynamo", 40.0),
+    ("the together suite", "import torch, sympy, dynamo", 15.0),
     ("the laws of two orders", "gradcheck and gradgradcheck", None),
     *checking.RATIOS,
 )

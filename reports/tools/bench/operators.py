@@ -1,4 +1,4 @@
-"""Time the operators suite, and its first two orders beside gradcheck on the same points.
+"""Time the large suites, and the operators' first two orders beside gradcheck on the same points.
 
 As a script, it is one side of that comparison: a single process that prints what it rejects.
 """
@@ -19,6 +19,7 @@ def works(scratch: Path) -> dict[str, Work]:
     return {
         "import torch, sympy, dynamo": script("-c", "import torch, sympy, torch._dynamo"),
         "the operators suite": command("run", "--suite", "operators", "--target", "torch"),
+        "the together suite": command("run", "--suite", "together", "--target", "torch"),
         "the laws of two orders": lambda: _side("laws"),
         "gradcheck and gradgradcheck": lambda: _side("gradcheck"),
     }
