@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# Left to itself, xdist starts the files with the fewest tests last, and those are the longest.
+PYTEST := $(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test test-slow lint docs reports matrix operators compiled mutants bench
 
@@ -8,10 +10,10 @@ run: $(INSTALLED)
 	@$(BIN)/conformance run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -q -rsfE -n auto --maxprocesses 4 --dist loadfile -m slow
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -6,6 +6,8 @@ import pytest
 
 from conformance.catalog import BUILT_IN
 
+pytestmark = pytest.mark.slow
+
 FAULT = """
 format = 1
 [[fault]]
@@ -114,7 +116,6 @@ def test_a_project_keeps_its_own_package_called_conformance(project):
     assert "1 passed" in run_pytest("tests").stdout
 
 
-@pytest.mark.slow
 def test_a_failed_claim_is_remembered_and_its_printed_id_selects_it(project):
     project.claims(good="expect(1, 1)", bad="expect(1, 2)", later="expect(1, 1)")
     project.write("pyproject.toml", '[tool.conformance]\ntargets = ["target.py"]')
@@ -170,7 +171,6 @@ def test_the_faults_of_a_folder_apply_in_its_subfolders(project):
     assert "1 xfailed" in run_pytest("specs", "--conformance-target=target.py").stdout
 
 
-@pytest.mark.slow
 def test_two_targets_of_one_name_both_run_under_xdist(project):
     project.claims(a="expect(torch.value, 1)")
     targets = [project.write(f"{n}/adapter.py", f"value = {n}") for n in (1, 2)]

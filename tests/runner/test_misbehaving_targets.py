@@ -9,6 +9,8 @@ import pytest
 
 from conformance.runner import process
 
+pytestmark = pytest.mark.slow
+
 TARGET = """
 import ctypes, os, subprocess, sys, threading, time
 
