@@ -18,7 +18,6 @@ from conformance.catalog.source import Label, Part, SpecFile
 from conformance.errors import UsageError
 from conformance.probe.claims import Declaration, execute_spec
 from conformance.results import Role, topic_of
-from conformance.shipped import Suite
 
 GENERATED = "generated"
 INPUT_KINDS = ("number", "positive", "vector", "positive-vector", "mask", "matrix")
@@ -67,8 +66,7 @@ class Claim(_Facts):
 
     @property
     def is_scripted_by_case(self) -> bool:
-        """Its cases are generated, so the target writes a reproducer for one of them."""
-        return self.is_law or self.roles.usual.suite == Suite.TOGETHER
+        return self.role(self.cases[0]).has_own_script
 
     @property
     def topic(self) -> str:

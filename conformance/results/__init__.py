@@ -107,6 +107,11 @@ class Role:
     time: float = field(default=1, compare=False)
     """How many times the usual time limit it gets."""
 
+    @property
+    def has_own_script(self) -> bool:
+        """Its claim's cases are generated, so the target writes a reproducer for this one alone."""
+        return bool(self.subject or self.beside)
+
     def uses(self, claim: str, case: str, usage: Usage) -> list[Use]:
         """Those for whose sake --used-by selects this case."""
         of_case = usage.covered_by(case_name(claim, case)) if case else []
@@ -161,8 +166,7 @@ class Result:
 
     @property
     def reproduce(self) -> str:
-        is_one_of_many = bool(self.role.subject or self.role.beside)
-        return reproduce_command(self.claim, self.smallest or self.case * is_one_of_many)
+        return reproduce_command(self.claim, self.smallest or self.case * self.role.has_own_script)
 
     @property
     def mismatches(self) -> tuple[Observation, ...]:
